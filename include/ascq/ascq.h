@@ -1,0 +1,17 @@
+/* libascq: what Ascend NPU kernels compute, on a CPU. This header includes all the others. */
+#ifndef ASCQ_ASCQ_H
+#define ASCQ_ASCQ_H
+
+#include "ascq/ascend_quant_v2.h"
+#include "ascq/call.h"
+#include "ascq/cast.h"
+#include "ascq/flat_quant.h"
+#include "ascq/layout.h"
+#include "ascq/mc2.h"
+#include "ascq/quant_all_reduce.h"
+#include "ascq/registry.h"
+#include "ascq/swiglu_group_quant.h"
+#include "ascq/transport.h"
+#include "ascq/version.h"
+
+#endif

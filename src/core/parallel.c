@@ -1,0 +1,122 @@
+#include "core/parallel.h"
+
+#include "core/float_env.h"
+#include "core/memory.h"
+#include "core/util.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* libgomp waits for ever on threads that a fork has left behind. */
+static bool is_forked_child;
+
+static void note_fork(void)
+{
+    is_forked_child = true;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+int usable_threads(int requested)
+{
+    if (is_forked_child || omp_in_parallel())
+        return 1;
+    return requested ? requested : (int)min_size((size_t)omp_get_max_threads(), ASCQ_MAX_THREADS);
+}
+
+typedef struct {
+    const runner *runner;
+    size_t count;
+    size_t grain;
+    size_t pieces;
+    char *scratch;
+    size_t scratch_stride;
+    span_task *task;
+    void *context;
+    atomic_size_t next_piece;
+    atomic_int status;
+} loop;
+
+static bool report_progress(const runner *runner, double done)
+{
+    return !runner->progress ||
+           runner->progress(runner->progress_context,
+                            runner->progress_start + runner->progress_share * done);
+}
+
+static void work(loop *loop, int worker)
+{
+    fenv_t callers_env;
+    enter_float_env(&callers_env);
+    /* OpenBLAS's OpenMP build takes its thread count from this setting, which is the thread's. */
+    const int callers_threads = omp_get_max_threads();
+    omp_set_num_threads(1);
+
+    while (loop->status == ASCQ_OK) {
+        const size_t index = atomic_fetch_add(&loop->next_piece, 1);
+        if (index >= loop->pieces)
+            break;
+        const size_t begin = index * loop->grain;
+        const span piece = {begin, min_size(begin + loop->grain, loop->count), worker,
+                            loop->scratch ? loop->scratch + worker * loop->scratch_stride : NULL};
+        ascq_status status = loop->task(loop->context, piece);
+        if (status == ASCQ_OK && worker == 0 &&
+            !report_progress(loop->runner, (double)piece.end / (double)loop->count))
+            status = ASCQ_CANCELLED;
+        if (status != ASCQ_OK)
+            atomic_compare_exchange_strong(&loop->status, &(int){ASCQ_OK}, (int)status);
+    }
+    omp_set_num_threads(callers_threads);
+    leave_float_env(&callers_env);
+}
+
+ascq_status parallel_for(const runner *runner, size_t count, size_t grain, size_t scratch_bytes,
+                         span_task *task, void *context)
+{
+    if (count == 0)
+        return ASCQ_OK;
+    grain = min_size(max_size(grain, 1), count);
+    loop loop = {.runner = runner,
+                 .count = count,
+                 .grain = grain,
+                 .pieces = ceil_div(count, grain),
+                 .scratch_stride = round_up(scratch_bytes, CACHE_LINE),
+                 .task = task,
+                 .context = context};
+    const int workers = (int)min_size((size_t)runner->threads, loop.pieces);
+    if (scratch_bytes) {
+        loop.scratch = allocate(loop.scratch_stride * (size_t)workers, runner->error);
+        if (!loop.scratch)
+            return ASCQ_NO_MEMORY;
+    }
+    if (workers > 1) {
+#pragma omp parallel num_threads(workers)
+        work(&loop, omp_get_thread_num());
+    } else {
+        work(&loop, 0);
+    }
+    free(loop.scratch);
+
+    const ascq_status status = (ascq_status)loop.status;
+    if (status != ASCQ_OK)
+        set_error(runner->error, status, "%s", ascq_status_name(status));
+    return status;
+}
+
+runner runner_part(const runner *whole, double start, double end)
+{
+    runner part = *whole;
+    part.progress_start = whole->progress_start + whole->progress_share * start;
+    part.progress_share = whole->progress_share * (end - start);
+    return part;
+}
+
+runner runner_serial(const runner *whole)
+{
+    return (runner){.isa = whole->isa, .threads = 1};
+}

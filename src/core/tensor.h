@@ -1,0 +1,51 @@
+/* Shapes and buffers. But for the checks, these take tensors that have passed check_tensor. */
+#ifndef ASCQ_CORE_TENSOR_H
+#define ASCQ_CORE_TENSOR_H
+
+#include "ascq/tensor.h"
+#include "core/text.h"
+
+enum {
+    NZ_STRIP_BITS = 256,
+    NZ_ROW_MULTIPLE = 16
+};
+
+/* Checks dtype, layout and shape. */
+ascq_status check_tensor(const char *name, const ascq_tensor *tensor, ascq_error *error);
+
+/* Checks that `data` holds `needed` bytes. */
+ascq_status check_buffer(const char *name, const ascq_tensor *tensor, size_t needed,
+                         ascq_error *error);
+
+/* Checks that `tensor` has the dtype, layout and shape of `model`, and a buffer for them. */
+ascq_status check_tensor_like(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
+                              ascq_error *error);
+
+size_t element_count(const ascq_tensor *tensor);
+
+/* The bytes that the tensor needs, which may be fewer than its buffer has. */
+size_t storage_bytes(const ascq_tensor *tensor);
+
+/* The same in FRACTAL_NZ with this strip width; 0 is 32 bytes of elements. */
+size_t nz_storage_bytes(const ascq_tensor *tensor, size_t strip);
+
+static inline size_t last_dim(const ascq_tensor *tensor)
+{
+    return (size_t)tensor->shape[tensor->ndim - 1];
+}
+
+/* The product of all dimensions but the last. */
+size_t row_count(const ascq_tensor *tensor);
+
+bool same_shape(const ascq_tensor *a, const ascq_tensor *b);
+
+/* A row-major tensor without data: the shape of `model`, with another dtype and last dimension. */
+ascq_tensor with_last_dim(const ascq_tensor *model, ascq_dtype dtype, size_t last);
+
+/* "[4, 32]" */
+text shape_text(const ascq_tensor *tensor);
+
+/* "float16 [4, 32]", and the layout unless it is ND. */
+text tensor_text(const ascq_tensor *tensor);
+
+#endif

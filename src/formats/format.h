@@ -1,0 +1,87 @@
+/* The scalar model of the number formats: one table, one decode, one rounding routine. */
+#ifndef ASCQ_FORMATS_FORMAT_H
+#define ASCQ_FORMATS_FORMAT_H
+
+#include "core/dtype.h"
+#include "core/util.h"
+
+#include <math.h>
+
+#define F32_SIGN 0x80000000U
+#define F32_MAGNITUDE 0x7FFFFFFFU
+#define F32_INFINITY 0x7F800000U
+#define F32_FRACTION 0x007FFFFFU
+#define F32_NAN 0x7FC00000U
+
+enum {
+    F32_FRACTION_BITS = 23,
+    F32_BIAS = 127,
+    F32_SPECIAL_EXPONENT = 255
+};
+
+typedef enum {
+    FORMAT_BINARY,   /* Sign, exponent and fraction, with subnormals. */
+    FORMAT_TAPERED,  /* HiFloat8. */
+    FORMAT_EXPONENT, /* e8m0. */
+    FORMAT_INTEGER
+} format_kind;
+
+typedef struct {
+    ascq_dtype dtype;
+    format_kind kind;
+    int bits;
+    int fraction_bits;
+    int bias;
+    uint32_t largest;  /* The code of the largest finite value. */
+    uint32_t infinity; /* The code of +infinity, or 0 if there is none. */
+    uint32_t nan;      /* The NaN that is written, or 0 if there is none. */
+    int64_t min;       /* Integers only. */
+    int64_t max;
+} format;
+
+/* NULL for int64, which only counts things, and for an unknown dtype. */
+const format *format_of(ascq_dtype dtype);
+
+/* Exact, except for int32. A NaN keeps neither sign nor payload. */
+float decode(const format *format, uint32_t code);
+
+/* Takes a mode that resolve_rounding has passed. */
+uint32_t encode(const format *format, float value, ascq_rounding rounding, bool saturate);
+
+/* The names of the values of ascq_rounding, and then NULL. */
+extern const char *const rounding_names[];
+
+/* Replaces ASCQ_DEFAULT_ROUNDING, and refuses a mode that the target lacks. */
+ascq_status resolve_rounding(const format *target, ascq_rounding *rounding, ascq_error *error);
+
+/* The nearest value of `dtype`, ties to even, without saturation: the specs' f16(v) and T(v). */
+static inline float round_to(ascq_dtype dtype, float value)
+{
+    const format *target = format_of(dtype);
+    return decode(target, encode(target, value, ASCQ_RINT, false));
+}
+
+static inline uint32_t exponent_field(float value)
+{
+    return (float_bits(value) & F32_MAGNITUDE) >> F32_FRACTION_BITS;
+}
+
+/* 2^exponent, for an exponent from -149 to 127. */
+static inline float power_of_two(int exponent)
+{
+    return bits_float(exponent > -F32_BIAS ? (uint32_t)(exponent + F32_BIAS) << F32_FRACTION_BITS
+                                           : BIT(exponent + 149));
+}
+
+/* The vector unit's max and min give NaN if either side is NaN. */
+static inline float max_or_nan(float a, float b)
+{
+    return a > b || isnan(a) ? a : b;
+}
+
+static inline float min_or_nan(float a, float b)
+{
+    return a < b || isnan(a) ? a : b;
+}
+
+#endif
