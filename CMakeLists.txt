@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/ascq/version.h version_line REGEX "define ASCQ_VERSION \"")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(ascq VERSION ${version} LANGUAGES C
+        DESCRIPTION "What Huawei Ascend NPU kernels compute, bit for bit, on a CPU")
+
+option(ASCQ_BUILD_COMMAND "Build the ascq command" ${PROJECT_IS_TOP_LEVEL})
+option(ASCQ_BUILD_TESTS "Build the tests" OFF)
+option(ASCQ_BUILD_BENCH "Build the benchmarks" OFF)
+option(ASCQ_WITH_MPI "Build libascq_mpi if MPI is found" ON)
+option(ASCQ_WERROR "Treat compiler warnings as errors" OFF)
+option(ASCQ_EMULATE_AVX512 "For tests: run the AVX-512 kernels on AVX2, through SIMDe" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/OpenBLAS.cmake)
+include(cmake/Library.cmake)
+include(cmake/Mpi.cmake OPTIONAL)
+
+if(ASCQ_BUILD_COMMAND AND EXISTS ${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt)
+  add_subdirectory(src/cli)
+endif()
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(cmake/Install.cmake OPTIONAL)
+endif()
+if(ASCQ_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(ASCQ_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

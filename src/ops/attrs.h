@@ -1,0 +1,10 @@
+/* Attributes of any operator, through its table. */
+#ifndef ASCQ_OPS_ATTRS_H
+#define ASCQ_OPS_ATTRS_H
+
+#include "ascq/registry.h"
+
+/* Completes the caller's struct, which may be NULL, and refuses a choice that has no name. */
+ascq_status read_attrs(const ascq_op *op, const void *given, ascq_attrs *attrs, ascq_error *error);
+
+#endif

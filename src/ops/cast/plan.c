@@ -1,0 +1,51 @@
+#include "ops/cast/op.h"
+
+static ascq_cast_attrs attrs_of(const job *job)
+{
+    ascq_cast_attrs attrs;
+    memcpy(&attrs, &job->attrs, sizeof attrs);
+    return attrs;
+}
+
+encoding cast_encoding(const job *job)
+{
+    const ascq_cast_attrs attrs = attrs_of(job);
+    encoding to = {format_of(attrs.dst_type), attrs.round_mode, attrs.saturate != 0};
+    resolve_rounding(to.format, &to.rounding, NULL);
+    if (attrs.saturate < 0)
+        to.saturate = to.format->kind == FORMAT_INTEGER;
+    return to;
+}
+
+static ascq_status plan(job *job)
+{
+    const dtype_set targets = ALL_DTYPES & ~DTYPE(ASCQ_INT64);
+    const ascq_tensor *x = job->in[0];
+    ascq_cast_attrs attrs = attrs_of(job);
+    TRY(require_dtype("x", x->dtype, targets & ~DTYPE(ASCQ_INT32), "", job->error));
+    TRY(require_dtype("dst_type", attrs.dst_type, targets, "", job->error));
+    TRY(resolve_rounding(format_of(attrs.dst_type), &attrs.round_mode, job->error));
+    if (attrs.round_mode == ASCQ_HYBRID)
+        TRY(require_dtype("x", x->dtype, DTYPE(ASCQ_FLOAT32), "for hybrid rounding", job->error));
+
+    if (dtype_in(attrs.dst_type, DTYPE(ASCQ_FLOAT32) | DTYPE(ASCQ_FLOAT8_E8M0) | FP4_DTYPES))
+        job->plan.ignored_attrs = ATTR_BIT(ascq_cast_attrs, saturate);
+    add_output(job, ascq_tensor_of(attrs.dst_type, x->ndim, x->shape, NULL, 0));
+    return ASCQ_OK;
+}
+
+DECLARE_TUNED(job_function, cast_fast);
+
+static const kernel_model model = {.reference = cast_reference, .fast = {TUNED_ENTRIES(cast_fast)}};
+
+static const key_row keys[] = {
+    {{BIT(ASCQ_DEFAULT_SOC), ASCQ_ANY_KEY, "Cast", "any call"}, always, &model},
+};
+
+const op_internals cast_internals = {.default_attrs = &cast_defaults,
+                                     .plan = plan,
+                                     .keys = keys,
+                                     .key_count = COUNT_OF(keys),
+                                     .data = &cast_data,
+                                     .bounds = &cast_bounds,
+                                     .faults = &cast_faults};

@@ -1,0 +1,14 @@
+/* The steps of the scalar model, for the code that must agree with it. */
+#ifndef ASCQ_OPS_FLAT_QUANT_REFERENCE_H
+#define ASCQ_OPS_FLAT_QUANT_REFERENCE_H
+
+#include "ops/flat_quant/op.h"
+
+#define INT4_TOP 7.0f
+
+/* The scale of a float4 block, from the largest magnitude of its bfloat16 values. */
+mx_scale flat_mxfp4_scale(const flat_call *call, float peak);
+
+job_function flat_int4_reference, flat_one_row_reference, flat_mxfp4_reference;
+
+#endif

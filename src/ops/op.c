@@ -1,0 +1,64 @@
+/* Steps that the operators' plans and models share. */
+#include "ops/op.h"
+
+#include "formats/mx.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *const accumulate_names[] = {"exact", "float32", NULL};
+
+void add_output(job *job, ascq_tensor output)
+{
+    job->plan.outputs[job->plan.output_count++] = output;
+}
+
+ascq_status add_quantized_output(job *job, const ascq_tensor *x, ascq_dtype dtype)
+{
+    const size_t packed = dtype == ASCQ_INT32 ? 8 : 1;
+    const size_t multiple = ascq_dtype_bits(dtype) == 4 ? 2 : packed;
+    if (last_dim(x) % multiple)
+        return refuse(job->error,
+                      "x is %s, but for %s its last dimension must be a multiple of %zu",
+                      shape_text(x).chars, ascq_dtype_name(dtype), multiple);
+    ascq_tensor output = with_last_dim(x, dtype, last_dim(x) / packed);
+    output.layout = x->layout;
+    add_output(job, output);
+    return ASCQ_OK;
+}
+
+ascq_status hardware_limit(const job *job, const char *format, ...)
+{
+    if (job->options.no_hardware_limits)
+        return ASCQ_OK;
+    char cause[ASCQ_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return fail(job->error, ASCQ_HARDWARE_LIMIT,
+                "%s (a hardware limit, which the no-hardware-limits option lifts)", cause);
+}
+
+bool always(const job *job, int key)
+{
+    (void)job;
+    (void)key;
+    return true;
+}
+
+ascq_tensor mx_scales_shape(const ascq_tensor *model, int leading, size_t count)
+{
+    ascq_tensor scales = ascq_tensor_of(ASCQ_FLOAT8_E8M0, leading, model->shape, NULL, 0);
+    scales.shape[scales.ndim++] = (int64_t)ceil_div(count, MX_PAIR);
+    scales.shape[scales.ndim++] = 2;
+    return scales;
+}
+
+void clear_from(const ascq_tensor *output, size_t element)
+{
+    const size_t start = element * (size_t)ascq_dtype_bits(output->dtype) / 8;
+    const size_t end = storage_bytes(output);
+    if (start < end)
+        memset((char *)output->data + start, 0, end - start);
+}

@@ -1,0 +1,43 @@
+#include "ops/quant_all_reduce/op.h"
+
+typedef ascq_quant_all_reduce_attrs attrs_type;
+
+const attrs_type quant_all_reduce_defaults = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
+
+static const char *const reduce_ops[] = {"sum", NULL};
+
+static const ascq_tensor_info inputs[] = {
+    {"x", "int8, fp8 or hifloat8, [B, H] or [B, S, H]", false},
+    {"scales", "float32 [..., H/128], or for fp8 also float8_e8m0 [..., H/64, 2]", false},
+};
+static const ascq_tensor_info outputs[] = {{"output", "the shape of x", false}};
+static const ascq_attr_info attributes[] = {
+    ATTR(attrs_type, reduce_op, ASCQ_ATTR_CHOICE, reduce_ops, "the kernel has no other"),
+    ATTR(attrs_type, output_dtype, ASCQ_ATTR_DTYPE, NULL,
+         "bfloat16 (the default), float16 or float32"),
+    ATTR(attrs_type, type, ASCQ_ATTR_INT, NULL,
+         "1, 2 or 3: the kernel demo's number for the dtypes of x, scales and output"),
+};
+
+const ascq_op quant_all_reduce_op = {"quant_all_reduce",
+                                     "every rank gets the sum of all ranks' dequantized data",
+                                     true,
+                                     ASCQ_ASCEND950,
+                                     TABLE(inputs),
+                                     TABLE(outputs),
+                                     TABLE(attributes),
+                                     &quant_all_reduce_internals};
+
+ascq_call ascq_quant_all_reduce_call(int ranks, const ascq_tensor x[], const ascq_tensor scales[],
+                                     const attrs_type *attrs)
+{
+    return (ascq_call){&quant_all_reduce_op, ranks, {x, scales}, attrs};
+}
+
+ascq_status ascq_quant_all_reduce(int ranks, const ascq_tensor x[], const ascq_tensor scales[],
+                                  const attrs_type *attrs, const ascq_tensor output[],
+                                  const ascq_options *options, ascq_error *error)
+{
+    const ascq_call call = ascq_quant_all_reduce_call(ranks, x, scales, attrs);
+    return ascq_run(&call, &output, options, error);
+}

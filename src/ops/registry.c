@@ -1,0 +1,62 @@
+/* One row an operator. Its names, attributes, defaults and entry points are in its own folder. */
+#include "ops/ascend_quant_v2/op.h"
+#include "ops/cast/op.h"
+#include "ops/flat_quant/op.h"
+#include "ops/mc2/op.h"
+#include "ops/quant_all_reduce/op.h"
+#include "ops/swiglu_group_quant/op.h"
+
+static const ascq_op *const operators[] = {
+    &cast_op,
+    &ascend_quant_v2_op,
+    &flat_quant_op,
+    &swiglu_group_quant_op,
+    &quant_all_reduce_op,
+    &matmul_all_reduce_op,
+    &all_gather_matmul_op,
+    &matmul_reduce_scatter_op,
+};
+
+const ascq_op *ascq_op_at(int index)
+{
+    return (size_t)index < COUNT_OF(operators) ? operators[index] : NULL;
+}
+
+ascq_status ascq_op_find(const char *name, const ascq_op **op, ascq_error *error)
+{
+    REQUIRE_POINTER(error, op);
+    const char *names[COUNT_OF(operators)];
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        names[i] = operators[i]->name;
+    int index = 0;
+    TRY(find_name(NAMES(names, COUNT_OF(names)), "operator", name, &index, error));
+    *op = operators[index];
+    return ASCQ_OK;
+}
+
+const ascq_key_row *ascq_op_key(const ascq_op *op, int index)
+{
+    return op && (size_t)index < op->internals->key_count ? &op->internals->keys[index].listed
+                                                          : NULL;
+}
+
+ascq_status ascq_op_input(const ascq_op *op, const char *name, int *index, ascq_error *error)
+{
+    REQUIRE_POINTER(error, op);
+    const name_list names = NAMES_IN(op->inputs, op->input_count);
+    return in_context(error, op->name, find_name(names, "input", name, index, error));
+}
+
+ascq_status ascq_op_output(const ascq_op *op, const char *name, int *index, ascq_error *error)
+{
+    REQUIRE_POINTER(error, op);
+    const name_list names = NAMES_IN(op->outputs, op->output_count);
+    return in_context(error, op->name, find_name(names, "output", name, index, error));
+}
+
+ascq_status ascq_op_attr(const ascq_op *op, const char *name, int *index, ascq_error *error)
+{
+    REQUIRE_POINTER(error, op);
+    const name_list names = NAMES_IN(op->attrs, op->attr_count);
+    return in_context(error, op->name, find_name(names, "attribute", name, index, error));
+}
