@@ -4,11 +4,6 @@
 
 #include "formats/format.h"
 
-/* Taylor's series from r^13 down to r^2. The first term left out is below 2^-57. */
-static const double coefficients[] = {
-    1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
-    1.0 / 5040,       1.0 / 720,       1.0 / 120,      1.0 / 24,      1.0 / 6,      1.0 / 2};
-
 float exp_rounded(float x)
 {
     if (isnan(x))
@@ -23,8 +18,8 @@ float exp_rounded(float x)
     const double r_low = -k * EXP_LN2_LOW;
     const double r = r_high + r_low;
     double tail = 0.0;
-    for (size_t i = 0; i < COUNT_OF(coefficients); i++)
-        tail = tail * r + coefficients[i];
+    for (size_t i = 0; i < COUNT_OF(exp_coefficients); i++)
+        tail = tail * r + exp_coefficients[i];
     const double e_to_r = 1.0 + (r_high + (r_low + r * r * tail));
     return (float)(e_to_r * bits_double((uint64_t)((int)k + 1023) << 52));
 }

@@ -15,4 +15,9 @@ float exp_rounded(float x);
 /* Adding this rounds a double to an integer, which lands in the low bits. */
 #define EXP_ROUNDER 0x1.8p52
 
+/* Taylor's series from r^13 down to r^2. The first term left out is below 2^-57. */
+static const double exp_coefficients[] = {
+    1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320,
+    1.0 / 5040,       1.0 / 720,       1.0 / 120,      1.0 / 24,      1.0 / 6,      1.0 / 2};
+
 #endif

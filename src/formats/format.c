@@ -3,34 +3,8 @@
 #include "core/float_env.h"
 #include "formats/hifloat8.h"
 
-#define BINARY(dtype, ...) [dtype] = {dtype, FORMAT_BINARY, __VA_ARGS__, 0, 0}
-#define INTEGER(dtype, bits, min, max)                                                             \
-    [dtype] = {dtype, FORMAT_INTEGER, bits, 0, 0, max, 0, 0, min, max}
-
-static const format formats[] = {
-    /* bits, fraction bits, bias, and the codes of the largest value, infinity and NaN */
-    BINARY(ASCQ_FLOAT32, 32, 23, 127, 0x7F7FFFFF, F32_INFINITY, F32_NAN),
-    BINARY(ASCQ_FLOAT16, 16, 10, 15, 0x7BFF, 0x7C00, 0x7E00),
-    BINARY(ASCQ_BFLOAT16, 16, 7, 127, 0x7F7F, 0x7F80, 0x7FC0),
-    BINARY(ASCQ_FLOAT8_E5M2, 8, 2, 15, 0x7B, 0x7C, 0x7E),
-    BINARY(ASCQ_FLOAT8_E4M3FN, 8, 3, 7, 0x7E, 0, 0x7F),
-    BINARY(ASCQ_FLOAT4_E2M1, 4, 1, 1, 0x7, 0, 0),
-    BINARY(ASCQ_FLOAT4_E1M2, 4, 2, 1, 0x7, 0, 0),
-    [ASCQ_HIFLOAT8] = {ASCQ_HIFLOAT8, FORMAT_TAPERED, 8, 3, 0, 0x6E, 0x6F, 0x80, 0, 0},
-    [ASCQ_FLOAT8_E8M0] = {ASCQ_FLOAT8_E8M0, FORMAT_EXPONENT, 8, 0, 127, 0xFE, 0, 0xFF, 0, 0},
-    INTEGER(ASCQ_INT4, 4, -8, 7),
-    INTEGER(ASCQ_INT8, 8, INT8_MIN, INT8_MAX),
-    INTEGER(ASCQ_UINT8, 8, 0, UINT8_MAX),
-    INTEGER(ASCQ_INT32, 32, INT32_MIN, INT32_MAX),
-};
-
 const char *const rounding_names[] = {"default", "rint", "round",  "floor", "ceil",
                                       "trunc",   "odd",  "hybrid", NULL};
-
-const format *format_of(ascq_dtype dtype)
-{
-    return (size_t)dtype < COUNT_OF(formats) && formats[dtype].bits ? &formats[dtype] : NULL;
-}
 
 static uint32_t sign_bit(const format *format)
 {

@@ -39,8 +39,34 @@ typedef struct {
     int64_t max;
 } format;
 
+#define BINARY_ROW(dtype, ...) [dtype] = {dtype, FORMAT_BINARY, __VA_ARGS__, 0, 0}
+#define INTEGER_ROW(dtype, bits, min, max)                                                         \
+    [dtype] = {dtype, FORMAT_INTEGER, bits, 0, 0, max, 0, 0, min, max}
+
+/* In the header, so that the row of a constant dtype folds into the code. */
+static const format format_table[] = {
+    /* bits, fraction bits, bias, and the codes of the largest value, infinity and NaN */
+    BINARY_ROW(ASCQ_FLOAT32, 32, 23, 127, 0x7F7FFFFF, F32_INFINITY, F32_NAN),
+    BINARY_ROW(ASCQ_FLOAT16, 16, 10, 15, 0x7BFF, 0x7C00, 0x7E00),
+    BINARY_ROW(ASCQ_BFLOAT16, 16, 7, 127, 0x7F7F, 0x7F80, 0x7FC0),
+    BINARY_ROW(ASCQ_FLOAT8_E5M2, 8, 2, 15, 0x7B, 0x7C, 0x7E),
+    BINARY_ROW(ASCQ_FLOAT8_E4M3FN, 8, 3, 7, 0x7E, 0, 0x7F),
+    BINARY_ROW(ASCQ_FLOAT4_E2M1, 4, 1, 1, 0x7, 0, 0),
+    BINARY_ROW(ASCQ_FLOAT4_E1M2, 4, 2, 1, 0x7, 0, 0),
+    [ASCQ_HIFLOAT8] = {ASCQ_HIFLOAT8, FORMAT_TAPERED, 8, 3, 0, 0x6E, 0x6F, 0x80, 0, 0},
+    [ASCQ_FLOAT8_E8M0] = {ASCQ_FLOAT8_E8M0, FORMAT_EXPONENT, 8, 0, 127, 0xFE, 0, 0xFF, 0, 0},
+    INTEGER_ROW(ASCQ_INT4, 4, -8, 7),
+    INTEGER_ROW(ASCQ_INT8, 8, INT8_MIN, INT8_MAX),
+    INTEGER_ROW(ASCQ_UINT8, 8, 0, UINT8_MAX),
+    INTEGER_ROW(ASCQ_INT32, 32, INT32_MIN, INT32_MAX),
+};
+
 /* NULL for int64, which only counts things, and for an unknown dtype. */
-const format *format_of(ascq_dtype dtype);
+ALWAYS_INLINE const format *format_of(ascq_dtype dtype)
+{
+    return (size_t)dtype < COUNT_OF(format_table) && format_table[dtype].bits ? &format_table[dtype]
+                                                                              : NULL;
+}
 
 /* Exact, except for int32. A NaN keeps neither sign nor payload. */
 float decode(const format *format, uint32_t code);

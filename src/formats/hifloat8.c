@@ -31,6 +31,15 @@ float hifloat8_value(uint32_t code)
     return (float)significand * power_of_two(exponent - fraction_bits);
 }
 
+float hifloat8_values[256];
+
+/* Before the constructors of a program that links the library statically, which may call it. */
+__attribute__((constructor(101))) static void fill_values(void)
+{
+    for (uint32_t code = 0; code < COUNT_OF(hifloat8_values); code++)
+        hifloat8_values[code] = decode(format_of(ASCQ_HIFLOAT8), code);
+}
+
 uint32_t hifloat8_code(float magnitude)
 {
     if (magnitude == 0.0f)

@@ -16,6 +16,9 @@ enum {
 
 float hifloat8_value(uint32_t code);
 
+/* The value of each code, signs and special values included. Filled when the library is loaded. */
+extern float hifloat8_values[256];
+
 /* The code of a magnitude that the format holds exactly. */
 uint32_t hifloat8_code(float magnitude);
 

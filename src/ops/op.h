@@ -10,7 +10,9 @@
 #include "core/tensor.h"
 
 enum {
-    REFERENCE_GRAIN = 1 << 14 /* Elements in one piece of a reference's loop. */
+    /* Elements in one piece of a loop. */
+    REFERENCE_GRAIN = 1 << 14,
+    FAST_GRAIN = 1 << 17
 };
 
 typedef struct key_row key_row;

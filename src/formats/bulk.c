@@ -1,0 +1,54 @@
+#include "formats/bulk.h"
+
+#include "formats/exp.h"
+
+static const bulk_kernels *const tuned[ISA_COUNT] = {TUNED_ENTRIES(bulk)};
+
+/* A run as a scalar head that reaches a whole byte, a tuned body, and a scalar tail. */
+typedef struct {
+    size_t head;
+    size_t body;
+    size_t body_offset; /* In bytes of the codes. */
+} run_parts;
+
+static run_parts split_run(ascq_isa isa, const format *format, size_t first, size_t count)
+{
+    const size_t head = min_size(format->bits == 4 ? first % 2 : 0, count);
+    const size_t body = tuned[isa] ? (count - head) / BULK_STEP * BULK_STEP : 0;
+    return (run_parts){head, body, (first + head) * (size_t)format->bits / 8};
+}
+
+void decode_run(ascq_isa isa, ascq_dtype dtype, const void *data, size_t first, size_t count,
+                float *values)
+{
+    const format *source = format_of(dtype);
+    const run_parts run = split_run(dtype == ASCQ_INT32 ? ASCQ_SCALAR : isa, source, first, count);
+    if (run.head)
+        values[0] = decode(source, load_code(data, source->bits, first));
+    if (run.body)
+        tuned[isa]->decode(dtype, (const char *)data + run.body_offset, run.body, values + run.head,
+                           false);
+    for (size_t i = run.head + run.body; i < count; i++)
+        values[i] = decode(source, load_code(data, source->bits, first + i));
+}
+
+void encode_run(ascq_isa isa, encoding to, const float *values, size_t count, void *data,
+                size_t first)
+{
+    const run_parts run = split_run(isa, to.format, first, count);
+    if (run.head)
+        store_encoded(data, first, to, values[0]);
+    if (run.body)
+        tuned[isa]->encode(to, values + run.head, run.body, (char *)data + run.body_offset, false);
+    for (size_t i = run.head + run.body; i < count; i++)
+        store_encoded(data, first + i, to, values[i]);
+}
+
+void exp_run(ascq_isa isa, const float *values, size_t count, float *results)
+{
+    const size_t body = tuned[isa] ? count / BULK_STEP * BULK_STEP : 0;
+    if (body)
+        tuned[isa]->exp(values, body, results);
+    for (size_t i = body; i < count; i++)
+        results[i] = exp_rounded(values[i]);
+}

@@ -1,0 +1,185 @@
+/* The back end for NEON on aarch64. simd.h says what each function does. */
+#ifndef ASCQ_SIMD_NEON_H
+#define ASCQ_SIMD_NEON_H
+
+#define VECTOR_BYTES 16
+
+#include "simd/types.h"
+
+#include <arm_neon.h>
+
+ALWAYS_INLINE uint8x8_t load_four_bytes(const void *from)
+{
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vcreate_u8(bytes);
+}
+
+ALWAYS_INLINE vu32 max_u32(vu32 a, vu32 b)
+{
+    return vmaxq_u32(a, b);
+}
+
+ALWAYS_INLINE vu32 min_u32(vu32 a, vu32 b)
+{
+    return vminq_u32(a, b);
+}
+
+ALWAYS_INLINE vu8 max_u8(vu8 a, vu8 b)
+{
+    return vmaxq_u8(a, b);
+}
+
+ALWAYS_INLINE vu8 min_u8(vu8 a, vu8 b)
+{
+    return vminq_u8(a, b);
+}
+
+ALWAYS_INLINE vf32 at_least(vf32 value, vf32 floor)
+{
+    return vmaxq_f32(value, floor);
+}
+
+ALWAYS_INLINE vf32 at_most(vf32 value, vf32 ceiling)
+{
+    return vminq_f32(value, ceiling);
+}
+
+ALWAYS_INLINE vf32 fma_f32(vf32 a, vf32 b, vf32 c)
+{
+    return vfmaq_f32(c, a, b);
+}
+
+ALWAYS_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c)
+{
+    return vfmaq_f64(c, a, b);
+}
+
+ALWAYS_INLINE vf32 rint_f32(vf32 value)
+{
+    return vrndnq_f32(value);
+}
+
+ALWAYS_INLINE vf32 floor_f32(vf32 value)
+{
+    return vrndmq_f32(value);
+}
+
+ALWAYS_INLINE vf32 ceil_f32(vf32 value)
+{
+    return vrndpq_f32(value);
+}
+
+ALWAYS_INLINE vf32 trunc_f32(vf32 value)
+{
+    return vrndq_f32(value);
+}
+
+ALWAYS_INLINE vu32 choose_u32(vi32 mask, vu32 yes, vu32 no)
+{
+    return vbslq_u32((vu32)mask, yes, no);
+}
+
+ALWAYS_INLINE vu8 choose_u8(vi8 mask, vu8 yes, vu8 no)
+{
+    return vbslq_u8((vu8)mask, yes, no);
+}
+
+ALWAYS_INLINE bool any_lane(vi32 mask)
+{
+    return vmaxvq_u32((vu32)mask) != 0;
+}
+
+ALWAYS_INLINE uint32_t largest_lane(vu32 value)
+{
+    return vmaxvq_u32(value);
+}
+
+ALWAYS_INLINE vu32 load_u8(const void *from)
+{
+    return vmovl_u16(vget_low_u16(vmovl_u8(load_four_bytes(from))));
+}
+
+ALWAYS_INLINE vi32 load_i8(const void *from)
+{
+    return vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)load_four_bytes(from))));
+}
+
+ALWAYS_INLINE vu32 load_u16(const void *from)
+{
+    return vmovl_u16((uint16x4_t)vld1_u8(from));
+}
+
+ALWAYS_INLINE vu16 load_i8_as_16(const void *from)
+{
+    return (vu16)vget_low_s16(vmovl_s8((int8x8_t)load_four_bytes(from)));
+}
+
+ALWAYS_INLINE vf32 widen_f16(vu16 codes)
+{
+    return vcvt_f32_f16((float16x4_t)codes);
+}
+
+ALWAYS_INLINE vu16 narrow_f16(vf32 value)
+{
+    return (vu16)vcvt_f16_f32(value);
+}
+
+ALWAYS_INLINE vf64 widen_low(vf32 value)
+{
+    return vcvt_f64_f32(vget_low_f32(value));
+}
+
+ALWAYS_INLINE vf64 widen_high(vf32 value)
+{
+    return vcvt_high_f64_f32(value);
+}
+
+ALWAYS_INLINE vf32 narrow_f64(vf64 low, vf64 high)
+{
+    return vcvt_high_f32_f64(vcvt_f32_f64(low), high);
+}
+
+ALWAYS_INLINE vu8 narrow_u16(vu32 a, vu32 b)
+{
+    return (vu8)vuzp1q_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
+ALWAYS_INLINE vu8 narrow_u8(vu32 a, vu32 b, vu32 c, vu32 d)
+{
+    return vuzp1q_u8(narrow_u16(a, b), narrow_u16(c, d));
+}
+
+ALWAYS_INLINE vu16 pack_nibbles(vu8 codes)
+{
+    return (vu16)vmovn_u16(vsraq_n_u16((uint16x8_t)codes, (uint16x8_t)codes, 4));
+}
+
+ALWAYS_INLINE vu8 look_up(const uint8_t table[16], vu8 index)
+{
+    return vqtbl1q_u8(vld1q_u8(table), index);
+}
+
+ALWAYS_INLINE vf32 gather_by_u8(const float *table, const void *indices)
+{
+    const uint8_t *at = indices;
+    return (vf32){table[at[0]], table[at[1]], table[at[2]], table[at[3]]};
+}
+
+ALWAYS_INLINE vf32 gather_by_u16(const float *table, const void *indices)
+{
+    const unaligned_u16 *at = indices;
+    return (vf32){table[at[0]], table[at[1]], table[at[2]], table[at[3]]};
+}
+
+ALWAYS_INLINE void stream_16(void *to, const void *bytes)
+{
+    /* Arm cores notice a run of whole lines, and stream by themselves. */
+    memcpy(to, bytes, 16);
+}
+
+ALWAYS_INLINE void finish_streaming(void)
+{
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* The vector types, for a back end that has defined VECTOR_BYTES. */
+#ifndef ASCQ_SIMD_TYPES_H
+#define ASCQ_SIMD_TYPES_H
+
+#include "core/util.h"
+
+enum {
+    LANES = VECTOR_BYTES / 4,
+    DOUBLE_LANES = VECTOR_BYTES / 8
+};
+
+typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef double vf64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t vi64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int8_t vi8 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Half a vector: LANES 16-bit lanes, or the packed nibbles of a vu8. */
+typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES / 2)));
+
+typedef uint16_t unaligned_u16 __attribute__((aligned(1), may_alias));
+
+#endif
