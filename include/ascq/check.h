@@ -1,0 +1,120 @@
+/* Is a device's output one that a correct kernel may give, and if not, which bug does it look
+ * like? docs/check-ranges.md derives the ranges, and docs/check-diagnosis.md lists the bugs. */
+#ifndef ASCQ_CHECK_H
+#define ASCQ_CHECK_H
+
+#include "ascq/call.h"
+
+#define ASCQ_NOTE_SIZE 256
+#define ASCQ_MAX_HYPOTHESES 4
+#define ASCQ_MAP_SIDE 128
+
+/* Start from ASCQ_CHECK_OPTIONS_INIT, or pass NULL for the defaults. */
+typedef struct ascq_check_options {
+    uint32_t struct_size;
+    int proof_only;   /* Nonzero turns the statistical test of matmuls off. */
+    int no_diagnosis; /* Nonzero tests no hypotheses. */
+} ascq_check_options;
+
+#define ASCQ_CHECK_OPTIONS_INIT                                                                    \
+    {                                                                                              \
+        sizeof(ascq_check_options), 0, 0                                                           \
+    }
+
+/* The tests that an element can fail, as bits. */
+typedef enum ascq_test {
+    ASCQ_TEST_RANGE = 1,       /* No correct device gives it. */
+    ASCQ_TEST_STATISTICAL = 2, /* It is in range, but a matmul's roundings do not stray so far. */
+    ASCQ_TEST_AGREEMENT = 4    /* It differs between the ranks of an all-reduce. */
+} ascq_test;
+
+/* What became of an element. */
+typedef enum ascq_mark {
+    ASCQ_NOT_JUDGED = 0, /* The kernel leaves it unwritten, or its rank was not given. */
+    ASCQ_IDENTICAL = 1,  /* The golden's bits. Any NaN matches a NaN. */
+    ASCQ_ADMISSIBLE = 2, /* Other bits, which a correct device may give. */
+    ASCQ_WRONG = 3
+} ascq_mark;
+
+/* One wrong element. */
+typedef struct ascq_finding {
+    int rank;
+    ascq_test test;
+    int64_t index[ASCQ_MAX_DIMS]; /* In the output's `shape`. */
+    uint32_t code;
+    uint32_t golden_code;
+    double value;
+    double golden;
+    double low; /* The values that `test` allows. Both are NaN if it allows only NaN. */
+    double high;
+    char inputs[ASCQ_NOTE_SIZE]; /* What it comes from, such as "x = 2.5, scale = 1". */
+} ascq_finding;
+
+/* One output, over all its ranks. */
+typedef struct ascq_output_verdict {
+    const char *name;
+    /* One rank's elements, without data. int4 that is packed into int32 is judged as int4. */
+    ascq_tensor shape;
+    int checked_ranks;                  /* 0 if the output was not given. */
+    uint8_t is_checked[ASCQ_MAX_RANKS]; /* By rank. */
+    int64_t identical;                  /* These four count the elements of the checked ranks. */
+    int64_t admissible;
+    int64_t wrong;
+    int64_t not_judged;
+    uint32_t failed_tests; /* Bits of ascq_test. */
+    /* A matmul's mean half width of a range, over the golden's root mean square: 0.06 is 6 %. Both
+     * are 0 where the sums are exact, and -1 for an output that has no such range. */
+    double range_width;
+    double statistical_width;
+    /* The rest but the map is set when `wrong` is not 0. */
+    ascq_finding first;
+    ascq_finding worst;         /* The farthest from its range. */
+    char where[ASCQ_NOTE_SIZE]; /* Such as "in the last 3 columns, on rank 2 only". */
+    /* A picture of the output as a matrix, with the ranks one below another. A cell has the
+     * highest ascq_mark of its elements. */
+    int map_rows;
+    int map_columns;
+    uint8_t map[ASCQ_MAP_SIDE][ASCQ_MAP_SIDE];
+} ascq_output_verdict;
+
+/* A bug with which the model gives what the device gave. */
+typedef struct ascq_hypothesis {
+    const char *id; /* Constant and stable, such as "lost_k_tail". */
+    char words[ASCQ_NOTE_SIZE];
+    double share; /* Of the wrong elements that were tried, those it explains: up to 1. */
+} ascq_hypothesis;
+
+/* About 80 KB, and it points at nothing of the caller's. */
+typedef struct ascq_verdict {
+    const char *op;
+    bool passed;
+    int ranks;
+    int output_count;
+    ascq_output_verdict outputs[ASCQ_MAX_OUTPUTS];
+    /* Empty, or a step that the kernel's source leaves open and on which a failure rests. */
+    char inferred_step[ASCQ_NOTE_SIZE];
+    int hypothesis_count;
+    ascq_hypothesis hypotheses[ASCQ_MAX_HYPOTHESES]; /* The likeliest first. */
+} ascq_verdict;
+
+/* Judges what a device gave for `call`. `actual` is like the `outputs` of ascq_run, and is only
+ * read. A NULL entry leaves an output unchecked, and a tensor whose `data` is NULL one rank of it,
+ * as does `options->only_rank`; a call that leaves nothing to check is refused. With a transport,
+ * every process must call, and gets the verdict on its own rank's outputs.
+ * Returns ASCQ_OK whenever there is a verdict: look at `verdict->passed`. */
+ASCQ_API ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
+                                const ascq_check_options *check_options,
+                                const ascq_options *options, ascq_verdict *verdict,
+                                ascq_error *error);
+
+/* Enough for the text of any verdict. */
+#define ASCQ_VERDICT_TEXT_SIZE 16384
+
+/* Writes the verdict as lines for people, the first of which starts with PASS or FAIL. As snprintf
+ * does, it cuts what does not fit in `size` bytes, and returns the whole length. */
+ASCQ_API size_t ascq_verdict_text(const ascq_verdict *verdict, char *buffer, size_t size);
+
+/* "range", "statistical" or "agreement"; NULL for another value. */
+ASCQ_API const char *ascq_test_name(ascq_test test);
+
+#endif
