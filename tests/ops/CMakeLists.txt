@@ -1,0 +1,1 @@
+ascq_add_test(same_bits SOURCES same_bits.c LIBRARIES ascq_test_support)
