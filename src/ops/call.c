@@ -1,5 +1,7 @@
 /* From a caller's arguments to a kernel's model: the checks that all operators share. */
+#include "comm/comm.h"
 #include "core/float_env.h"
+#include "ops/agree.h"
 #include "ops/attrs.h"
 #include "ops/op.h"
 
@@ -17,6 +19,20 @@ static ascq_status resolve_soc(job *job)
     return ASCQ_OK;
 }
 
+static ascq_status check_own_rank(const job *job)
+{
+    const ascq_transport *transport = job->options.transport;
+    const int only_rank = job->options.only_rank;
+    TRY(check_transport(transport, job->error));
+    if (job->ranks != transport->ranks)
+        return refuse(job->error, "ranks is %d, but it must be the number of processes, %d",
+                      job->ranks, transport->ranks);
+    if (only_rank != ASCQ_ALL_RANKS && only_rank != transport->rank)
+        return refuse(job->error, "only_rank is %d, but this process has rank %d alone", only_rank,
+                      transport->rank);
+    return ASCQ_OK;
+}
+
 static ascq_status check_ranks(const job *job)
 {
     const int only_rank = job->options.only_rank;
@@ -29,7 +45,7 @@ static ascq_status check_ranks(const job *job)
     if (only_rank != ASCQ_ALL_RANKS && (only_rank < 0 || only_rank >= job->ranks))
         return refuse(job->error, "rank is %d, but it must be from 0 to %d", only_rank,
                       job->ranks - 1);
-    return ASCQ_OK;
+    return job->options.transport ? check_own_rank(job) : ASCQ_OK;
 }
 
 static ascq_status take_inputs(job *job, const ascq_call *call)
@@ -102,11 +118,12 @@ ascq_status plan_job(const ascq_call *call, const ascq_options *options, job *jo
                      ascq_error *error)
 {
     *job = (struct job){.error = error};
+    job->op = call ? call->op : NULL;
+    /* First, so that the other ranks can be told of any refusal that follows. */
+    TRY(read_options(options, &job->options, &job->runner, error));
     REQUIRE_POINTER(error, call);
     REQUIRE_POINTER(error, call->op);
-    job->op = call->op;
     job->ranks = call->ranks;
-    TRY(read_options(options, &job->options, &job->runner, error));
     TRY(resolve_soc(job));
     TRY(check_ranks(job));
     TRY(read_attrs(job->op, call->attrs, &job->attrs, error));
@@ -220,7 +237,10 @@ ascq_status ascq_run(const ascq_call *call, const ascq_tensor *const outputs[],
     fenv_t callers;
     enter_float_env(&callers);
     job job;
-    ascq_status status = prepare_run(call, outputs, options, &job, error);
+    ascq_error for_other_ranks;
+    ascq_status status =
+        prepare_run(call, outputs, options, &job, error ? error : &for_other_ranks);
+    status = agree_on_job(&job, "ascq_run", status);
     if (status == ASCQ_OK)
         status = run_job(&job);
     leave_float_env(&callers);

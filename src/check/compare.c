@@ -1,0 +1,204 @@
+/* One pass over two tensors, in a fixed number of pieces, so that no sum depends on the threads. */
+#include "check/criteria.h"
+
+#include "core/float_env.h"
+#include "core/options.h"
+#include "core/tensor.h"
+#include "formats/bulk.h"
+#include "formats/hifloat8.h"
+
+enum {
+    PIECES = 128,
+    RUN = 1024,
+    HIFLOAT8_CODES = 256
+};
+
+typedef struct {
+    ascq_comparison counts;
+    double dot;
+    double actual_squares;
+    double golden_squares;
+} tally;
+
+typedef struct {
+    const ascq_tensor *actual;
+    const ascq_tensor *golden;
+    ascq_tolerance used;
+    ascq_isa isa;
+    size_t grain;
+    uint8_t hifloat8_places[HIFLOAT8_CODES];
+    tally tallies[PIECES];
+} comparer;
+
+static const tally empty_tally = {.counts = {.first_outside = -1, .worst = -1}};
+
+/* HiFloat8's codes are not in the order of their values. */
+static void order_hifloat8(uint8_t places[HIFLOAT8_CODES])
+{
+    for (int code = 0; code < HIFLOAT8_CODES; code++)
+        for (int other = 0; other < HIFLOAT8_CODES; other++)
+            places[code] += hifloat8_values[other] < hifloat8_values[code];
+}
+
+/* Neighbouring values have neighbouring places, and the two zeros have one. */
+static int64_t place_of(const comparer *comparer, const format *format, uint32_t code)
+{
+    const uint32_t sign = BIT(format->bits - 1);
+    if (format->kind == FORMAT_TAPERED)
+        return comparer->hifloat8_places[code];
+    if (format->kind == FORMAT_BINARY)
+        return code & sign ? -(int64_t)(code ^ sign) : code;
+    return format->min < 0 ? (int64_t)(code ^ sign) - sign : code;
+}
+
+static void count_difference(const comparer *comparer, const difference *element, double error,
+                             size_t index, ascq_comparison *counts)
+{
+    counts->different++;
+    counts->max_error = error > counts->max_error ? error : counts->max_error;
+    if (counts->worst < 0 || element->ulps > counts->max_ulps) {
+        counts->worst = (int64_t)index;
+        counts->max_ulps = element->ulps;
+    }
+    if (!is_within(&comparer->used, comparer->golden->dtype, element) && !counts->outside++)
+        counts->first_outside = (int64_t)index;
+}
+
+static void compare_int64(const comparer *comparer, span elements, ascq_comparison *counts)
+{
+    for (size_t i = elements.begin; i < elements.end; i++) {
+        const int64_t actual = load_int64(comparer->actual, i);
+        const int64_t golden = load_int64(comparer->golden, i);
+        const uint64_t distance = actual > golden ? (uint64_t)actual - (uint64_t)golden
+                                                  : (uint64_t)golden - (uint64_t)actual;
+        if (distance)
+            count_difference(comparer,
+                             &(difference){.ulps = (int64_t)min_size(distance, INT64_MAX - 1)},
+                             (double)distance, i, counts);
+    }
+}
+
+static void compare_element(const comparer *comparer, const format *format, size_t index,
+                            float actual, float golden, ascq_comparison *counts)
+{
+    difference element = {load_code(comparer->actual->data, format->bits, index),
+                          load_code(comparer->golden->data, format->bits, index), actual, golden,
+                          INT64_MAX};
+    if (element.actual_code == element.golden_code || (isnan(actual) && isnan(golden)))
+        return;
+    double error = INFINITY;
+    if (!isnan(actual) && !isnan(golden)) {
+        const int64_t steps = place_of(comparer, format, element.actual_code) -
+                              place_of(comparer, format, element.golden_code);
+        element.ulps = steps < 0 ? -steps : steps;
+        error = format->kind == FORMAT_INTEGER ? (double)element.ulps : fabsf(actual - golden);
+    }
+    count_difference(comparer, &element, error, index, counts);
+}
+
+static void compare_run(const comparer *comparer, size_t first, size_t count, tally *tally)
+{
+    const format *format = format_of(comparer->golden->dtype);
+    const size_t start = first * (size_t)format->bits / 8;
+    const bool wants_cosine = comparer->used.criterion == ASCQ_CRITERION_COSINE;
+    const bool differs = memcmp((const char *)comparer->actual->data + start,
+                                (const char *)comparer->golden->data + start,
+                                ceil_div(count * (size_t)format->bits, 8)) != 0;
+    if (!differs && !wants_cosine)
+        return;
+    float actual[RUN];
+    float golden[RUN];
+    decode_run(comparer->isa, format->dtype, comparer->actual->data, first, count, actual);
+    decode_run(comparer->isa, format->dtype, comparer->golden->data, first, count, golden);
+    for (size_t i = 0; differs && i < count; i++)
+        compare_element(comparer, format, first + i, actual[i], golden[i], &tally->counts);
+    for (size_t i = 0; wants_cosine && i < count; i++) {
+        tally->dot += (double)actual[i] * golden[i];
+        tally->actual_squares += (double)actual[i] * actual[i];
+        tally->golden_squares += (double)golden[i] * golden[i];
+    }
+}
+
+static ascq_status compare_piece(void *context, span elements)
+{
+    comparer *comparer = context;
+    tally tally = empty_tally;
+    if (comparer->golden->dtype == ASCQ_INT64)
+        compare_int64(comparer, elements, &tally.counts);
+    else
+        for (size_t first = elements.begin; first < elements.end; first += RUN)
+            compare_run(comparer, first, min_size(RUN, elements.end - first), &tally);
+    comparer->tallies[elements.begin / comparer->grain] = tally;
+    return ASCQ_OK;
+}
+
+static void add_tally(tally *sum, const tally *next)
+{
+    ascq_comparison *counts = &sum->counts;
+    if (counts->worst < 0 || next->counts.max_ulps > counts->max_ulps) {
+        counts->worst = next->counts.worst;
+        counts->max_ulps = next->counts.max_ulps;
+    }
+    if (!counts->outside)
+        counts->first_outside = next->counts.first_outside;
+    if (next->counts.max_error > counts->max_error)
+        counts->max_error = next->counts.max_error;
+    counts->different += next->counts.different;
+    counts->outside += next->counts.outside;
+    sum->dot += next->dot;
+    sum->actual_squares += next->actual_squares;
+    sum->golden_squares += next->golden_squares;
+}
+
+static ascq_comparison conclude(const comparer *comparer, size_t count)
+{
+    tally sum = empty_tally;
+    for (size_t i = 0; i < ceil_div(count, comparer->grain); i++)
+        add_tally(&sum, &comparer->tallies[i]);
+    ascq_comparison comparison = sum.counts;
+    comparison.used = comparer->used;
+    comparison.count = (int64_t)count;
+    comparison.cosine = comparer->used.criterion == ASCQ_CRITERION_COSINE
+                            ? sum.dot / (sqrt(sum.actual_squares) * sqrt(sum.golden_squares))
+                            : NAN;
+    comparison.passed = meets_criterion(&comparison);
+    return comparison;
+}
+
+static ascq_status compare(const ascq_tensor *actual, const ascq_tensor *golden,
+                           const ascq_tolerance *tolerance, const ascq_options *given,
+                           ascq_comparison *comparison, ascq_error *error)
+{
+    REQUIRE_POINTER(error, comparison);
+    ascq_options options;
+    runner runner;
+    TRY(read_options(given, &options, &runner, error));
+    TRY(check_tensor("golden", golden, error));
+    TRY(check_buffer("golden", golden, storage_bytes(golden), error));
+    TRY(check_tensor_like("actual", actual, golden, error));
+
+    const size_t count = golden->layout == ASCQ_ND
+                             ? element_count(golden)
+                             : storage_bytes(golden) * 8 / (size_t)ascq_dtype_bits(golden->dtype);
+    comparer comparer = {.actual = actual,
+                         .golden = golden,
+                         .isa = runner.isa,
+                         .grain = round_up(count / PIECES + 1, (size_t)64 * RUN)};
+    TRY(resolve_tolerance(tolerance, golden->dtype, &comparer.used, error));
+    if (golden->dtype == ASCQ_HIFLOAT8)
+        order_hifloat8(comparer.hifloat8_places);
+    TRY(parallel_for(&runner, count, comparer.grain, 0, compare_piece, &comparer));
+    *comparison = conclude(&comparer, count);
+    return ASCQ_OK;
+}
+
+ascq_status ascq_compare(const ascq_tensor *actual, const ascq_tensor *golden,
+                         const ascq_tolerance *tolerance, const ascq_options *options,
+                         ascq_comparison *comparison, ascq_error *error)
+{
+    fenv_t callers;
+    enter_float_env(&callers);
+    const ascq_status status = compare(actual, golden, tolerance, options, comparison, error);
+    leave_float_env(&callers);
+    return status;
+}
