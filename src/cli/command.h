@@ -1,0 +1,93 @@
+/* A command of `ascq`, and one use of it. A command returns a status and never exits. */
+#ifndef ASCQ_CLI_COMMAND_H
+#define ASCQ_CLI_COMMAND_H
+
+#include "ascq/options.h"
+#include "cli/team.h"
+#include "core/util.h"
+
+enum {
+    EXIT_MISMATCH = 1,
+    EXIT_REFUSED = 2
+};
+
+/* The sets of options that several commands share. */
+enum {
+    TAKES_JSON = 1,    /* --json */
+    TAKES_CALL = 2,    /* --soc, --ranks, --key, --no-hardware-limits */
+    TAKES_MACHINE = 4, /* --isa, --threads */
+    TAKES_MPI = 8,     /* --mpi */
+    TAKES_NAMING = 16  /* --format, --name */
+};
+
+typedef struct {
+    const char *name;  /* Without the dashes. */
+    const char *value; /* What the help calls its value, such as "DIR"; NULL for a flag. */
+    const char *about;
+} option_info;
+
+typedef struct invocation invocation;
+
+typedef struct {
+    const char *name;
+    const char *summary;  /* One line, for the list of commands. */
+    const char *usage;    /* Whole lines, each from "ascq" on, with no newline after the last. */
+    const char *about;    /* Likewise. */
+    const char *examples; /* Likewise. */
+    const option_info *options;
+    size_t option_count;
+    unsigned takes;
+    ascq_status (*run)(invocation *call); /* A failure is printed, and is exit status 2. */
+} command;
+
+typedef struct {
+    const char *name;
+    const char *value;
+} given_option;
+
+struct invocation {
+    const command *command;
+    const char **words; /* The arguments that are no options. */
+    int word_count;
+    given_option *given;
+    int given_count;
+    bool json;
+    int ranks;            /* --ranks, or 0. */
+    ascq_options options; /* From --soc, --key, --no-hardware-limits, --isa and --threads. */
+    team *team;           /* Never NULL; of one process without --mpi. */
+    ascq_error *error;
+    bool mismatch; /* Set it, and return ASCQ_OK, for exit status 1. */
+};
+
+extern const command command_gen, command_run, command_plan, command_cast, command_show,
+    command_keys, command_info;
+__attribute__((weak)) extern const command command_check, command_compare, command_suite;
+
+/* The whole program. `transport` is NULL unless MPI has been started. */
+int run_command_line(int argc, char **argv, const ascq_transport *transport);
+
+/* Fills the words and options of `call`. argv[0] is the command's name. */
+ascq_status parse_arguments(invocation *call, int argc, char **argv);
+void free_arguments(invocation *call);
+
+/* The options of a command in turn, shared ones too; NULL after the last. */
+const option_info *command_option(const command *command, size_t index);
+
+/* The value of the option's last use: "" for a flag, and NULL if it is absent. */
+const char *option_value(const invocation *call, const char *name);
+
+/* The value of each use in turn, from index 0; NULL after the last. */
+const char *option_value_at(const invocation *call, const char *name, int index);
+
+/* Refuses an absent option. */
+ascq_status required_option(const invocation *call, const char *name, const char **value);
+
+/* These leave `*value` alone if the option is absent. */
+ascq_status option_integer(const invocation *call, const char *name, int64_t min, int64_t max,
+                           int64_t *value);
+ascq_status option_choice(const invocation *call, const char *name, name_list choices, int *value);
+
+/* Refuses fewer than `min` words or more than `max`, and quotes the usage. */
+ascq_status require_words(const invocation *call, int min, int max);
+
+#endif
