@@ -1,0 +1,22 @@
+# The package `ascq`: its Python files, and the library linked once more with poll.c. An ordinary
+# build lays it out in the build tree, where PYTHONPATH=build/python finds it.
+
+set(package ${PROJECT_BINARY_DIR}/python/ascq)
+
+add_library(ascq_python MODULE poll.c ${objects})
+target_link_libraries(ascq_python PRIVATE ascq_settings ${dependencies})
+target_link_options(ascq_python PRIVATE LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
+set_target_properties(ascq_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+if(SKBUILD)
+  # The run paths stay, so that an OpenBLAS outside the system's folders is found again.
+  set_target_properties(ascq_python ascq_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ascq_python DESTINATION ascq COMPONENT python)
+  install(TARGETS ascq_command DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+else()
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ascq ascq/*.py ascq/py.typed)
+  file(MAKE_DIRECTORY ${package})
+  foreach(module ${modules})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ascq/${module} ${package}/${module} SYMBOLIC)
+  endforeach()
+endif()

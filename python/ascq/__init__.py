@@ -1,0 +1,66 @@
+"""What Huawei Ascend NPU kernels compute, bit for bit, on a CPU. See docs/python.md."""
+
+from ._call import Options
+from ._check import Finding, Hypothesis, OutputVerdict, Verdict, assert_matches, check
+from ._dtypes import DType, dtype
+from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
+from ._operators import (
+    AllGatherOutputs,
+    FlatQuantOutputs,
+    SwigluOutputs,
+    all_gather_matmul,
+    ascend_quant_v2,
+    cast,
+    flat_quant,
+    matmul_all_reduce,
+    matmul_reduce_scatter,
+    quant_all_reduce,
+    swiglu_group_quant,
+)
+from ._registry import Info, Key, info, keys, operators
+from ._run import Plan, plan, run
+from ._tensors import Array, Spec, Tensor, TensorLike, from_nz, to_nz
+
+__version__ = info(isa="scalar").version
+
+__all__ = [
+    "AllGatherOutputs",
+    "Array",
+    "BlasError",
+    "DType",
+    "Error",
+    "Finding",
+    "FlatQuantOutputs",
+    "HardwareLimitError",
+    "Hypothesis",
+    "Info",
+    "InvalidError",
+    "Key",
+    "NoMemoryError",
+    "Options",
+    "OutputVerdict",
+    "Plan",
+    "Spec",
+    "SwigluOutputs",
+    "Tensor",
+    "TensorLike",
+    "Verdict",
+    "all_gather_matmul",
+    "ascend_quant_v2",
+    "assert_matches",
+    "cast",
+    "check",
+    "dtype",
+    "flat_quant",
+    "from_nz",
+    "info",
+    "keys",
+    "matmul_all_reduce",
+    "matmul_reduce_scatter",
+    "operators",
+    "plan",
+    "quant_all_reduce",
+    "run",
+    "swiglu_group_quant",
+    "to_nz",
+]

@@ -1,0 +1,276 @@
+"""The C API through ctypes: the structs of include/ascq, and calls that raise."""
+
+import ctypes
+import operator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from ctypes import (
+    POINTER,
+    Structure,
+    byref,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint8,
+    c_uint32,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+from . import _errors
+
+MAX_DIMS = 8
+MAX_INPUTS = 8
+MAX_OUTPUTS = 4
+MAX_RANKS = 1024
+MAX_HYPOTHESES = 4
+MAP_SIDE = 128
+ANY_KEY = -1
+ALL_RANKS = -1
+LAYOUTS = ("ND", "FRACTAL_NZ")
+ATTR_FLOAT = 2
+ATTR_DTYPE = 3
+
+Note = c_char * 256
+Index = c_int64 * MAX_DIMS
+ShouldGoOn = ctypes.CFUNCTYPE(c_bool)
+
+
+class Error(Structure):
+    _fields_ = (("status", c_int), ("message", c_char * 508))
+
+
+class Tensor(Structure):
+    _fields_ = (
+        ("dtype", c_int),
+        ("layout", c_int),
+        ("ndim", c_int),
+        ("shape", Index),
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+    )
+
+
+class Options(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("soc", c_int),
+        ("key", c_int),
+        ("no_hardware_limits", c_int),
+        ("isa", c_int),
+        ("threads", c_int),
+        ("only_rank", c_int),
+        ("reserved", c_int),
+        ("progress", c_void_p),
+        ("progress_context", c_void_p),
+        ("transport", c_void_p),
+    )
+
+
+class TensorInfo(Structure):
+    _fields_ = (("name", c_char_p), ("about", c_char_p), ("optional", c_bool))
+
+
+class AttrInfo(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("about", c_char_p),
+        ("kind", c_int),
+        ("offset", c_size_t),
+        ("choices", c_void_p),
+    )
+
+
+class Op(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("about", c_char_p),
+        ("collective", c_bool),
+        ("default_soc", c_int),
+        ("inputs", POINTER(TensorInfo)),
+        ("input_count", c_int),
+        ("outputs", POINTER(TensorInfo)),
+        ("output_count", c_int),
+        ("attrs", POINTER(AttrInfo)),
+        ("attr_count", c_int),
+        ("internals", c_void_p),
+    )
+
+
+class KeyRow(Structure):
+    _fields_ = (("socs", c_uint32), ("key", c_int), ("kernel", c_char_p), ("condition", c_char_p))
+
+
+class Attrs(Structure):
+    _fields_ = (("struct_size", c_uint32), ("fields", c_uint32 * 31))
+
+
+class Call(Structure):
+    _fields_ = (
+        ("op", POINTER(Op)),
+        ("ranks", c_int),
+        ("inputs", POINTER(Tensor) * MAX_INPUTS),
+        ("attrs", POINTER(Attrs)),
+    )
+
+
+class Plan(Structure):
+    _fields_ = (
+        ("soc", c_int),
+        ("key", c_int),
+        ("key_row", c_int),
+        ("kernel", c_char_p),
+        ("ignored_inputs", c_uint32),
+        ("ignored_attrs", c_uint32),
+        ("output_count", c_int),
+        ("outputs", Tensor * MAX_OUTPUTS),
+    )
+
+
+class CheckOptions(Structure):
+    _fields_ = (("struct_size", c_uint32), ("proof_only", c_int), ("no_diagnosis", c_int))
+
+
+class Finding(Structure):
+    _fields_ = (
+        ("rank", c_int),
+        ("test", c_int),
+        ("index", Index),
+        ("code", c_uint32),
+        ("golden_code", c_uint32),
+        ("value", c_double),
+        ("golden", c_double),
+        ("low", c_double),
+        ("high", c_double),
+        ("inputs", Note),
+    )
+
+
+class OutputVerdict(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("shape", Tensor),
+        ("checked_ranks", c_int),
+        ("is_checked", c_uint8 * MAX_RANKS),
+        ("identical", c_int64),
+        ("admissible", c_int64),
+        ("wrong", c_int64),
+        ("not_judged", c_int64),
+        ("failed_tests", c_uint32),
+        ("range_width", c_double),
+        ("statistical_width", c_double),
+        ("first", Finding),
+        ("worst", Finding),
+        ("where", Note),
+        ("map_rows", c_int),
+        ("map_columns", c_int),
+        ("map", c_uint8 * MAP_SIDE * MAP_SIDE),
+    )
+
+
+class Hypothesis(Structure):
+    _fields_ = (("id", c_char_p), ("words", Note), ("share", c_double))
+
+
+class Verdict(Structure):
+    _fields_ = (
+        ("op", c_char_p),
+        ("passed", c_bool),
+        ("ranks", c_int),
+        ("output_count", c_int),
+        ("outputs", OutputVerdict * MAX_OUTPUTS),
+        ("inferred_step", Note),
+        ("hypothesis_count", c_int),
+        ("hypotheses", Hypothesis * MAX_HYPOTHESES),
+    )
+
+
+class Poller(Structure):
+    _fields_ = (("should_go_on", ShouldGoOn), ("due", c_double))
+
+
+Outputs = POINTER(Tensor) * MAX_OUTPUTS
+
+# ctypes releases the GIL around each function of a CDLL. It returns an int by default.
+lib = ctypes.CDLL(str(Path(__file__).with_name("libascq_python.so")))
+lib.ascq_op_at.restype = POINTER(Op)
+lib.ascq_op_key.restype = POINTER(KeyRow)
+lib.ascq_attrs_default.restype = Attrs
+
+
+def call(function: Any, *arguments: object) -> None:
+    """Calls a function whose last parameter is an ascq_error."""
+    error = Error()
+    status = function(*arguments, byref(error))
+    if status:
+        raise _errors.BY_STATUS.get(status, _errors.Error)(decode(error.message))
+
+
+def look_up(function: Any, *arguments: object) -> int:
+    """Calls a function that gives an index or an enum through its last parameter but one."""
+    found = c_int()
+    call(function, *arguments, byref(found))
+    return found.value
+
+
+def decode(text: bytes) -> str:
+    """The library cuts long text at a byte count, which may fall inside a character."""
+    return text.decode(errors="replace")
+
+
+def name(function: Any, *arguments: object) -> str:
+    """Calls a function that returns a constant string; empty for NULL."""
+    function.restype = c_char_p
+    return decode(function(*arguments) or b"")
+
+
+def encode(what: str, text: object) -> bytes:
+    if not isinstance(text, str) or "\0" in text:
+        raise _errors.InvalidError(f"{what} is {text!r}, but it must be a string without NUL")
+    return text.encode(errors="replace")
+
+
+def integer(what: str, value: Any, bits: int = 31) -> int:
+    """Refuses what ctypes would wrap round. Whether it is in range is for the library to say."""
+    if not hasattr(value, "__index__") or not 0 <= operator.index(value) < 1 << bits:
+        raise _errors.InvalidError(
+            f"{what} is {value!r}, but it must be an integer from 0 to 2^{bits} - 1"
+        )
+    return operator.index(value)
+
+
+def _watch_signals(raised: list[BaseException]) -> Generator[bool, None, None]:
+    """Resuming this runs the pending signal handlers. It is a generator because that resumes inside
+    its `try`: on entry to a function, ctypes would print their exception and drop it."""
+    try:
+        yield True
+        while True:
+            yield True
+    except GeneratorExit:
+        return
+    except BaseException as exception:
+        raised.append(exception)
+    while True:
+        yield False
+
+
+@contextmanager
+def interruptible(options: Options) -> Iterator[None]:
+    """Lets a signal handler's exception, such as Ctrl-C's, cancel the calls with these options."""
+    raised: list[BaseException] = []
+    watcher = _watch_signals(raised)
+    next(watcher)
+    poller = Poller(ShouldGoOn(watcher.__next__))
+    options.progress = ctypes.cast(lib.ascq_python_poll, c_void_p)
+    options.progress_context = ctypes.addressof(poller)
+    try:
+        yield
+    finally:
+        options.progress = None
+        if raised:
+            raise raised.pop() from None

@@ -1,0 +1,189 @@
+"""The verdict on a device's outputs."""
+
+from collections.abc import Mapping
+from ctypes import byref, c_size_t, create_string_buffer, sizeof
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, Unpack
+
+from . import _c
+from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
+from ._tensors import Array, as_tensor_like, c_tensor, naming, storage_of
+
+Actual: TypeAlias = Mapping[str, Any] | Ranked | tuple[Any, ...] | list[Any]
+"""Outputs under their names, what a typed function returns, or the first output alone."""
+
+_TEXT_SIZE = 16384
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One wrong element, and the range from `low` to `high` that `test` allows it."""
+
+    rank: int
+    index: tuple[int, ...]
+    test: str
+    code: int
+    value: float
+    golden_code: int
+    golden: float
+    low: float
+    high: float
+    inputs: str
+
+
+@dataclass(frozen=True)
+class OutputVerdict:
+    """One output. The counts are of the elements of the checked ranks."""
+
+    checked_ranks: tuple[int, ...]
+    identical: int
+    admissible: int
+    wrong: int
+    not_judged: int
+    range_width: float | None
+    """A matmul's mean half width of a range, over the golden's root mean square."""
+    statistical_width: float | None
+    first: Finding | None
+    worst: Finding | None
+    where: str
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A bug with which the model gives `share` of the device's wrong elements."""
+
+    id: str
+    words: str
+    share: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """True if it passed. Its `str` is the report that `ascq check` prints."""
+
+    passed: bool
+    outputs: dict[str, OutputVerdict]
+    hypotheses: tuple[Hypothesis, ...]
+    """The likeliest first."""
+    inferred_step: str
+    """Empty, or a step that the kernel's source leaves open and on which a failure rests."""
+    report: str = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.report
+
+
+def _finding(found: _c.Finding, ndim: int) -> Finding:
+    return Finding(
+        rank=found.rank,
+        index=tuple(found.index[:ndim]),
+        test=_c.name(_c.lib.ascq_test_name, found.test),
+        code=found.code,
+        value=found.value,
+        golden_code=found.golden_code,
+        golden=found.golden,
+        low=found.low,
+        high=found.high,
+        inputs=_c.decode(found.inputs),
+    )
+
+
+def _output_verdict(output: _c.OutputVerdict, ranks: int) -> OutputVerdict:
+    return OutputVerdict(
+        checked_ranks=tuple(rank for rank in range(ranks) if output.is_checked[rank]),
+        identical=output.identical,
+        admissible=output.admissible,
+        wrong=output.wrong,
+        not_judged=output.not_judged,
+        range_width=None if output.range_width < 0 else output.range_width,
+        statistical_width=None if output.statistical_width < 0 else output.statistical_width,
+        first=_finding(output.first, output.shape.ndim) if output.wrong else None,
+        worst=_finding(output.worst, output.shape.ndim) if output.wrong else None,
+        where=_c.decode(output.where),
+    )
+
+
+def _verdict(verdict: _c.Verdict) -> Verdict:
+    report = create_string_buffer(_TEXT_SIZE)
+    _c.lib.ascq_verdict_text(byref(verdict), report, c_size_t(_TEXT_SIZE))
+    return Verdict(
+        passed=verdict.passed,
+        outputs={
+            _c.decode(output.name): _output_verdict(output, verdict.ranks)
+            for output in verdict.outputs[: verdict.output_count]
+        },
+        hypotheses=tuple(
+            Hypothesis(_c.decode(found.id), _c.decode(found.words), found.share)
+            for found in verdict.hypotheses[: verdict.hypothesis_count]
+        ),
+        inferred_step=_c.decode(verdict.inferred_step),
+        report=_c.decode(report.value).rstrip(),
+    )
+
+
+def _by_name(call: Call, actual: Any) -> Mapping[str, Any]:
+    if isinstance(actual, Mapping):
+        return actual
+    if hasattr(actual, "_fields"):
+        return dict(zip(actual._fields, actual, strict=True))
+    if isinstance(actual, tuple | list) and not call.op.collective:
+        names = map(call.output_name, range(call.op.output_count))
+        return dict(zip(names, actual, strict=False))
+    return {call.output_name(0): actual}
+
+
+def check(
+    op: str,
+    inputs: Inputs,
+    actual: Actual,
+    attrs: Attrs | None = None,
+    soc: str | None = None,
+    *,
+    proof_only: bool = False,
+    diagnose: bool = True,
+    **options: Unpack[Options],
+) -> Verdict:
+    """Judges whether a correct device may give `actual`, and if not, which bug it looks like.
+
+    An output or a rank that is absent or None goes unchecked. `proof_only` turns the statistical
+    test of matmuls off.
+    """
+    call = Call(op, inputs, attrs, soc, options)
+    outputs = _c.Outputs()
+    alive: list[Array | None] = []
+    for index, given in call.index_outputs(_by_name(call, actual)).items():
+        spec = call.outputs[index]
+        with naming(f"{call.name}: actual {call.output_name(index)}"):
+            stored = [
+                None if value is None else storage_of(as_tensor_like(value, spec).data)
+                for value in call.by_rank(given)
+            ]
+        outputs[index] = c_tensors([c_tensor(spec, storage) for storage in stored])
+        alive += stored
+    call.attach_data()
+    settings = _c.CheckOptions(sizeof(_c.CheckOptions), bool(proof_only), not diagnose)
+    verdict = _c.Verdict()
+    with _c.interruptible(call.options):
+        arguments = byref(call.c), outputs, byref(settings), byref(call.options), byref(verdict)
+        _c.call(_c.lib.ascq_check, *arguments)
+    return _verdict(verdict)
+
+
+def assert_matches(
+    op: str,
+    inputs: Inputs,
+    actual: Actual,
+    attrs: Attrs | None = None,
+    soc: str | None = None,
+    *,
+    proof_only: bool = False,
+    **options: Unpack[Options],
+) -> None:
+    """Like `check`, but a failure raises an AssertionError that holds the report."""
+    __tracebackhide__ = True  # pytest then shows the test's own line.
+    verdict = check(op, inputs, actual, attrs, soc, proof_only=proof_only, **options)
+    if not verdict:
+        raise AssertionError(verdict.report)

@@ -1,0 +1,55 @@
+"""The library's dtypes, and what NumPy and PyTorch call them."""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import en_dtypes
+import ml_dtypes
+import numpy as np
+
+from . import _c
+from ._errors import InvalidError
+
+DType: TypeAlias = Any
+"""A name, CANN's integer, or a dtype of NumPy, ml_dtypes, en_dtypes or PyTorch."""
+
+_OTHER_NAMES = {
+    "float4_e2m1fn": "float4_e2m1",
+    "float4_e2m1fn_x2": "float4_e2m1",
+    "float8_e8m0fnu": "float8_e8m0",
+}
+
+
+def dtype_text(dtype: DType) -> str:
+    """The text that the library reads as this dtype, if it has it."""
+    if isinstance(dtype, np.dtype | type):
+        dtype = np.dtype(dtype).name
+    text = str(dtype).removeprefix("torch.")
+    return _OTHER_NAMES.get(text, text)
+
+
+def code_of(dtype: DType) -> int:
+    return _c.look_up(_c.lib.ascq_dtype_parse, _c.encode("dtype", dtype_text(dtype)))
+
+
+def name_of(code: int) -> str:
+    return _c.name(_c.lib.ascq_dtype_name, code)
+
+
+def bits_of(code: int) -> int:
+    return int(_c.lib.ascq_dtype_bits(code))
+
+
+@cache
+def numpy_of(code: int) -> np.dtype[Any]:
+    name = name_of(code)
+    for package in (np, ml_dtypes, en_dtypes):
+        if hasattr(package, name):
+            found: np.dtype[Any] = np.dtype(getattr(package, name))
+            return found
+    raise InvalidError(f"NumPy has no dtype {name}")
+
+
+def dtype(name: DType) -> np.dtype[Any]:
+    """The NumPy dtype that ascq returns for a name such as "hifloat8", or for CANN's integer."""
+    return numpy_of(code_of(name))

@@ -1,0 +1,116 @@
+"""Planning and running an operator by its name."""
+
+from collections.abc import Mapping
+from ctypes import byref
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from . import _c
+from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
+from ._errors import InvalidError
+from ._tensors import (
+    Array,
+    Spec,
+    TensorLike,
+    array_over,
+    as_tensor_like,
+    c_tensor,
+    is_unpacked,
+    naming,
+    storage_of,
+    unpack_into,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a call would do. `cast` has no chip and no key."""
+
+    soc: str | None
+    tiling_key: int | None
+    kernel: str
+    outputs: dict[str, Spec]
+    """One rank's."""
+    ignored: tuple[str, ...]
+    """The given inputs and attributes that have no effect on this call."""
+
+
+def plan(
+    op: str,
+    inputs: Mapping[str, Spec | list[Spec] | Ranked | None],
+    attrs: Attrs | None = None,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> Plan:
+    """Checks a call and picks its kernel. It reads no data, so an input may be a Spec."""
+    call = Call(op, inputs, attrs, soc, options)
+    planned = call.plan
+    ignored = [call.input_name(i) for i in call.inputs if planned.ignored_inputs >> i & 1]
+    ignored += [
+        _c.decode(call.op.attrs[i].name) for i in call.attrs if planned.ignored_attrs >> i & 1
+    ]
+    return Plan(
+        soc=_c.name(_c.lib.ascq_soc_name, planned.soc) or None,
+        tiling_key=None if planned.key == _c.ANY_KEY else planned.key,
+        kernel=_c.decode(planned.kernel),
+        outputs={call.output_name(i): spec for i, spec in enumerate(call.outputs)},
+        ignored=tuple(ignored),
+    )
+
+
+class Buffer:
+    """Memory that the library writes one tensor into: the caller's, or new."""
+
+    def __init__(self, spec: Spec, given: TensorLike | None = None) -> None:
+        self.spec = spec
+        self.given = None if given is None else as_tensor_like(given, spec).data
+        if self.given is not None:
+            flags = self.given.flags
+            if not (flags.c_contiguous and flags.writeable and self.given.dtype.isnative):
+                raise InvalidError("it must be contiguous, writable and in native byte order")
+        if self.given is None or is_unpacked(self.given):
+            self.storage = np.empty(spec.nbytes, np.uint8)
+        else:
+            self.storage = storage_of(self.given)
+        self.c = c_tensor(spec, self.storage)
+
+    def finish(self) -> Array:
+        if self.given is None:
+            return array_over(self.storage, self.spec)
+        if is_unpacked(self.given):
+            unpack_into(self.storage, self.given)
+        return self.given
+
+
+def run(
+    op: str,
+    inputs: Inputs,
+    attrs: Attrs | None = None,
+    soc: str | None = None,
+    *,
+    out: Inputs | None = None,
+    **options: Unpack[Options],
+) -> dict[str, Any]:
+    """Computes an operator, and returns NumPy arrays under its output names.
+
+    In a collective each input and output is a list with one array a rank; an input that is one
+    array is the same on every rank. An input or attribute that is None is left out. `out` gives
+    memory for some or all outputs, as arrays of their dtypes or as carriers.
+    """
+    call = Call(op, inputs, attrs, soc, options)
+    given = call.index_outputs(out)
+    buffers = []
+    for index, spec in enumerate(call.outputs):
+        with naming(f"{call.name}: out {call.output_name(index)}"):
+            buffers.append([Buffer(spec, value) for value in call.by_rank(given.get(index))])
+    outputs = _c.Outputs(*(c_tensors([buffer.c for buffer in ranks]) for ranks in buffers))
+    call.attach_data()
+    with _c.interruptible(call.options):
+        _c.call(_c.lib.ascq_run, byref(call.c), outputs, byref(call.options))
+    results = {}
+    for index, ranks in enumerate(buffers):
+        arrays = [buffer.finish() for buffer in ranks]
+        results[call.output_name(index)] = arrays if call.op.collective else arrays[0]
+    return results

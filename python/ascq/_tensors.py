@@ -1,0 +1,271 @@
+"""Between arrays and the library's tensors."""
+
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from ctypes import byref, c_size_t, c_void_p
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _c
+from ._dtypes import DType, bits_of, code_of, dtype_text, name_of, numpy_of
+from ._errors import InvalidError
+
+Array: TypeAlias = NDArray[Any]
+Layout: TypeAlias = Literal["ND", "FRACTAL_NZ"]
+
+_NZ_STRIP_BITS = 256
+_NZ_FLOAT32_STRIP = 16
+_NZ_ROW_MULTIPLE = 16
+
+
+@dataclass(frozen=True, init=False)
+class Spec:
+    """A tensor without data. `shape` counts logical elements, whatever the dtype and layout."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    layout: Layout
+
+    def __init__(self, dtype: DType, shape: Sequence[int], layout: Layout = "ND") -> None:
+        if layout not in _c.LAYOUTS:
+            raise InvalidError(f'layout is {layout!r}, but it must be "ND" or "FRACTAL_NZ"')
+        if len(shape) > _c.MAX_DIMS:
+            raise InvalidError(f"there are {len(shape)} dimensions, but at most 8 are allowed")
+        object.__setattr__(self, "dtype", name_of(code_of(dtype)))
+        object.__setattr__(self, "shape", tuple(_c.integer("a dimension", n, 63) for n in shape))
+        object.__setattr__(self, "layout", layout)
+
+    def __str__(self) -> str:
+        return f"{self.dtype} {list(self.shape)}" + (" in FRACTAL_NZ" * (self.layout != "ND"))
+
+    @property
+    def nbytes(self) -> int:
+        """Its size as a device stores it: 4-bit elements lie two to a byte."""
+        size = c_size_t()
+        _c.call(_c.lib.ascq_tensor_bytes, byref(c_tensor(self)), byref(size))
+        return size.value
+
+
+class Tensor:
+    """Bytes as a device stores them, for what an array cannot say by itself.
+
+    `Tensor(codes, "hifloat8")` reads a uint8 carrier. `Tensor(pairs, "float4_e2m1")` reads two
+    elements from each byte, so its last dimension is twice the carrier's. With `shape`, any array
+    of the right size will do; FRACTAL_NZ needs it.
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        dtype: DType,
+        shape: Sequence[int] | None = None,
+        layout: Layout = "ND",
+    ) -> None:
+        array = as_array(data)
+        if shape is None:
+            if layout != "ND":
+                raise InvalidError("a tensor in FRACTAL_NZ needs its logical shape")
+            shape = _carried_shape(array, bits_of(code_of(dtype)))
+        self.spec = Spec(dtype, shape, layout)
+        self.data = array
+        size = (array.size + 1) // 2 if is_unpacked(array) else array.nbytes
+        if size != self.spec.nbytes:
+            raise InvalidError(f"the data has {size} bytes, but {self.spec} has {self.spec.nbytes}")
+
+    def __repr__(self) -> str:
+        return f"<ascq.Tensor {self.spec}>"
+
+    def numpy(self) -> Array:
+        """Its elements, one to an array element, in the order in which they are stored."""
+        return array_over(storage_of(self.data), self.spec)
+
+
+TensorLike: TypeAlias = Tensor | ArrayLike
+"""A NumPy array, a PyTorch CPU tensor or a Tensor."""
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Puts `subject` before the message of a refusal."""
+    try:
+        yield
+    except InvalidError as error:
+        raise type(error)(f"{subject}: {error}") from None
+
+
+def _carried_shape(array: Array, bits: int) -> tuple[int, ...]:
+    carrier_bits = 4 if is_unpacked(array) else 8 * array.itemsize
+    if carrier_bits == bits:
+        return array.shape
+    *leading, last = array.shape or (1,)
+    return (*leading, last * carrier_bits // bits)
+
+
+def _is_torch(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def _view_of_torch(tensor: Any) -> Array:
+    torch = sys.modules["torch"]
+    if tensor.device.type != "cpu":
+        raise InvalidError(f"the tensor is on {tensor.device}, but it must be on the CPU")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise InvalidError("the tensor is sparse or nested, but it must be dense")
+    # Pairs of float4 stay bytes, and so do the integer carriers that the library has no dtype for.
+    text = str(tensor.dtype).removeprefix("torch.")
+    if text in ("int16", "uint16", "uint32"):
+        dtype = np.dtype(text)
+    else:
+        code = code_of(tensor.dtype)
+        dtype = np.dtype(np.uint8) if text.endswith("_x2") else numpy_of(code)
+    integers = getattr(torch, f"int{8 * tensor.element_size()}")
+    view: Array = tensor.detach().resolve_neg().view(integers).numpy().view(dtype)
+    return view
+
+
+def as_array(value: Any) -> Array:
+    """A view of the caller's memory, with its strides and byte order."""
+    array = _view_of_torch(value) if _is_torch(value) else np.asarray(value)
+    if array.dtype.hasobject or array.itemsize not in (1, 2, 4, 8):
+        raise InvalidError(f"the value is of {array.dtype}, but it must be an array of numbers")
+    return array
+
+
+def as_tensor(value: TensorLike) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    array = as_array(value)
+    return Tensor(array, getattr(value, "dtype") if _is_torch(value) else array.dtype)  # noqa: B009
+
+
+def is_unpacked(array: Array) -> bool:
+    """NumPy gives each 4-bit element a byte."""
+    return dtype_text(array.dtype) in ("int4", "float4_e2m1", "float4_e1m2")
+
+
+def _address(array: Array) -> c_void_p:
+    return c_void_p(array.ctypes.data)
+
+
+def storage_of(array: Array) -> Array:
+    """The bytes that the library reads: the array's own if they will do, else a copy."""
+    codes = np.dtype(f"u{array.itemsize}")
+    stored = array.view(codes if array.dtype.isnative else codes.newbyteorder())
+    flat = np.ascontiguousarray(stored, codes).reshape(-1).view(np.uint8)
+    if not is_unpacked(array):
+        return flat
+    packed = np.empty((flat.size + 1) // 2, np.uint8)
+    _c.call(_c.lib.ascq_pack4, _address(flat), c_size_t(flat.size), _address(packed))
+    return packed
+
+
+def unpack_into(packed: Array, array: Array) -> None:
+    _c.call(_c.lib.ascq_unpack4, _address(packed), c_size_t(array.size), _address(array))
+
+
+def _nz_strip(spec: Spec) -> int:
+    """32 bytes, but for float32, which ascend_quant_v2 reads in strips of 16."""
+    if spec.dtype == "float32":
+        return _NZ_FLOAT32_STRIP
+    return _NZ_STRIP_BITS // bits_of(code_of(spec.dtype))
+
+
+def stored_shape(spec: Spec, strip: int | None = None) -> tuple[int, ...]:
+    if spec.layout == "ND":
+        return spec.shape
+    *leading, rows, columns = spec.shape
+    strip = strip or _nz_strip(spec)
+    return (*leading, -(-columns // strip), rows + -rows % _NZ_ROW_MULTIPLE, strip)
+
+
+def array_over(storage: Array, spec: Spec, strip: int | None = None) -> Array:
+    """The elements in `storage`, without a copy unless they have 4 bits."""
+    code = code_of(spec.dtype)
+    if bits_of(code) != 4:
+        return storage.view(numpy_of(code)).reshape(stored_shape(spec, strip))
+    array = np.empty(stored_shape(spec, strip), numpy_of(code))
+    unpack_into(storage, array)
+    return array
+
+
+def c_tensor(spec: Spec, storage: Array | None = None) -> _c.Tensor:
+    tensor = _c.Tensor(
+        code_of(spec.dtype), _c.LAYOUTS.index(spec.layout), len(spec.shape), _c.Index(*spec.shape)
+    )
+    if storage is not None:
+        tensor.data = _address(storage)
+        tensor.bytes = storage.nbytes
+    return tensor
+
+
+def spec_of(tensor: _c.Tensor) -> Spec:
+    layout: Layout = "FRACTAL_NZ" if tensor.layout else "ND"
+    return Spec(tensor.dtype, tensor.shape[: tensor.ndim], layout)
+
+
+def _is_carrier(array: Array, spec: Spec) -> bool:
+    """Whether `array` is one of the forms in which frameworks hold a tensor like `spec`."""
+    given = dtype_text(array.dtype)
+    is_same = given == spec.dtype
+    is_integers = (given, spec.dtype) in (("int32", "int4"), ("int4", "int32")) or (
+        given == "uint8" and spec.dtype.startswith(("float4", "float8", "hifloat8", "int4"))
+    )
+    if not (is_same or is_integers):
+        return False
+    stored = stored_shape(spec)
+    shapes = [stored]
+    if spec.dtype == "float8_e8m0" and len(stored) > 1 and stored[-1] == 2:
+        shapes.append((*stored[:-2], math.prod(stored[-2:])))
+    return _carried_shape(array, bits_of(code_of(spec.dtype))) in shapes
+
+
+def as_tensor_like(value: TensorLike, spec: Spec) -> Tensor:
+    """`value` as the output that `spec` describes."""
+    if isinstance(value, Tensor):
+        if value.spec == spec:
+            return value
+        given = str(value.spec)
+    else:
+        array = as_array(value)
+        if _is_carrier(array, spec):
+            return Tensor(array, spec.dtype, spec.shape, spec.layout)
+        given = f"{dtype_text(array.dtype)} {list(array.shape)}"
+    stored = "" if spec.layout == "ND" else f", stored as {list(stored_shape(spec))}"
+    raise InvalidError(f"it is {given}, but it must be {spec}{stored}")
+
+
+def _convert_layout(source: Spec, data: Array, target: Spec, strip: int) -> Array:
+    size = c_size_t(target.nbytes)
+    if target.layout != "ND":
+        _c.call(_c.lib.ascq_nz_bytes, byref(c_tensor(target)), strip, byref(size))
+    storage, converted = storage_of(data), np.empty(size.value, np.uint8)
+    tensors = c_tensor(source, storage), c_tensor(target, converted)
+    _c.call(_c.lib.ascq_convert_layout, *map(byref, tensors), strip)
+    return array_over(converted, target, strip)
+
+
+def to_nz(x: TensorLike, strip: int | None = None) -> Array:
+    """[..., K, N] as FRACTAL_NZ stores it: [..., ceil(N / strip), ceil(K / 16) * 16, strip].
+
+    The default `strip` is 32 bytes of elements, but 16 for float32, as ascend_quant_v2 reads it.
+    To pass the result to an operator, say `Tensor(stored, x.dtype, x.shape, "FRACTAL_NZ")`.
+    """
+    tensor = as_tensor(x)
+    target = Spec(tensor.spec.dtype, tensor.spec.shape, "FRACTAL_NZ")
+    width = _c.integer("strip", strip or _nz_strip(target))
+    return _convert_layout(tensor.spec, tensor.data, target, width)
+
+
+def from_nz(stored: TensorLike, shape: Sequence[int]) -> Array:
+    """The reverse of to_nz. `shape` is the logical one; the strip is `stored`'s last dimension."""
+    array = as_tensor(stored).numpy()
+    source = Spec(array.dtype, shape, "FRACTAL_NZ")
+    if len(shape) < 2 or not array.ndim or array.shape != stored_shape(source, array.shape[-1]):
+        raise InvalidError(f"the stored shape is {list(array.shape)}, which cannot hold {source}")
+    return _convert_layout(source, array, Spec(array.dtype, shape), array.shape[-1])

@@ -1,0 +1,198 @@
+"""Golden functions for TTK, with the names and signatures of the vendor's tests/assets/golden.py.
+
+TTK finds `__golden__` by parsing a file, without importing it. So either give TTK this file as its
+plugin, or end the operator's own golden.py with `from ascq.ttk_golden import *`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import ascq  # TTK loads this file by its path, where a relative import would fail.
+from ascq._tensors import as_array, storage_of
+
+__golden__ = {
+    "kernel": {
+        "ascend_quant_v2": "ascend_quant_v2_golden",
+        "flat_quant": "flat_quant_golden",
+        "swiglu_group_quant": "swiglu_group_quant_golden",
+    },
+    "aclnn": {"aclnnSwigluGroupQuant": "aclnn_swiglu_group_quant_golden"},
+}
+
+__all__ = [
+    "aclnn_swiglu_group_quant_golden",
+    "ascend_quant_v2_golden",
+    "flat_quant_golden",
+    "swiglu_group_quant_golden",
+]
+
+Tensor = Any
+_FLOAT8_TARGETS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
+_SOC_ALIASES = {"ascend910_95": "ascend950"}
+
+
+def _soc(context: dict[str, Any]) -> str | None:
+    name = str(context.get("short_soc_version") or "").lower()
+    return _SOC_ALIASES.get(name, name) or None
+
+
+def _first(context: dict[str, Any], field: str) -> Any:
+    return (context.get(field) or [None])[0]
+
+
+def _refuse_promotion(context: dict[str, Any]) -> None:
+    if context.get("golden_mode") == "Promote":
+        raise ascq.InvalidError(
+            'golden_mode is "Promote", which hides the dtypes that the kernel rounds to; '
+            "run TTK without it"
+        )
+
+
+def ascend_quant_v2_golden(
+    x: Tensor,
+    scale: Tensor,
+    offset: Tensor = None,
+    *,
+    sqrt_mode: bool = False,
+    round_mode: Any = "round",
+    dst_type: ascq.DType = 2,
+    axis: int = -1,
+    **kwargs: Any,
+) -> ascq.Array:
+    """y. Without a chip in `kwargs`, it is the 910B's, or for an 8-bit float target the 950's."""
+    _refuse_promotion(kwargs)
+    soc = _soc(kwargs) or ("ascend950" if ascq.dtype(dst_type).name in _FLOAT8_TARGETS else None)
+    is_nz = _first(kwargs, "input_formats") == "FRACTAL_NZ"
+    if is_nz:
+        x = ascq.Tensor(x, x.dtype, _first(kwargs, "input_ori_shapes"), "FRACTAL_NZ")
+    y = ascq.ascend_quant_v2(
+        x,
+        scale,
+        offset,
+        sqrt_mode=sqrt_mode,
+        round_mode=round_mode,
+        dst_type=dst_type,
+        axis=axis,
+        soc=soc,
+    )
+    # FRACTAL_NZ as CANN shapes it: the rows of a strip in fractals of 16.
+    return y.reshape(*y.shape[:-2], y.shape[-2] // 16, 16, y.shape[-1]) if is_nz else y
+
+
+def flat_quant_golden(
+    x: Tensor,
+    kronecker_p1: Tensor,
+    kronecker_p2: Tensor,
+    group_list: Tensor = None,
+    *,
+    clip_ratio: float = 1.0,
+    dst_dtype: ascq.DType = 29,
+    dst_type_max: float = 0.0,
+    group_list_type: int = 0,
+    **kwargs: Any,
+) -> tuple[ascq.Array, ascq.Array]:
+    """out and quant_scale. Without a chip, they are the 950's, or with group_list the 910B's."""
+    _refuse_promotion(kwargs)
+    return ascq.flat_quant(
+        x,
+        kronecker_p1,
+        kronecker_p2,
+        group_list,
+        clip_ratio=clip_ratio,
+        dst_dtype=dst_dtype,
+        dst_type_max=dst_type_max,
+        group_list_type=group_list_type,
+        soc=_soc(kwargs) or (None if group_list is None else "ascend910b"),
+    )
+
+
+def swiglu_group_quant_golden(
+    x: Tensor,
+    weight: Tensor,
+    group_index: Tensor,
+    scale: Tensor = None,
+    dst_type: ascq.DType = 36,
+    quant_mode: int = 0,
+    block_size: int = 0,
+    round_scale: bool = False,
+    clamp_limit: float = -1.0,
+    output_origin: bool = False,
+    dst_type_max: float = 15.0,
+    **kwargs: Any,
+) -> tuple[ascq.Array, ascq.Array, ascq.Array | None]:
+    """y, y_scale, and y_origin or None."""
+    _refuse_promotion(kwargs)
+    return ascq.swiglu_group_quant(
+        x,
+        weight,
+        group_index,
+        scale,
+        quant_mode=quant_mode,
+        dst_type=dst_type,
+        block_size=block_size,
+        round_scale=round_scale,
+        clamp_limit=clamp_limit,
+        dst_type_max=dst_type_max,
+        output_origin=output_origin,
+        soc=_soc(kwargs),
+    )
+
+
+def _keep_unwritten_rows(golden: ascq.Array, buffer: Tensor, rows: int, written: int) -> None:
+    """The kernel leaves the rows after the last group as they were in the output's buffer."""
+    before = np.ascontiguousarray(as_array(buffer)).view(np.uint8)
+    golden.view(np.uint8).reshape(rows, -1)[written:] = before.reshape(rows, -1)[written:]
+
+
+def _to_torch(array: ascq.Array | None) -> Any:
+    """A dtype that TTK does not hold in PyTorch stays NumPy's."""
+    if array is None or array.dtype.name.startswith(("float4", "float8_e8m0", "hifloat8")):
+        return array
+    import torch
+
+    codes = torch.from_numpy(array.view(f"i{array.itemsize}"))
+    return codes.view(getattr(torch, array.dtype.name))
+
+
+def aclnn_swiglu_group_quant_golden(
+    x: Tensor,
+    weightOptional: Tensor,
+    groupIndexOptional: Tensor,
+    scaleOptional: Tensor,
+    dstType: ascq.DType,
+    quantMode: int,
+    blockSize: int,
+    roundScale: bool,
+    clampLimit: float,
+    dstTypeMax: float,
+    outputOrigin: bool,
+    yOut: Tensor,
+    yScaleOut: Tensor,
+    yOriginOut: Tensor,
+    **kwargs: Any,
+) -> tuple[Any, ...]:
+    """yOut, yScaleOut, and yOriginOut or None. Float4 lies two to a byte, as aclnn holds it."""
+    y, y_scale, y_origin = swiglu_group_quant_golden(
+        x,
+        weightOptional,
+        groupIndexOptional,
+        scaleOptional,
+        dst_type=dstType,
+        quant_mode=quantMode,
+        block_size=blockSize,
+        round_scale=roundScale,
+        clamp_limit=clampLimit,
+        output_origin=outputOrigin,
+        dst_type_max=dstTypeMax,
+        **kwargs,
+    )
+    if y.dtype.name.startswith("float4"):
+        y = storage_of(y).view(y.dtype).reshape(*y.shape[:-1], -1)
+    goldens = y, y_scale, y_origin
+    if groupIndexOptional is not None and y.dtype.name != "hifloat8":
+        rows, written = y.size // y.shape[-1], sum(as_array(groupIndexOptional).tolist())
+        for golden, buffer in zip(goldens, (yOut, yScaleOut, yOriginOut), strict=True):
+            if golden is not None and buffer is not None and written < rows:
+                _keep_unwritten_rows(golden, buffer, rows, written)
+    return tuple(map(_to_torch, goldens)) if kwargs.get("use_torch") else goldens

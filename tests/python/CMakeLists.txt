@@ -1,0 +1,2 @@
+# These tests are pytest's. They import the package from the build tree.
+add_subdirectory(${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python)

@@ -1,0 +1,179 @@
+"""The goldens for TTK and the executors for ATK, called as those tools call them."""
+
+import ast
+import ctypes
+import importlib
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from python_samples import normal, same_bits
+
+import ascq
+from ascq import ttk_golden
+
+CONTEXT = {"short_soc_version": "Ascend950", "testcase_name": "t", "golden_mode": "Enable"}
+
+
+def plugin(name):
+    """TTK parses the table from the file's text, and then loads the file by its path."""
+    path = ttk_golden.__file__
+    (table,) = (
+        ast.literal_eval(node.value)
+        for node in ast.parse(Path(path).read_text()).body
+        if isinstance(node, ast.Assign) and node.targets[0].id == "__golden__"
+    )
+    return runpy.run_path(path)[(table["kernel"] | table["aclnn"])[name]]
+
+
+def test_a_star_import_brings_every_golden_of_the_table():
+    named = [name for level in ttk_golden.__golden__.values() for name in level.values()]
+    assert sorted(named) == ttk_golden.__all__
+
+
+def test_the_chip_of_the_run_decides_the_arithmetic():
+    golden = plugin("ascend_quant_v2")
+    x, scale = np.float32([np.nan, 1e30, 0]), np.float32([1e-23])
+    attrs = {"sqrt_mode": True, "round_mode": "ceil", "dst_type": 2, "axis": -1}
+    assert golden(x, scale, None, **attrs, **CONTEXT).tolist() == [0, 0, 0]
+    assert golden(x, scale, None, **attrs, short_soc_version="Ascend910B").tolist() == [0, 1, 0]
+
+
+def test_without_a_chip_an_8_bit_float_takes_the_950():
+    y = plugin("ascend_quant_v2")(np.float16([1000]), np.float16([1]), dst_type=36)
+    assert (y.dtype.name, y.tolist()) == ("float8_e4m3fn", [448])
+
+
+def test_a_fractal_nz_input_gives_a_fractal_nz_golden():
+    x = normal((1, 32, 64), np.float32) * 3
+    stored = x.reshape(1, 2, 16, 4, 16).transpose(0, 3, 1, 2, 4)
+    formats = {"input_formats": ("FRACTAL_NZ", "ND"), "input_ori_shapes": (x.shape, (1,))}
+    y = plugin("ascend_quant_v2")(stored, np.float32([1]), None, dst_type=29, **formats)
+    assert np.array_equal(y.astype(np.int8), np.rint(x).clip(-8, 7).reshape(1, 1, 2, 16, 64))
+
+
+def test_promoted_inputs_are_refused():
+    with pytest.raises(ascq.InvalidError, match="Promote"):
+        plugin("ascend_quant_v2")(np.float32([1]), np.float32([1]), golden_mode="Promote")
+
+
+def test_flat_quant_with_a_group_list_takes_the_910b():
+    x, one = np.full((2, 2, 2), 14, np.float16), np.eye(2, dtype=np.float16)
+    out, scale = plugin("flat_quant")(x, one, one, np.int64([1]), clip_ratio=1.0, dst_dtype=29)
+    assert (out.astype(np.int8).sum(axis=(1, 2)).tolist(), scale.tolist()) == ([28, 0], [2, 0])
+
+
+def test_the_swiglu_golden_has_the_hifloat8_modes():
+    x = np.float16([[32] * 16 + [1] * 16])
+    golden = plugin("swiglu_group_quant")
+    y, scale, origin = golden(x, None, None, None, quant_mode=3, dst_type_max=8.0, **CONTEXT)
+    assert (y.dtype.name, y[0, 0], scale.tolist(), origin) == ("hifloat8", 8, [4], None)
+
+
+def test_the_aclnn_golden_packs_float4_and_keeps_unwritten_rows():
+    x = np.float16([[32] * 128 + [1, -1] * 64] * 2)
+    y_out, scale_out = np.full((2, 64), 0x55, np.uint8), np.full((2, 2, 2), 9, np.uint8)
+    inputs, attrs = (x, None, np.int64([1]), None), (40, 1, 32, True, -1.0, 448.0, False)
+    y, scale, origin = plugin("aclnnSwigluGroupQuant")(*inputs, *attrs, y_out, scale_out, None)
+    assert (y.dtype.name, scale.dtype.name, origin) == ("float4_e2m1", "float8_e8m0", None)
+    assert y.view(np.uint8).tolist() == [[0xE6] * 64, [0x55] * 64]
+    assert scale.view(np.uint8).reshape(2, 4).tolist() == [[130] * 4, [9] * 4]
+
+
+def test_the_aclnn_golden_takes_and_gives_torch_tensors():
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([[32.0] * 128 + [14.0] * 128], dtype=torch.bfloat16)
+    attrs = torch.float8_e4m3fn, 0, 0, True, -1.0, 448.0, True
+    golden = plugin("aclnnSwigluGroupQuant")
+    y, scale, origin = golden(x, None, None, None, *attrs, None, None, None, use_torch=True)
+    assert (y.dtype, origin.dtype) == (torch.float8_e4m3fn, torch.bfloat16)
+    assert (y.float() * scale).tolist() == origin.tolist() == [[448] * 128]
+
+
+@pytest.fixture
+def executors(monkeypatch):
+    """What the module registers with a mock of ATK."""
+    pytest.importorskip("torch")
+    registered = {}
+
+    class BaseApi:
+        device = "cpu"
+
+    class AclnnBaseApi:
+        backend = SimpleNamespace(convert_input_data=lambda tensor, name: [(name, tensor)])
+
+        def init_by_input_data(self, input_data):
+            return [*input_data.kwargs, "quantScale"], ["outputs"]
+
+    mock = SimpleNamespace(
+        register=lambda name: lambda executor: registered.setdefault(name, executor),
+        BaseApi=BaseApi,
+        AclnnBaseApi=AclnnBaseApi,
+    )
+    for module in ("", ".base_api", ".aclnn_base_api"):
+        monkeypatch.setitem(sys.modules, f"atk.tasks.api_execute{module}", mock)
+    monkeypatch.delenv("ASCQ_SOC", raising=False)
+    importlib.import_module("ascq.atk_executors")
+    yield registered
+    del sys.modules["ascq.atk_executors"]
+
+
+def case(**values):
+    import torch
+
+    tensors = {k: torch.from_numpy(v) for k, v in values.items() if isinstance(v, np.ndarray)}
+    return SimpleNamespace(kwargs=values | tensors)
+
+
+def quant_case(dst_type, round_mode="floor"):
+    x, scale = np.float16([0.5, 1, 2, 3, 4, 5, 100, -0.5]), np.float16([1])
+    attrs = {"sqrtMode": False, "roundMode": round_mode, "dstDtype": dst_type, "axis": -1}
+    return case(x=x, Scale=scale, offset=None, **attrs)
+
+
+@pytest.mark.parametrize(
+    ("dst_type", "expected"),
+    [
+        (2, np.int8([0, 1, 2, 3, 4, 5, 100, -1])),
+        (29, np.int8([0, 1, 2, 3, 4, 5, 7, -1])),
+        ("torch.quint4x2", np.int8([0, 1, 2, 3, 4, 5, 7, -1])),
+        (3, np.uint32([0xF7543210]).view(np.int32)),
+    ],
+)
+def test_the_quant_executor_returns_what_atk_compares(executors, dst_type, expected):
+    assert same_bits(executors["aclnn_ascend_quant_v3"]()(quant_case(dst_type)).numpy(), expected)
+
+
+def test_the_environment_names_the_executors_chip(executors, monkeypatch):
+    executor = executors["aclnn_ascend_quant_v3"]()
+    with pytest.raises(ascq.InvalidError, match="float8_e5m2"):
+        executor(quant_case(35, "round"))
+    monkeypatch.setenv("ASCQ_SOC", "ascend950")
+    assert executor(quant_case(35, "round")).float().tolist() == [0.5, 1, 2, 3, 4, 5, 96, -0.5]
+    assert executor(quant_case(34, "round"))[1] == 8
+
+
+def flat_case():
+    one = np.eye(8, dtype=np.float16)
+    x = np.full((3, 8, 8), 28, np.float16)
+    return case(x=x, kroneckerP1=one, kroneckerP2=one, clipRatio=0.5)
+
+
+@pytest.mark.parametrize("device", ["cpu", "pyaclnn"])
+def test_the_flat_quant_executor_returns_the_scale(executors, device):
+    executor, data = executors["function_aclnnFlatQuant"](), flat_case()
+    executor.device = device
+    executor.init_by_input_data(data)
+    assert isinstance(data.kwargs["clipRatio"], ctypes.c_double) == (device == "pyaclnn")
+    assert executor(data).tolist() == [2, 2, 2]
+    assert "double clipRatio, aclTensor *out," in executor.get_cpp_func_signature_type()
+
+
+def test_the_device_executor_adds_a_buffer_for_out(executors, monkeypatch):
+    monkeypatch.setattr("torch.Tensor.npu", lambda tensor: tensor, raising=False)
+    arguments, _ = executors["function_aclnnFlatQuant_pgacl"]().init_by_input_data(flat_case())
+    clip_ratio, (name, out), scale = arguments[3:]
+    assert (clip_ratio, name, out.shape, scale) == ("clipRatio", "out", (3, 8, 1), "quantScale")

@@ -1,0 +1,86 @@
+"""ascq.check and ascq.assert_matches."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from python_samples import SAMPLES, normal
+
+import ascq
+
+INPUTS = {"x": np.arange(64, dtype=np.float16).reshape(2, 32) + 0.75, "scale": np.float16([1])}
+
+
+@pytest.mark.parametrize("op", SAMPLES)
+def test_a_golden_passes_in_every_form(op):
+    inputs, attrs = SAMPLES[op]
+    for actual in (ascq.run(op, inputs, attrs), getattr(ascq, op)(**inputs, **attrs)):
+        verdict = ascq.check(op, inputs, actual, attrs)
+        assert verdict
+        assert str(verdict).startswith("PASS")
+        assert all(output.identical and not output.wrong for output in verdict.outputs.values())
+
+
+def test_a_failure_has_the_element_and_its_range():
+    y = np.ceil(INPUTS["x"]).astype(np.int8)
+    y[1, 5] = 0
+    verdict = ascq.check("ascend_quant_v2", INPUTS, {"y": y})
+    output = verdict.outputs["y"]
+    assert not verdict
+    assert (output.identical, output.wrong, output.checked_ranks) == (63, 1, (0,))
+    found = output.first
+    assert (found.index, found.test, found.value, found.low, found.high) == (
+        (1, 5),
+        "range",
+        0,
+        38,
+        38,
+    )
+
+
+def test_a_failure_names_the_bug_unless_told_not_to():
+    y = INPUTS["x"].astype(np.int8)
+    assert ascq.check("ascend_quant_v2", INPUTS, y).hypotheses[0].id == "rounding_mode"
+    assert ascq.check("ascend_quant_v2", INPUTS, y, diagnose=False).hypotheses == ()
+
+
+def test_absent_outputs_and_ranks_go_unchecked():
+    inputs, attrs = SAMPLES["all_gather_matmul"]
+    c = ascq.run("all_gather_matmul", inputs, attrs)["c"]
+    verdict = ascq.check("all_gather_matmul", inputs, {"c": [None, c[1]]}, attrs)
+    assert verdict
+    assert [output.checked_ranks for output in verdict.outputs.values()] == [(1,), ()]
+    with pytest.raises(ascq.InvalidError):
+        ascq.check("all_gather_matmul", inputs, {}, attrs)
+
+
+def test_outputs_may_come_in_carriers():
+    inputs = {"x": normal((3, 256))}
+    attrs = {"quant_mode": 1, "dst_type": "float4_e2m1", "round_scale": True}
+    y, y_scale, _ = ascq.swiglu_group_quant(**inputs, **attrs)
+    pairs = y.view(np.uint8)[:, 0::2] | y.view(np.uint8)[:, 1::2] << 4
+    assert ascq.check(
+        "swiglu_group_quant", inputs, (pairs, y_scale.view(np.uint8).reshape(3, 4)), attrs
+    )
+    with pytest.raises(ascq.InvalidError, match=r"actual y: it is uint8 \[64, 3\]"):
+        ascq.check("swiglu_group_quant", inputs, pairs.T, attrs)
+    with pytest.raises(ascq.InvalidError, match="no output y_origin"):
+        ascq.check("swiglu_group_quant", inputs, {"y_origin": y}, attrs)
+
+
+def test_pytest_prints_the_diagnosis_at_the_tests_own_line(tmp_path):
+    (tmp_path / "test_kernel.py").write_text("""
+import ascq, numpy as np
+inputs = {"x": np.arange(64, dtype=np.float16) + 0.75, "scale": np.float16([1])}
+def test_right():
+    ascq.assert_matches("ascend_quant_v2", inputs, np.arange(1, 65, dtype=np.int8))
+def test_truncating():
+    ascq.assert_matches("ascend_quant_v2", inputs, np.arange(64, dtype=np.int8))
+""")
+    command = [sys.executable, "-m", "pytest", "--color=no", tmp_path]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "1 failed, 1 passed" in output
+    assert "AssertionError: FAIL" in output
+    assert "trunc" in output.split("AssertionError: FAIL")[1]
+    assert "_check.py" not in output
