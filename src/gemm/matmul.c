@@ -1,0 +1,165 @@
+/* Cuts a product into tiles, and shares them among threads. */
+#include "gemm/matmul.h"
+
+#include "formats/element.h"
+#include "gemm/blas.h"
+#include "gemm/tile.h"
+
+/* The products in one tile: at most a fraction of a second's, so that a call can be cancelled, and
+ * at least enough to pay for waking a thread. */
+#define MOST_TUNED_WORK 0x1p33
+#define MOST_SCALAR_WORK 0x1p18
+#define LEAST_WORK 0x1p20
+
+static tile_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(multiply_tile)};
+
+matmul matmul_window(const matmul *whole, matmul_tile window)
+{
+    matmul part = *whole;
+    if (whole->depth) {
+        part.a = half_matrix_from(whole->a, window.row, 0);
+        part.b = half_matrix_from(whole->b, 0, window.column);
+    }
+    part.rows = window.rows;
+    part.columns = window.columns;
+    return part;
+}
+
+static bool is_tuned(ascq_isa isa, const matmul *product)
+{
+    return tuned[isa] && product->depth;
+}
+
+static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, size_t stride,
+                                 void *scratch)
+{
+    if (is_tuned(isa, tile))
+        return tuned[isa](isa, tile, out, stride, scratch);
+    const encoding to = {format_of(tile->result), ASCQ_RINT, false};
+    for (size_t i = 0; i < tile->rows; i++)
+        for (size_t j = 0; j < tile->columns; j++)
+            store_encoded(out, i * stride + j, to,
+                          exact_dot(&tile->a, i, &tile->b, j, tile->depth));
+    return ASCQ_OK;
+}
+
+typedef struct {
+    ascq_isa isa;
+    const matmul *product;
+    size_t tile_rows;
+    size_t tile_columns;
+    void *out; /* Either these two, */
+    size_t stride;
+    matmul_sink *sink; /* or these. */
+    void *context;
+} tiling;
+
+static size_t tile_count(const tiling *tiles)
+{
+    return ceil_div(tiles->product->rows, tiles->tile_rows) *
+           ceil_div(tiles->product->columns, tiles->tile_columns);
+}
+
+/* The longest side below `side` that cuts `length` evenly, in whole vectors while it can. */
+static size_t shorter_side(size_t length, size_t side)
+{
+    const size_t even = ceil_div(length, ceil_div(length, side - 1));
+    return round_up(even, WIDEST_LANES) < side ? round_up(even, WIDEST_LANES) : even;
+}
+
+/* Large tiles decode least. They shrink until no thread is idle for over a tenth of the time. */
+static void choose_tiles(tiling *tiles, int threads)
+{
+    const matmul *product = tiles->product;
+    const double most_work = is_tuned(tiles->isa, product) ? MOST_TUNED_WORK : MOST_SCALAR_WORK;
+    tiles->tile_rows = min_size(shorter_side(product->rows, TILE_SIDE + 1), product->rows);
+    tiles->tile_columns = min_size(shorter_side(product->columns, TILE_SIDE + 1), product->columns);
+    while (tiles->tile_rows * tiles->tile_columns > 1) {
+        const double work =
+            (double)(tiles->tile_rows * tiles->tile_columns) * (double)product->depth;
+        const size_t count = tile_count(tiles);
+        const bool is_shared_well = round_up(count, (size_t)threads) - count <= count / 10;
+        if (work <= most_work && (is_shared_well || work < 2 * LEAST_WORK))
+            return;
+        if (tiles->tile_rows >= tiles->tile_columns)
+            tiles->tile_rows = shorter_side(product->rows, tiles->tile_rows);
+        else
+            tiles->tile_columns = shorter_side(product->columns, tiles->tile_columns);
+    }
+}
+
+static size_t result_bytes(const matmul *product, size_t count)
+{
+    return count * (size_t)format_of(product->result)->bits / 8;
+}
+
+static size_t held_tile_bytes(const tiling *tiles)
+{
+    const size_t count = tiles->sink ? tiles->tile_rows * tiles->tile_columns : 0;
+    return round_up(result_bytes(tiles->product, count), CACHE_LINE);
+}
+
+static ascq_status run_tile(const tiling *tiles, size_t index, char *scratch)
+{
+    const matmul *product = tiles->product;
+    const size_t across = ceil_div(product->columns, tiles->tile_columns);
+    const size_t row = index / across * tiles->tile_rows;
+    const size_t column = index % across * tiles->tile_columns;
+    const matmul_tile tile = {row, column, min_size(tiles->tile_rows, product->rows - row),
+                              min_size(tiles->tile_columns, product->columns - column)};
+    const matmul part = matmul_window(product, tile);
+    if (!tiles->sink) {
+        char *out = (char *)tiles->out + result_bytes(product, row * tiles->stride + column);
+        return multiply_tile(tiles->isa, &part, out, tiles->stride, scratch);
+    }
+    TRY(multiply_tile(tiles->isa, &part, scratch, tile.columns, scratch + held_tile_bytes(tiles)));
+    tiles->sink(tiles->context, tile, scratch);
+    return ASCQ_OK;
+}
+
+static ascq_status run_tiles(void *context, span indices)
+{
+    for (size_t i = indices.begin; i < indices.end; i++)
+        TRY(run_tile(context, i, indices.scratch));
+    return ASCQ_OK;
+}
+
+size_t matmul_scratch_bytes(size_t rows, size_t columns, size_t depth)
+{
+    arena counter = {0};
+    take_tile_memory(&counter, min_size(rows, TILE_SIDE), min_size(columns, TILE_SIDE), depth);
+    return counter.used;
+}
+
+static ascq_status share_tiles(const runner *runner, tiling tiles)
+{
+    if (tiles.product->rows == 0 || tiles.product->columns == 0)
+        return ASCQ_OK;
+    choose_tiles(&tiles, runner->threads);
+    size_t scratch = held_tile_bytes(&tiles);
+    if (is_tuned(tiles.isa, tiles.product))
+        scratch += matmul_scratch_bytes(tiles.tile_rows, tiles.tile_columns, tiles.product->depth);
+    return explain_blas_fault(
+        runner->error, parallel_for(runner, tile_count(&tiles), 1, scratch, run_tiles, &tiles));
+}
+
+ascq_status matmul_run(const runner *runner, const matmul *product, void *out, size_t stride)
+{
+    return share_tiles(runner, (tiling){runner->isa, product, .out = out, .stride = stride});
+}
+
+ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
+                          void *context)
+{
+    return share_tiles(runner, (tiling){runner->isa, product, .sink = sink, .context = context});
+}
+
+ascq_status matmul_in_task(ascq_isa isa, const matmul *product, void *out, size_t stride,
+                           void *scratch)
+{
+    if (product->rows == 0 || product->columns == 0)
+        return ASCQ_OK;
+    tiling tiles = {isa, product, .out = out, .stride = stride};
+    choose_tiles(&tiles, 1);
+    return run_tiles(&tiles, (span){.end = tile_count(&tiles), .scratch = scratch});
+}

@@ -1,0 +1,47 @@
+/* The exact matmul, for the library's own use. All instruction sets give exact_dot's bits. */
+#ifndef ASCQ_GEMM_MATMUL_H
+#define ASCQ_GEMM_MATMUL_H
+
+#include "ascq/accumulate.h"
+#include "core/parallel.h"
+#include "gemm/exact_dot.h"
+
+/* a [rows, depth] * b [depth, columns]. One stride of each matrix is 1. */
+typedef struct {
+    half_matrix a;
+    half_matrix b;
+    size_t rows;
+    size_t columns;
+    size_t depth;
+    ascq_dtype result; /* float32, float16 or bfloat16. */
+    ascq_accumulate accumulate;
+} matmul;
+
+/* A rectangle of a product. */
+typedef struct {
+    size_t row;
+    size_t column;
+    size_t rows;
+    size_t columns;
+} matmul_tile;
+
+/* The smaller matmul that gives that rectangle. */
+matmul matmul_window(const matmul *whole, matmul_tile window);
+
+/* Writes the product to `out`, whose rows are `stride` elements apart. */
+ascq_status matmul_run(const runner *runner, const matmul *product, void *out, size_t stride);
+
+/* Takes a finished tile, row-major without gaps. It is called on many threads. */
+typedef void matmul_sink(void *context, matmul_tile tile, const void *values);
+
+/* Hands the product over tile by tile, in no stated order. */
+ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
+                          void *context);
+
+/* matmul_run for use inside a task, with aligned scratch: under 14 MiB, and enough for every
+ * product that is no larger in any dimension. Pass a failure to explain_blas_fault afterwards. */
+size_t matmul_scratch_bytes(size_t rows, size_t columns, size_t depth);
+ascq_status matmul_in_task(ascq_isa isa, const matmul *product, void *out, size_t stride,
+                           void *scratch);
+
+#endif
