@@ -1,0 +1,3 @@
+#include "data/draw_loops.h"
+
+const draw_loops TUNED(draws) = {uniform_loop, normal_loop};

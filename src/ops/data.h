@@ -1,0 +1,33 @@
+/* What a family gives ascq_generate. */
+#ifndef ASCQ_OPS_DATA_H
+#define ASCQ_OPS_DATA_H
+
+#include "ascq/generate.h"
+#include "ops/op.h"
+
+enum {
+    BATCH_SIZE = 2048
+};
+
+/* A run of one rank's input, in storage order. Its values are a function of these fields alone:
+ * a maker reads no tensor's data. */
+typedef struct {
+    const job *job;
+    ascq_data_kind kind;
+    uint64_t seed;
+    int input;
+    int rank;
+    ascq_dtype dtype;
+    size_t first; /* A multiple of BATCH_SIZE. */
+    size_t count;
+    float *values; /* Room for BATCH_SIZE, whatever the count. */
+} batch;
+
+typedef struct op_data {
+    /* The values are then rounded to the input's dtype. Only edges may be infinite or NaN. */
+    void (*make_values)(const batch *batch);
+    /* One element of the operator's int64 input, if it has one. */
+    size_t (*group_entry)(const batch *batch, size_t index);
+} op_data;
+
+#endif
