@@ -1,0 +1,49 @@
+/* The verdict on a case, from the files of a device's outputs. */
+#ifndef ASCQ_CLI_VERDICT_JUDGE_H
+#define ASCQ_CLI_VERDICT_JUDGE_H
+
+#include "ascq/check.h"
+#include "ascq/compare.h"
+#include "cli/case.h"
+
+enum {
+    MAX_CRITERIA = 8
+};
+
+typedef struct {
+    int count;
+    ascq_tolerance items[MAX_CRITERIA];
+} criterion_list;
+
+/* Start from check_request_for. */
+typedef struct {
+    const char *folder;           /* Has the outputs that `files` does not name; may be NULL. */
+    path files[ASCQ_MAX_OUTPUTS]; /* Empty, or a name that may hold "{rank}". */
+    uint32_t only;                /* Bit i asks for output i; 0 for all that are given. */
+    int rank;
+    ascq_check_options options;
+    criterion_list criteria; /* Shown beside the verdict, which they do not change. */
+} check_request;
+
+/* For every output and rank, in `folder`. */
+static inline check_request check_request_for(const char *folder)
+{
+    return (check_request){
+        .folder = folder, .rank = ASCQ_ALL_RANKS, .options = ASCQ_CHECK_OPTIONS_INIT};
+}
+
+/* About 100 KB. */
+typedef struct {
+    ascq_verdict verdict;
+    path files[ASCQ_MAX_OUTPUTS]; /* What was read; empty for an unchecked output. */
+    int criterion_count;
+    /* Over the checked ranks: passed if each passed, with the counts added up. */
+    ascq_comparison criteria[MAX_CRITERIA][ASCQ_MAX_OUTPUTS];
+} check_report;
+
+/* Takes a planned case. A missing or wrongly sized file is refused. With a team of several, each
+ * process reads its own rank's files, and rank 0 gets the report on all. `bar` may be NULL. */
+ascq_status check_case(const test_case *test, const check_request *request, team *team,
+                       progress_bar *bar, check_report *report, ascq_error *error);
+
+#endif
