@@ -59,7 +59,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_instruction_set(neon)
 endif()
 
-add_library(ascq_internal STATIC EXCLUDE_FROM_ALL ${objects})
+set(whole ${CMAKE_CURRENT_BINARY_DIR}/libascq_whole.o)
+add_custom_command(OUTPUT ${whole} DEPENDS ${objects} ${object_targets} COMMAND_EXPAND_LISTS
+  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects})
+add_library(ascq_internal STATIC EXCLUDE_FROM_ALL ${whole})
+set_target_properties(ascq_internal PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(ascq_internal PUBLIC ascq_settings ${dependencies})
 
 add_library(ascq SHARED ${objects})

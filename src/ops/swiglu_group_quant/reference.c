@@ -30,14 +30,19 @@ typedef struct {
     size_t scale_index;
 } block_place;
 
+float swiglu_largest_finite(const float *v, size_t count)
+{
+    float largest = 0.0f;
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(v[i]))
+            largest = max_or_nan(largest, fabsf(v[i]));
+    return largest;
+}
+
 /* Keys 1000 and 1100. Infinity and NaN stay out of the peak, and are cast unscaled. */
 static void quantize_fp8(const swiglu_call *call, const float *v, block_place at)
 {
-    float largest = 0.0f;
-    for (size_t i = 0; i < at.count; i++)
-        if (isfinite(v[i]))
-            largest = max_or_nan(largest, fabsf(v[i]));
-    const swiglu_scale scale = swiglu_block_scale(call, largest);
+    const swiglu_scale scale = swiglu_block_scale(call, swiglu_largest_finite(v, at.count));
     store_value(call->y_scale, at.scale_index, scale.scale);
     for (size_t i = 0; i < at.count; i++) {
         const float scaled = v[i] * scale.multiplier;
@@ -83,7 +88,7 @@ static void quantize_mxfp4(const swiglu_call *call, const float *v, block_place 
         store_mxfp4(call->y, at.first + i, swiglu_mxfp4_operand(call, v[i]), scale);
 }
 
-void swiglu_quantize_block(const swiglu_call *call, size_t row, size_t column, size_t count)
+static void quantize_block(const swiglu_call *call, size_t row, size_t column, size_t count)
 {
     const block_place at = {row * call->hidden + column, count,
                             row * call->scales_per_row + column / call->block};
@@ -101,16 +106,21 @@ void swiglu_quantize_block(const swiglu_call *call, size_t row, size_t column, s
         quantize_mxfp4(call, v, at);
 }
 
-static void quantize_blocks(const swiglu_call *call, const void *context, size_t row)
+void swiglu_quantize_blocks(const swiglu_call *call, size_t row, size_t column)
+{
+    for (; column < call->hidden; column += call->block)
+        quantize_block(call, row, column, min_size(call->block, call->hidden - column));
+}
+
+static void quantize_block_row(const swiglu_call *call, const void *context, size_t row)
 {
     (void)context;
-    for (size_t column = 0; column < call->hidden; column += call->block)
-        swiglu_quantize_block(call, row, column, min_size(call->block, call->hidden - column));
+    swiglu_quantize_blocks(call, row, 0);
 }
 
 ascq_status swiglu_blocks_reference(const job *job)
 {
-    return swiglu_for_each_row(job, quantize_blocks, NULL);
+    return swiglu_for_each_row(job, quantize_block_row, NULL);
 }
 
 swiglu_scale swiglu_dynamic_scale(const swiglu_call *call, float largest)
@@ -124,21 +134,17 @@ swiglu_scale swiglu_dynamic_scale(const swiglu_call *call, float largest)
     return (swiglu_scale){scale, call->group_index ? top / peak : 1.0f / scale};
 }
 
-static float largest_in_row(const swiglu_call *call, const void *context, size_t row)
+float swiglu_raise_peak(const swiglu_call *call, size_t row, size_t column, float peak)
 {
-    (void)context;
-    float largest = 0.0f;
-    for (size_t column = 0; column < call->hidden; column++)
-        largest = max_or_nan(largest, fabsf(swiglu_value(call, row, column)));
-    return largest;
+    for (; column < call->hidden; column++)
+        peak = max_or_nan(peak, fabsf(swiglu_value(call, row, column)));
+    return peak;
 }
 
-static void quantize_hifloat8(const swiglu_call *call, const void *context, size_t row,
-                              float multiplier)
+void swiglu_quantize_hifloat8(const swiglu_call *call, size_t row, size_t column, float multiplier)
 {
-    (void)context;
     const encoding to = {format_of(ASCQ_HIFLOAT8), ASCQ_ROUND, false};
-    for (size_t column = 0; column < call->hidden; column++) {
+    for (; column < call->hidden; column++) {
         const float v = swiglu_value(call, row, column);
         if (call->y_origin)
             store_value(call->y_origin, row * call->hidden + column, v);
@@ -146,7 +152,20 @@ static void quantize_hifloat8(const swiglu_call *call, const void *context, size
     }
 }
 
+static float raise_peak(const swiglu_call *call, const void *context, size_t row, float peak)
+{
+    (void)context;
+    return swiglu_raise_peak(call, row, 0, peak);
+}
+
+static void quantize_scaled_row(const swiglu_call *call, const void *context, size_t row,
+                                float multiplier)
+{
+    (void)context;
+    swiglu_quantize_hifloat8(call, row, 0, multiplier);
+}
+
 ascq_status swiglu_hifloat8_reference(const job *job)
 {
-    return swiglu_for_each_group(job, largest_in_row, quantize_hifloat8, NULL);
+    return swiglu_for_each_group(job, raise_peak, quantize_scaled_row, NULL);
 }

@@ -68,8 +68,18 @@ float swiglu_mxfp4_operand(const swiglu_call *call, float v);
 /* Key 4000, from the largest |v| of a group. */
 swiglu_scale swiglu_dynamic_scale(const swiglu_call *call, float largest);
 
-/* Modes 0 and 1: writes all outputs of the `count` elements of a block that starts at `column`. */
-void swiglu_quantize_block(const swiglu_call *call, size_t row, size_t column, size_t count);
+float swiglu_largest_finite(const float *v, size_t count);
+
+/* These three take a row from `column`, which starts a block, to its end. */
+
+/* Modes 0 and 1: writes all outputs. */
+void swiglu_quantize_blocks(const swiglu_call *call, size_t row, size_t column);
+
+/* The larger of `peak` and the largest |v|; NaN if one is. */
+float swiglu_raise_peak(const swiglu_call *call, size_t row, size_t column, float peak);
+
+/* Modes 2 and 3: writes y and y_origin. */
+void swiglu_quantize_hifloat8(const swiglu_call *call, size_t row, size_t column, float multiplier);
 
 job_function swiglu_blocks_reference, swiglu_hifloat8_reference;
 

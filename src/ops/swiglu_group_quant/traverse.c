@@ -52,13 +52,12 @@ ascq_status swiglu_for_each_row(const job *job, swiglu_block_row *quantize, cons
 static ascq_status find_peak(void *context, span rows)
 {
     traversal *walk = context;
-    for (size_t row = rows.begin; row < rows.end; row++) {
-        const unsigned bits =
-            float_bits(walk->peak(&walk->call, walk->context, walk->first_row + row)) &
-            F32_MAGNITUDE;
-        unsigned known = walk->peak_bits;
-        while (known < bits && !atomic_compare_exchange_weak(&walk->peak_bits, &known, bits)) {
-        }
+    unsigned known = walk->peak_bits;
+    float peak = bits_float(known);
+    for (size_t row = rows.begin; row < rows.end; row++)
+        peak = walk->peak(&walk->call, walk->context, walk->first_row + row, peak);
+    const unsigned bits = float_bits(peak);
+    while (known < bits && !atomic_compare_exchange_weak(&walk->peak_bits, &known, bits)) {
     }
     return ASCQ_OK;
 }

@@ -7,8 +7,8 @@
 
 typedef void swiglu_block_row(const swiglu_call *call, const void *context, size_t row);
 
-/* The largest |v| of a row; NaN if one is. */
-typedef float swiglu_row_peak(const swiglu_call *call, const void *context, size_t row);
+/* The larger of `peak` and the largest |v| of a row; NaN if one is. */
+typedef float swiglu_row_peak(const swiglu_call *call, const void *context, size_t row, float peak);
 
 typedef void swiglu_scaled_row(const swiglu_call *call, const void *context, size_t row,
                                float multiplier);
