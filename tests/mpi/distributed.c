@@ -1,0 +1,151 @@
+/* The distributed models against the one-process references, and their traffic. */
+#include "ops/mc2/distributed.h"
+#include "ops/quant_all_reduce/distributed.h"
+
+#include "mpi/team_call.h"
+#include "mpi/threads.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const sample *sample;
+    const outcome *outcome;
+    size_t panel; /* 0 for the library's own. */
+    ascq_isa isa;
+} team_run;
+
+static ascq_status run_rank(void *context, const ascq_transport *transport, ascq_error *error)
+{
+    const team_run *run = context;
+    rank_call own = rank_call_of(run->sample, run->outcome, transport);
+    own.options.isa = run->isa;
+    if (!run->panel)
+        return ascq_run(&own.call, own.outputs, &own.options, error);
+    job job;
+    TRY(plan_job(&own.call, &own.options, &job, error));
+    memcpy(job.out, own.outputs, sizeof job.out);
+    return job.op == op_named("quant_all_reduce") ? reduce_in_panels(&job, run->panel)
+                                                  : mc2_in_panels(&job, run->panel);
+}
+
+/* Takes over `sample`. */
+static void assert_same_bytes(sample *sample, uint64_t seed)
+{
+    ascq_options scalar = sample->options;
+    scalar.isa = ASCQ_SCALAR;
+    scalar.only_rank = sample->options.only_rank = ASCQ_ALL_RANKS;
+    outcome *expected = sample_run(sample, &scalar);
+    assert_int_equal(expected->status, ASCQ_OK);
+    const size_t count = element_count(&expected->tensors[0][0]);
+    const size_t panels[] = {0, count / 2 + 1, count / 7 + 1};
+    for (size_t i = 0; i < COUNT_OF(panels); i++) {
+        outcome *actual = outcome_new(sample, &scalar, seed);
+        team_run run = {sample, actual, panels[i], (seed + i) % 4 ? ASCQ_DEFAULT_ISA : ASCQ_SCALAR};
+        rank_result results[SAMPLE_MAX_RANKS];
+        run_on_threads(sample->ranks, run_rank, &run, results);
+        for (int rank = 0; rank < sample->ranks; rank++)
+            assert_string_equal(results[rank].error.message, "");
+        const text difference = outcome_difference(expected, actual);
+        if (*difference.chars)
+            print_call(stderr, sample, &scalar);
+        assert_string_equal(difference.chars, "");
+        outcome_free(actual);
+    }
+    outcome_free(expected);
+    sample_free(sample);
+}
+
+TEST(processes_give_the_bytes_of_one_process_whatever_the_panel)
+{
+    for (size_t i = 0; i < COUNT_OF(collectives); i++)
+        for (uint64_t seed = 0; seed < 25; seed++)
+            assert_same_bytes(random_call(op_named(collectives[i]), seed, false), seed);
+}
+
+TEST(tiles_may_start_within_a_byte_and_ranks_may_outnumber_elements)
+{
+    static const char *const calls[] = {
+        "quant_all_reduce ranks=3 no_hardware_limits=1 x=float4_e2m1[5,3]{1,2,3,4,6,-1,-2,-3,0.5,"
+        "1.5,-4,-6,1,3,2} scales=float32[5,1]{1,2,3,4,5|7,1,2,9,4|0.1,0.2,0.3,0.4,0.5}",
+        "quant_all_reduce ranks=2 no_hardware_limits=1 "
+        "x=float4_e2m1[1,301]{127*1,2,3,126*4,6,44*-1,"
+        "3} scales=float8_e8m0[1,5,2]{1,2,4,8,16,32,64,128,256,512}",
+        "quant_all_reduce ranks=5 no_hardware_limits=1 x=int8[1,1]{1|2|3|4|5} "
+        "scales=float32[1,1]{3}",
+        "matmul_all_reduce ranks=5 a=float16[1,1]{2048|1|1|1|2} b=float16[1,2]{1,-1}"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        assert_same_bytes(parse_call(calls[i]), i);
+}
+
+enum {
+    M = 128,
+    K = 8,
+    N = 96,
+    ROWS = 64,
+    HIDDEN = 1024
+};
+
+/* All ranks share these inputs. */
+typedef struct {
+    const char *op;
+    ascq_tensor inputs[2];
+} traffic_case;
+
+static ascq_status run_for_traffic(void *context, const ascq_transport *transport,
+                                   ascq_error *error)
+{
+    const traffic_case *test = context;
+    const ascq_call call = {
+        op_named(test->op), transport->ranks, {&test->inputs[0], &test->inputs[1]}, NULL};
+    ascq_options options = ASCQ_OPTIONS_INIT;
+    options.transport = transport;
+    options.no_hardware_limits = options.threads = 1;
+    ascq_plan plan;
+    TRY(ascq_plan_call(&call, &options, &plan, error));
+    plan.outputs[0].data = malloc(plan.outputs[0].bytes);
+    const ascq_status status =
+        ascq_run(&call, (const ascq_tensor *[]){plan.outputs}, &options, error);
+    free(plan.outputs[0].data);
+    return status;
+}
+
+static void assert_traffic(traffic_case test, size_t ranks, size_t payload)
+{
+    rank_result results[MAX_THREAD_RANKS];
+    run_on_threads((int)ranks, run_for_traffic, &test, results);
+    /* Three agreements and one for the panel, and the description of rank 0's call. */
+    const size_t control = 4 * sizeof(int32_t) * (size_t)__builtin_ctzll(ranks);
+    for (size_t rank = 0; rank < ranks; rank++) {
+        assert_int_equal(results[rank].status, ASCQ_OK);
+        assert_int_equal(results[rank].received_bytes, payload + control + (rank ? 1024 : 0));
+    }
+}
+
+TEST(a_rank_receives_what_the_documented_formulas_say)
+{
+    static const char zeros[ROWS * HIDDEN];
+    const ascq_tensor a = ascq_matrix(ASCQ_FLOAT16, M, K, zeros, sizeof zeros);
+    const ascq_tensor b = ascq_matrix(ASCQ_FLOAT16, K, N, zeros, sizeof zeros);
+    const ascq_tensor x = ascq_matrix(ASCQ_INT8, ROWS, HIDDEN, zeros, sizeof zeros);
+    const ascq_tensor scales = ascq_matrix(ASCQ_FLOAT32, ROWS, HIDDEN / 128, zeros, sizeof zeros);
+    const size_t elements = (size_t)ROWS * HIDDEN;
+    static const size_t team_sizes[] = {1, 2, 8, 64};
+    for (size_t i = 0; i < COUNT_OF(team_sizes); i++) {
+        const size_t r = team_sizes[i];
+        assert_traffic((traffic_case){"matmul_all_reduce", {a, b}}, r, (r - 1) * 4 * M * N / r);
+        assert_traffic((traffic_case){"matmul_reduce_scatter", {a, b}}, r, (r - 1) * 2 * M * N / r);
+        assert_traffic((traffic_case){"all_gather_matmul", {a, b}}, r, (r - 1) * 2 * M * K);
+        assert_traffic((traffic_case){"quant_all_reduce", {x, scales}}, r,
+                       (r - 1) * (elements + elements / 32 + 2 * elements) / r);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(processes_give_the_bytes_of_one_process_whatever_the_panel),
+        cmocka_unit_test(tiles_may_start_within_a_byte_and_ranks_may_outnumber_elements),
+        cmocka_unit_test(a_rank_receives_what_the_documented_formulas_say)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
