@@ -77,6 +77,10 @@ ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error);
 /* The whole case, as case.json has it. */
 json_t *case_json(const test_case *test);
 
+/* The operator, chip, key, kernel and outputs, and the warnings: as JSON, and as text. */
+json_t *plan_json(const test_case *test);
+void print_plan(const test_case *test);
+
 /* The text of case.json, to free(). */
 char *case_text(const test_case *test);
 

@@ -59,8 +59,9 @@ struct invocation {
     bool mismatch; /* Set it, and return ASCQ_OK, for exit status 1. */
 };
 
-extern const command command_gen, command_run, command_plan, command_cast, command_show,
-    command_keys, command_info;
+extern const command command_run, command_plan;
+__attribute__((weak)) extern const command command_gen, command_cast, command_show, command_keys,
+    command_info;
 __attribute__((weak)) extern const command command_check, command_compare, command_suite;
 
 /* The whole program. `transport` is NULL unless MPI has been started. */
@@ -86,6 +87,10 @@ ascq_status required_option(const invocation *call, const char *name, const char
 ascq_status option_integer(const invocation *call, const char *name, int64_t min, int64_t max,
                            int64_t *value);
 ascq_status option_choice(const invocation *call, const char *name, name_list choices, int *value);
+
+/* Splits "NAME=VALUE", where NAME is a `what` among `names`. */
+ascq_status split_assignment(const char *argument, name_list names, const char *what, int *index,
+                             const char **value, ascq_error *error);
 
 /* Refuses fewer than `min` words or more than `max`, and quotes the usage. */
 ascq_status require_words(const invocation *call, int min, int max);

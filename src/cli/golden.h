@@ -26,6 +26,14 @@ ascq_status write_goldens(test_case *test, const destination *to, ascq_error *er
 ascq_status write_case_folder(test_case *test, const destination *to, input_maker *make,
                               void *context, ascq_error *error);
 
+/* Applies each --name TENSOR=FILE, and reads --out and --format. Inputs can be named only if they
+ * are to be written. */
+ascq_status read_destination(const invocation *call, bool writes_inputs, test_case *test,
+                             destination *to);
+
+/* The warnings, and what was written; on rank 0 only. */
+void report_written(const invocation *call, const test_case *test, const destination *to);
+
 /* The disk that write_case_folder needs for all ranks. */
 uint64_t case_folder_bytes(const test_case *test, file_format format);
 

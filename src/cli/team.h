@@ -9,7 +9,7 @@
 #include "ascq/transport.h"
 #include "core/text.h"
 
-typedef struct {
+typedef struct team {
     int rank;
     int size;
     const ascq_transport *transport; /* NULL for a process alone. */
@@ -24,6 +24,9 @@ static inline team team_alone(void)
 /* ASCQ_OK if all ranks pass ASCQ_OK. Else all get the failure of the lowest rank, which it names.
  */
 ascq_status team_agree(team *team, ascq_status mine, ascq_error *error);
+
+/* Takes the status of a library call over the transport, on which the ranks have agreed already. */
+ascq_status team_adopt(team *team, ascq_status agreed, const ascq_error *error);
 
 /* Refuses, on all ranks, unless all have rank 0's `description` of `what`. */
 ascq_status team_require_same(team *team, const char *what, const char *description,

@@ -12,6 +12,8 @@ typedef struct staging staging;
  * than `bytes`. Pass `*stage` to staging_close, whatever the status. */
 ascq_status staging_open(const char *folder, uint64_t bytes, staging **stage, ascq_error *error);
 
+const char *staging_folder(const staging *stage);
+
 /* Adds a zeroed file, mapped at `*data` until the commit. `name` may go down into folders. */
 ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t **data,
                         ascq_error *error);

@@ -1,0 +1,23 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+add_library(ascq_cli STATIC ${cli_sources})
+target_link_libraries(ascq_cli PUBLIC ascq_internal PkgConfig::JANSSON)
+
+# A subfolder adds the libraries that it needs in its own libraries.cmake.
+file(GLOB cli_parts CONFIGURE_DEPENDS */libraries.cmake)
+foreach(part ${cli_parts})
+  include(${part})
+endforeach()
+
+add_executable(ascq_command main.c)
+target_link_libraries(ascq_command PRIVATE -Wl,--whole-archive ascq_cli -Wl,--no-whole-archive)
+set_target_properties(ascq_command PROPERTIES OUTPUT_NAME ascq)
+
+# `ascq --mpi` hands over to this program, so that `ascq` itself needs no MPI.
+if(TARGET ascq_mpi_internal)
+  add_executable(ascq_mpi_command mpi/main.c)
+  target_link_libraries(ascq_mpi_command PRIVATE -Wl,--whole-archive ascq_cli -Wl,--no-whole-archive ascq_mpi_internal)
+  set_target_properties(ascq_mpi_command PROPERTIES OUTPUT_NAME ascq-mpi)
+endif()

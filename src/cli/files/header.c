@@ -1,0 +1,34 @@
+#include "cli/files/header.h"
+
+#include "cli/files/tensor_file.h"
+#include "cli/files/tensor_spec.h"
+#include "core/util.h"
+
+ascq_status parse_note(const char *note, tensor_header *header, ascq_error *error)
+{
+    const char *rest = NULL;
+    if (parse_tensor_spec(note, &header->note, &rest, NULL) != ASCQ_OK || *rest ||
+        check_tensor("", &header->note, NULL) != ASCQ_OK)
+        return refuse(error, "its ascq note is \"%.64s\", but it must be DTYPE:SHAPE", note);
+    header->has_note = true;
+    return ASCQ_OK;
+}
+
+ascq_tensor nz_storage_shape(const ascq_tensor *tensor, size_t strip)
+{
+    const size_t width = strip ? strip : NZ_STRIP_BITS / (size_t)ascq_dtype_bits(tensor->dtype);
+    const size_t rows = round_up((size_t)tensor->shape[tensor->ndim - 2], NZ_ROW_MULTIPLE);
+    ascq_tensor stored = with_last_dim(tensor, tensor->dtype, rows);
+    stored.shape[stored.ndim - 2] = (int64_t)ceil_div(last_dim(tensor), width);
+    if (stored.ndim == ASCQ_MAX_DIMS)
+        stored.shape[stored.ndim - 1] *= (int64_t)width;
+    else
+        stored.shape[stored.ndim++] = (int64_t)width;
+    return stored;
+}
+
+ascq_tensor as_stored(const ascq_tensor *tensor)
+{
+    const ascq_tensor plain = ascq_tensor_of(tensor->dtype, tensor->ndim, tensor->shape, NULL, 0);
+    return storage_bytes(&plain) == storage_bytes(tensor) ? plain : nz_storage_shape(tensor, 0);
+}

@@ -1,0 +1,238 @@
+#include "cli/golden.h"
+
+#include <stdlib.h>
+
+/* The share of a progress bar that making the inputs takes. */
+static const double making_share = 0.2;
+
+typedef struct {
+    test_case *test;
+    const destination *to;
+    ascq_error *error;
+    staging *stage;
+    case_data data;
+    ascq_tensor *outputs; /* Laid out as the inputs of `data` are. */
+} writer;
+
+static bool is_shared(const test_case *test, const path *file)
+{
+    return test->op->collective && *file->chars && !has_rank_field(file->chars);
+}
+
+static uint64_t copies_bytes(const test_case *test, const case_tensor *named,
+                             const ascq_tensor *tensor, file_format format, int ranks)
+{
+    const path file = *named->file.chars ? named->file : default_file_name(test, "", format);
+    return tensor_file_bytes(file.chars, tensor) * (uint64_t)(is_shared(test, &file) ? 1 : ranks);
+}
+
+/* At most 12 tensors of 2^51 bytes on 2^10 ranks, of which few can be that large. */
+static uint64_t files_bytes(const test_case *test, file_format format, int ranks, bool with_inputs)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; with_inputs && i < test->op->input_count; i++)
+        if (test->inputs[i].given)
+            bytes += copies_bytes(test, &test->inputs[i], &test->inputs[i].tensor, format, ranks);
+    for (int i = 0; i < test->plan.output_count; i++)
+        bytes += copies_bytes(test, &test->outputs[i], &test->plan.outputs[i], format, ranks);
+    return bytes;
+}
+
+uint64_t case_folder_bytes(const test_case *test, file_format format)
+{
+    return files_bytes(test, format, test->ranks, true);
+}
+
+/* One spelling for each file, so that two names cannot be one file unnoticed. */
+static bool stays_inside(const char *name)
+{
+    for (;; name++) {
+        const size_t length = strcspn(name, "/");
+        if (length <= 2 && strspn(name, ".") >= length)
+            return false;
+        name += length;
+        if (!*name)
+            return true;
+    }
+}
+
+static ascq_status name_file(const writer *out, const char *tensor_name, path *file)
+{
+    if (!*file->chars)
+        *file = default_file_name(out->test, tensor_name, out->to->format);
+    const path alone = file_part(file->chars, NULL);
+    if (!stays_inside(alone.chars) || strcmp(alone.chars, CASE_FILE_NAME) == 0)
+        return refuse(out->error,
+                      "%s cannot be written as \"%s\": give a plain name within --out, "
+                      "other than " CASE_FILE_NAME,
+                      tensor_name, file->chars);
+    json_t *as_json = json_string(file->chars);
+    json_decref(as_json);
+    if (!as_json)
+        return refuse(out->error, "the file name of %s must be UTF-8", tensor_name);
+    return team_require_same(out->to->team, tensor_name, file->chars, out->error);
+}
+
+/* The disk check counts this process's files; the reservation of each file catches the rest. */
+static ascq_status open_folder(writer *out, bool with_inputs)
+{
+    test_case *test = out->test;
+    for (int i = 0; with_inputs && i < test->op->input_count; i++)
+        if (test->inputs[i].given)
+            TRY(name_file(out, test->op->inputs[i].name, &test->inputs[i].file));
+    for (int i = 0; i < test->plan.output_count; i++) {
+        const char *name = test->op->outputs[i].name;
+        path *file = &test->outputs[i].file;
+        TRY(name_file(out, name, file));
+        if (test->ranks > 1 && !has_rank_field(file_part(file->chars, NULL).chars))
+            return refuse(out->error,
+                          "%s is named \"%s\", but each rank has its own, so the name "
+                          "needs {rank}",
+                          name, file->chars);
+    }
+    const uint64_t bytes = files_bytes(test, out->to->format, out->data.ranks.count, with_inputs);
+    return staging_open(out->to->folder, bytes, &out->stage, out->error);
+}
+
+static ascq_status stage_for_rank(const writer *out, const path *pattern, int r, const char *role,
+                                  ascq_tensor *tensor)
+{
+    path name;
+    TRY(expand_rank(pattern->chars, out->data.ranks.first + r, &name, out->error));
+    return stage_tensor(out->stage, name.chars, role, tensor, out->error);
+}
+
+static ascq_status stage_outputs(writer *out)
+{
+    const test_case *test = out->test;
+    const int ranks = out->data.ranks.count;
+    out->outputs = calloc((size_t)ranks * ASCQ_MAX_OUTPUTS, sizeof *out->outputs);
+    if (!out->outputs)
+        return fail(out->error, ASCQ_NO_MEMORY, "out of memory");
+    for (int i = 0; i < test->plan.output_count; i++) {
+        for (int r = 0; r < ranks; r++) {
+            ascq_tensor *output = &out->outputs[i * ranks + r];
+            *output = test->plan.outputs[i];
+            TRY(stage_for_rank(out, &test->outputs[i].file, r, test->op->outputs[i].name, output));
+        }
+    }
+    return ASCQ_OK;
+}
+
+/* Rank 0 writes a shared input. Each other process makes its own copy, and reads no file. */
+static ascq_status stage_input(writer *out, int input, int r)
+{
+    const path *file = &out->test->inputs[input].file;
+    const int slot = input * out->data.ranks.count + r;
+    ascq_tensor *tensor = &out->data.tensors[slot];
+    if (!is_shared(out->test, file) || out->data.ranks.first + r == 0)
+        return stage_for_rank(out, file, r, out->test->op->inputs[input].name, tensor);
+    if (r > 0) {
+        *tensor = tensor[-1];
+        return ASCQ_OK;
+    }
+    TRY(map_scratch(storage_bytes(tensor), &out->data.maps[slot], out->error));
+    tensor->data = out->data.maps[slot].data;
+    tensor->bytes = out->data.maps[slot].bytes;
+    return ASCQ_OK;
+}
+
+static ascq_status stage_case_file(const writer *out)
+{
+    char *json = case_text(out->test);
+    if (!json)
+        return fail(out->error, ASCQ_NO_MEMORY, "out of memory");
+    const size_t bytes = strlen(json);
+    uint8_t *content = NULL;
+    const ascq_status status = staging_add(out->stage, CASE_FILE_NAME, bytes, &content, out->error);
+    if (status == ASCQ_OK)
+        memcpy(content, json, bytes);
+    free(json);
+    return status;
+}
+
+/* Other ranks' inputs too, which may lie in the same folder. */
+static ascq_status protect_inputs(const writer *out)
+{
+    const test_case *test = out->test;
+    TRY(staging_protect(out->stage, test->source.chars, out->error));
+    for (int i = 0; i < test->op->input_count; i++) {
+        for (int rank = 0; test->inputs[i].given && rank < test->ranks; rank++) {
+            path name;
+            TRY(input_path(test, i, rank, &name, out->error));
+            TRY(staging_protect(out->stage, name.chars, out->error));
+        }
+    }
+    return ASCQ_OK;
+}
+
+static ascq_status compute_and_commit(writer *out, double progress_start)
+{
+    test_case *test = out->test;
+    const int ranks = out->data.ranks.count;
+    const ascq_tensor *outputs[ASCQ_MAX_OUTPUTS] = {NULL};
+    for (int i = 0; i < test->plan.output_count; i++)
+        outputs[i] = &out->outputs[i * ranks];
+    const ascq_options options = with_progress(&out->data.options, out->to->bar, progress_start, 1);
+    TRY(team_agree(out->to->team, ASCQ_OK, out->error));
+    TRY(team_adopt(out->to->team, ascq_run(&out->data.call, outputs, &options, out->error),
+                   out->error));
+    for (int i = 0; i < test->plan.output_count; i++)
+        warn_if_degenerate(test, i, outputs[i], ranks);
+    return staging_commit(out->stage, out->to->team, out->error);
+}
+
+static ascq_status finish(writer *out, ascq_status status)
+{
+    if (out->to->bar)
+        progress_end(out->to->bar);
+    close_case_data(&out->data);
+    /* First, so that no rank removes a new folder while another is still opening it. */
+    status = team_agree(out->to->team, status, out->error);
+    staging_close(out->stage);
+    free(out->outputs);
+    return status;
+}
+
+static ascq_status run_on_files(writer *out)
+{
+    TRY(open_case_data(out->test, out->to->team, &out->data, out->error));
+    TRY(open_folder(out, false));
+    TRY(stage_outputs(out));
+    TRY(protect_inputs(out));
+    return compute_and_commit(out, 0);
+}
+
+ascq_status write_goldens(test_case *test, const destination *to, ascq_error *error)
+{
+    writer out = {.test = test, .to = to, .error = error};
+    return finish(&out, run_on_files(&out));
+}
+
+static ascq_status make_and_run(writer *out, input_maker *make, void *context)
+{
+    const test_case *test = out->test;
+    TRY(start_case_data(test, out->to->team, &out->data, out->error));
+    TRY(open_folder(out, true));
+    uint32_t shared = 0;
+    for (int i = 0; i < test->op->input_count; i++) {
+        shared |= is_shared(test, &test->inputs[i].file) ? BIT(i) : 0;
+        for (int r = 0; test->inputs[i].given && r < out->data.ranks.count; r++)
+            TRY(stage_input(out, i, r));
+    }
+    TRY(stage_outputs(out));
+    if (out->to->team->rank == 0)
+        TRY(stage_case_file(out));
+    TRY(staging_protect(out->stage, test->source.chars, out->error));
+    TRY(team_agree(out->to->team, ASCQ_OK, out->error));
+    const ascq_options options = with_progress(&test->options, out->to->bar, 0, making_share);
+    TRY(make(context, &out->data.call, &options, out->data.ranks, shared, out->error));
+    return compute_and_commit(out, making_share);
+}
+
+ascq_status write_case_folder(test_case *test, const destination *to, input_maker *make,
+                              void *context, ascq_error *error)
+{
+    writer out = {.test = test, .to = to, .error = error};
+    return finish(&out, make_and_run(&out, make, context));
+}
