@@ -1,15 +1,10 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ASCQ_CLI REQUIRED IMPORTED_TARGET jansson libpng libxml-2.0)
+find_library(ASCQ_CSV csv REQUIRED)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(ascq_cli STATIC ${cli_sources})
-target_link_libraries(ascq_cli PUBLIC ascq_internal PkgConfig::JANSSON)
-
-# A subfolder adds the libraries that it needs in its own libraries.cmake.
-file(GLOB cli_parts CONFIGURE_DEPENDS */libraries.cmake)
-foreach(part ${cli_parts})
-  include(${part})
-endforeach()
+target_link_libraries(ascq_cli PUBLIC ascq_internal PkgConfig::ASCQ_CLI ${ASCQ_CSV})
 
 add_executable(ascq_command main.c)
 target_link_libraries(ascq_command PRIVATE -Wl,--whole-archive ascq_cli -Wl,--no-whole-archive)

@@ -2,6 +2,8 @@
 #include "cli/command.h"
 
 #include "ascq/call.h"
+#include "cli/files/tensor_file.h"
+#include "cli/files/tensor_spec.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -116,6 +118,23 @@ ascq_status split_assignment(const char *argument, name_list names, const char *
     text_append(&name, "%.*s", (int)(equals - argument), argument);
     *value = equals + 1;
     return find_name(names, what, name.chars, index, error);
+}
+
+ascq_status parse_file_argument(const invocation *call, const char *word, ascq_tensor *tensor,
+                                const char **file)
+{
+    TRY(parse_tensor_spec(word, tensor, file, call->error));
+    if (!**file)
+        return refuse(call->error, "\"%.100s\" names no file; write [DTYPE:][SHAPE:]FILE", word);
+    const ascq_tensor typed = *tensor;
+    const char *dtype = option_value(call, "dtype");
+    const char *shape = option_value(call, "shape");
+    TRY(dtype ? ascq_dtype_parse(dtype, &tensor->dtype, call->error) : ASCQ_OK);
+    TRY(shape ? parse_shape(shape, tensor, call->error) : ASCQ_OK);
+    if ((typed.dtype != ASCQ_NO_DTYPE && typed.dtype != tensor->dtype) ||
+        (typed.ndim != UNKNOWN_NDIM && !same_shape(&typed, tensor)))
+        return refuse(call->error, "\"%.100s\" disagrees with --dtype or --shape", word);
+    return ASCQ_OK;
 }
 
 static ascq_status read_shared_options(invocation *call)

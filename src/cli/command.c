@@ -48,14 +48,18 @@ static ascq_status print_topic(const char *topic, ascq_error *error)
     return op || found ? ASCQ_OK : ASCQ_INVALID;
 }
 
-/* Replaces this process with the ascq-mpi beside it. */
-static ascq_status hand_over_to_mpi(char **argv, ascq_error *error)
+ascq_status find_mpi_program(path *program, ascq_error *error)
 {
     path self = {""};
     if (readlink("/proc/self/exe", self.chars, sizeof self.chars - 1) < 0)
         return refuse_errno(error, "find", "this program's own file");
+    return join_path(folder_of(self.chars).chars, "ascq-mpi", program, error);
+}
+
+static ascq_status hand_over_to_mpi(char **argv, ascq_error *error)
+{
     path sibling;
-    TRY(join_path(folder_of(self.chars).chars, "ascq-mpi", &sibling, error));
+    TRY(find_mpi_program(&sibling, error));
     execv(sibling.chars, argv);
     return refuse(error, "--mpi needs %s, which is built when CMake finds MPI: %s", sibling.chars,
                   strerror(errno));

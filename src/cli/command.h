@@ -3,6 +3,8 @@
 #define ASCQ_CLI_COMMAND_H
 
 #include "ascq/options.h"
+#include "ascq/tensor.h"
+#include "cli/files/path.h"
 #include "cli/team.h"
 #include "core/util.h"
 
@@ -59,13 +61,15 @@ struct invocation {
     bool mismatch; /* Set it, and return ASCQ_OK, for exit status 1. */
 };
 
-extern const command command_run, command_plan;
-__attribute__((weak)) extern const command command_gen, command_cast, command_show, command_keys,
-    command_info;
+extern const command command_gen, command_run, command_plan, command_cast, command_show,
+    command_keys, command_info;
 __attribute__((weak)) extern const command command_check, command_compare, command_suite;
 
 /* The whole program. `transport` is NULL unless MPI has been started. */
 int run_command_line(int argc, char **argv, const ascq_transport *transport);
+
+/* Where the program that --mpi hands over to would be: beside this one. */
+ascq_status find_mpi_program(path *program, ascq_error *error);
 
 /* Fills the words and options of `call`. argv[0] is the command's name. */
 ascq_status parse_arguments(invocation *call, int argc, char **argv);
@@ -87,6 +91,10 @@ ascq_status required_option(const invocation *call, const char *name, const char
 ascq_status option_integer(const invocation *call, const char *name, int64_t min, int64_t max,
                            int64_t *value);
 ascq_status option_choice(const invocation *call, const char *name, name_list choices, int *value);
+
+/* Reads the word [DTYPE:][SHAPE:][nz:]FILE, with the options --dtype and --shape. */
+ascq_status parse_file_argument(const invocation *call, const char *word, ascq_tensor *tensor,
+                                const char **file);
 
 /* Splits "NAME=VALUE", where NAME is a `what` among `names`. */
 ascq_status split_assignment(const char *argument, name_list names, const char *what, int *index,

@@ -225,7 +225,7 @@ static ascq_status make_and_run(writer *out, input_maker *make, void *context)
         TRY(stage_case_file(out));
     TRY(staging_protect(out->stage, test->source.chars, out->error));
     TRY(team_agree(out->to->team, ASCQ_OK, out->error));
-    const ascq_options options = with_progress(&test->options, out->to->bar, 0, making_share);
+    const ascq_options options = with_progress(&out->data.options, out->to->bar, 0, making_share);
     TRY(make(context, &out->data.call, &options, out->data.ranks, shared, out->error));
     return compute_and_commit(out, making_share);
 }
