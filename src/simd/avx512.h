@@ -54,22 +54,22 @@ ALWAYS_INLINE vf64 fma_f64(vf64 a, vf64 b, vf64 c)
 
 ALWAYS_INLINE vf32 rint_f32(vf32 value)
 {
-    return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEAREST_INT);
 }
 
 ALWAYS_INLINE vf32 floor_f32(vf32 value)
 {
-    return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return _mm512_roundscale_ps(value, _MM_FROUND_TO_NEG_INF);
 }
 
 ALWAYS_INLINE vf32 ceil_f32(vf32 value)
 {
-    return _mm512_roundscale_ps(value, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC);
+    return _mm512_roundscale_ps(value, _MM_FROUND_TO_POS_INF);
 }
 
 ALWAYS_INLINE vf32 trunc_f32(vf32 value)
 {
-    return _mm512_roundscale_ps(value, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    return _mm512_roundscale_ps(value, _MM_FROUND_TO_ZERO);
 }
 
 ALWAYS_INLINE vu32 choose_u32(vi32 mask, vu32 yes, vu32 no)

@@ -1,0 +1,53 @@
+# Sourced by the other scripts. Everything that they make lands under build/.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config libopenblas-openmp-dev libjansson-dev
+    libcsv-dev libpng-dev libxml2-dev libopenmpi-dev openmpi-bin)
+test_packages=(g++ git dpkg-dev file libcmocka-dev libmpfr-dev python3 python3-venv)
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    local missing=() sudo=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || sudo=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${sudo[@]}" apt-get update -qq >&2
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts the Python tools that pyproject.toml names on PATH, in an environment of their own.
+use_python_tools() {
+    local venv=$root/build/venv
+    if ! cmp -s "$root/pyproject.toml" "$venv/pyproject.toml"; then
+        python3 -m venv "$venv"
+        python3 -c 'import sys, tomllib
+project = tomllib.load(sys.stdin.buffer)["project"]
+print(*project["dependencies"], *project["optional-dependencies"]["dev"], sep="\n")' \
+            <"$root/pyproject.toml" >"$venv/requirements.txt"
+        "$venv/bin/pip" install -q -r "$venv/requirements.txt"
+        cp "$root/pyproject.toml" "$venv"
+    fi
+    export PATH=$venv/bin:$PATH
+}
+
+# configure FOLDER [CMAKE OPTIONS...]
+configure() {
+    cmake -S "$root" -B "$@" -G Ninja --log-level=WARNING >/dev/null
+}
+
+# build FOLDER [TARGETS...]: silent unless it fails.
+build() {
+    local log
+    log=$(ninja -C "$@" 2>&1) || { grep -v '^\[' <<<"$log" >&2; exit 2; }
+}
+
+# run_ctest FOLDER [CTEST OPTIONS...]. Tests start more threads than there are cores, so none may spin.
+run_ctest() {
+    OMP_WAIT_POLICY=passive ctest -j "$(nproc)" --output-on-failure --no-tests=error --test-dir "$@"
+}

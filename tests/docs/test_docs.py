@@ -1,0 +1,87 @@
+"""Runs the examples in the README and docs/, and follows their links."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PROGRAM = Path(os.environ["ASCQ"]).resolve()
+BUILD = PROGRAM.parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def run(command, folder):
+    environment = os.environ | {
+        "PATH": os.pathsep.join(
+            [str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+        ),
+        "PYTHONPATH": str(BUILD / "python"),
+    }
+    return subprocess.run(
+        command,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=120,
+    )
+
+
+@pages_with("console")
+def test_commands_print_what_the_page_shows(page, tmp_path):
+    """A line of `...` stands for output that is left out."""
+    (tmp_path / "scripts").symlink_to(PROGRAM.parent)
+    for block in blocks(page, "console"):
+        for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.M)[1:]:
+            command, *shown = step.splitlines()
+            done = run(["bash", "-c", command], tmp_path)
+            assert done.returncode in (0, 1), f"{command}\n{done.stdout}"
+            for line in shown:
+                assert line.strip() == "..." or line.strip() in done.stdout, command
+
+
+@pages_with("python")
+def test_python_examples_run(page, tmp_path):
+    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
+    done = run([sys.executable, "example.py"], tmp_path)
+    assert done.returncode == 0, done.stdout
+
+
+@pages_with("c")
+def test_c_examples_compile_and_print_what_they_say(page, tmp_path):
+    """A block without main is only compiled."""
+    for block in blocks(page, "c"):
+        (tmp_path / "example.c").write_text(block)
+        compiler = ["mpicc" if "<ascq/mpi.h>" in block else "cc", "-std=c11", "-Wall", "-Werror"]
+        link = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lascq"]
+        is_program = "int main" in block and compiler[0] == "cc"
+        built = run(
+            [*compiler, f"-I{ROOT}/include", "example.c", *(link if is_program else ["-c"])],
+            tmp_path,
+        )
+        assert built.returncode == 0, built.stdout
+        if is_program:
+            done = run(["./a.out"], tmp_path)
+            assert done.returncode == 0, done.stdout
+            for printed in re.findall(r"/\* prints: (.*?) \*/", block):
+                assert printed in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
