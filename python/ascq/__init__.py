@@ -4,6 +4,7 @@ from ._call import Options
 from ._check import Finding, Hypothesis, OutputVerdict, Verdict, assert_matches, check
 from ._dtypes import DType, dtype
 from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
+from ._generate import generate
 from ._operators import (
     AllGatherOutputs,
     FlatQuantOutputs,
@@ -53,6 +54,7 @@ __all__ = [
     "dtype",
     "flat_quant",
     "from_nz",
+    "generate",
     "info",
     "keys",
     "matmul_all_reduce",

@@ -12,11 +12,13 @@ from ctypes import (
     c_char,
     c_char_p,
     c_double,
+    c_float,
     c_int,
     c_int64,
     c_size_t,
     c_uint8,
     c_uint32,
+    c_uint64,
     c_void_p,
 )
 from pathlib import Path
@@ -187,6 +189,21 @@ class Verdict(Structure):
         ("inferred_step", Note),
         ("hypothesis_count", c_int),
         ("hypotheses", Hypothesis * MAX_HYPOTHESES),
+    )
+
+
+class Distribution(Structure):
+    _fields_ = (("law", c_int), ("a", c_float), ("b", c_float))
+
+
+class Recipe(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("kind", c_int),
+        ("seed", c_uint64),
+        ("shared_inputs", c_uint32),
+        ("reserved", c_uint32),
+        ("inputs", Distribution * MAX_INPUTS),
     )
 
 

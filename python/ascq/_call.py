@@ -136,6 +136,9 @@ class Call:
             raise InvalidError(f"the list has {len(value)} tensors, but ranks is {self.ranks}")
         return list(value)
 
+    def result(self, by_rank: list[Any]) -> Any:
+        return by_rank if self.op.collective else by_rank[0]
+
     def _count_ranks(self, ranks: int | None) -> int:
         if ranks is None:
             lengths = [len(value) for value in self.inputs.values() if self._is_rank_list(value)]

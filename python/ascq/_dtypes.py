@@ -13,6 +13,7 @@ from ._errors import InvalidError
 DType: TypeAlias = Any
 """A name, CANN's integer, or a dtype of NumPy, ml_dtypes, en_dtypes or PyTorch."""
 
+_NUMPY_KINDS: tuple[Any, ...] = np.dtype, type
 _OTHER_NAMES = {
     "float4_e2m1fn": "float4_e2m1",
     "float4_e2m1fn_x2": "float4_e2m1",
@@ -20,22 +21,35 @@ _OTHER_NAMES = {
 }
 
 
+@cache
+def _numpy_name(dtype: DType) -> str:
+    """NumPy works a name out anew each time, which takes microseconds."""
+    return str(np.dtype(dtype).name)
+
+
 def dtype_text(dtype: DType) -> str:
     """The text that the library reads as this dtype, if it has it."""
-    if isinstance(dtype, np.dtype | type):
-        dtype = np.dtype(dtype).name
+    if isinstance(dtype, _NUMPY_KINDS):
+        dtype = _numpy_name(dtype)
     text = str(dtype).removeprefix("torch.")
     return _OTHER_NAMES.get(text, text)
 
 
+@cache
+def _parse(text: str) -> int:
+    return _c.look_up(_c.lib.ascq_dtype_parse, _c.encode("dtype", text))
+
+
 def code_of(dtype: DType) -> int:
-    return _c.look_up(_c.lib.ascq_dtype_parse, _c.encode("dtype", dtype_text(dtype)))
+    return _parse(dtype_text(dtype))
 
 
+@cache
 def name_of(code: int) -> str:
     return _c.name(_c.lib.ascq_dtype_name, code)
 
 
+@cache
 def bits_of(code: int) -> int:
     return int(_c.lib.ascq_dtype_bits(code))
 

@@ -84,6 +84,30 @@ class Buffer:
         return self.given
 
 
+class Job:
+    """A call with its data and the memory for its outputs."""
+
+    def __init__(self, call: Call, out: Inputs | None) -> None:
+        self.call = call
+        self.buffers = []
+        given = call.index_outputs(out)
+        for index, spec in enumerate(call.outputs):
+            with naming(f"{call.name}: out {call.output_name(index)}"):
+                self.buffers.append([Buffer(spec, one) for one in call.by_rank(given.get(index))])
+        self.outputs = _c.Outputs(*(c_tensors([b.c for b in ranks]) for ranks in self.buffers))
+        call.attach_data()
+
+    def compute(self) -> None:
+        with _c.interruptible(self.call.options):
+            _c.call(_c.lib.ascq_run, byref(self.call.c), self.outputs, byref(self.call.options))
+
+    def results(self) -> dict[str, Any]:
+        return {
+            self.call.output_name(index): self.call.result([buffer.finish() for buffer in ranks])
+            for index, ranks in enumerate(self.buffers)
+        }
+
+
 def run(
     op: str,
     inputs: Inputs,
@@ -99,18 +123,6 @@ def run(
     array is the same on every rank. An input or attribute that is None is left out. `out` gives
     memory for some or all outputs, as arrays of their dtypes or as carriers.
     """
-    call = Call(op, inputs, attrs, soc, options)
-    given = call.index_outputs(out)
-    buffers = []
-    for index, spec in enumerate(call.outputs):
-        with naming(f"{call.name}: out {call.output_name(index)}"):
-            buffers.append([Buffer(spec, value) for value in call.by_rank(given.get(index))])
-    outputs = _c.Outputs(*(c_tensors([buffer.c for buffer in ranks]) for ranks in buffers))
-    call.attach_data()
-    with _c.interruptible(call.options):
-        _c.call(_c.lib.ascq_run, byref(call.c), outputs, byref(call.options))
-    results = {}
-    for index, ranks in enumerate(buffers):
-        arrays = [buffer.finish() for buffer in ranks]
-        results[call.output_name(index)] = arrays if call.op.collective else arrays[0]
-    return results
+    job = Job(Call(op, inputs, attrs, soc, options), out)
+    job.compute()
+    return job.results()

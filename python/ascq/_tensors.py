@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -43,7 +44,7 @@ class Spec:
     def __str__(self) -> str:
         return f"{self.dtype} {list(self.shape)}" + (" in FRACTAL_NZ" * (self.layout != "ND"))
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         """Its size as a device stores it: 4-bit elements lie two to a byte."""
         size = c_size_t()
@@ -137,11 +138,11 @@ def as_array(value: Any) -> Array:
     return array
 
 
-def as_tensor(value: TensorLike) -> Tensor:
+def as_tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     array = as_array(value)
-    return Tensor(array, getattr(value, "dtype") if _is_torch(value) else array.dtype)  # noqa: B009
+    return Tensor(array, value.dtype if _is_torch(value) else array.dtype)
 
 
 def is_unpacked(array: Array) -> bool:

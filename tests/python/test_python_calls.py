@@ -166,7 +166,7 @@ def test_a_misspelt_option_is_a_type_error():
 
 
 def test_the_ctypes_structs_are_laid_out_as_the_headers(tmp_path):
-    claims = ['#include "ascq/ascq.h"', '#include "ascq/check.h"']
+    claims = [f'#include "ascq/{header}.h"' for header in ("ascq", "check", "generate")]
     for name, struct in vars(_c).items():
         if inspect.isclass(struct) and hasattr(struct, "_fields_") and name != "Poller":
             c_name = "ascq" + "".join(f"_{c.lower()}" if c.isupper() else c for c in name)

@@ -1,0 +1,287 @@
+"""The rows: their data, their contenders and their targets."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import torch
+import with_numpy
+import with_torch
+from timing import LIMIT, Row, Settings, Work
+from torchao.prototype.mx_formats.kernels import f4_unpacked_to_f32, f32_to_f4_unpacked
+from with_torch import view
+
+import ascq
+from ascq import Array
+from ascq._call import Call
+from ascq._run import Job
+
+TOKENS, HIDDEN = 4096, 7168
+NUMPY, EAGER, COMPILED, TORCHAO = "NumPy", "PyTorch", "torch.compile", "torchao"
+QUANT_TARGETS = {NUMPY: 20.0, EAGER: 3.0, LIMIT: 0.5}
+SWIGLU_TARGETS = {NUMPY: 20.0, EAGER: 3.0, TORCHAO: 3.0, COMPILED: 1.0, LIMIT: 0.25}
+BLAS_SPIN_SECONDS = 0.1
+
+
+@cache
+def _normal_pool() -> Array:
+    return np.random.default_rng(0).standard_normal(1 << 22 | 1, np.float32)
+
+
+def normal(shape: tuple[int, ...], dtype: str, scale: float = 1, seed: int = 0) -> Array:
+    """Repeats after four million elements, which keeps the set-up short."""
+    values = np.roll(_normal_pool(), seed * 1009)[: np.prod(shape)] * np.float32(scale)
+    return np.resize(ascq.cast(values, dtype, saturate=True), shape)
+
+
+def _bytes_of(value: Any) -> int:
+    if isinstance(value, list):
+        return sum(map(_bytes_of, value))
+    return value.spec.nbytes if isinstance(value, ascq.Tensor) else int(value.nbytes)
+
+
+def library_row(
+    op: str, inputs: dict[str, Any], soc: str | None = None, *, reuse: bool = False, **attrs: Any
+) -> Row:
+    """libascq's side of a row. Unless told to reuse them, it allocates its outputs as the peers do.
+    4-bit tensors stay packed."""
+    specs = ascq.plan(op, inputs, attrs, soc).outputs
+    ranks = max((len(value) for value in inputs.values() if isinstance(value, list)), default=0)
+
+    def new_tensor(spec: ascq.Spec) -> ascq.Tensor:
+        return ascq.Tensor(np.empty(spec.nbytes, np.uint8), spec.dtype, spec.shape, spec.layout)
+
+    def new_outputs() -> dict[str, Any]:
+        return {
+            name: [new_tensor(spec) for _ in range(ranks)] if ranks else new_tensor(spec)
+            for name, spec in specs.items()
+        }
+
+    outputs = new_outputs()
+    first = next(iter(outputs.values()))
+
+    @cache
+    def job(threads: int) -> Job:
+        return Job(Call(op, inputs, attrs, soc, {"threads": threads}), outputs)
+
+    return Row(
+        ours=lambda: ascq.run(op, inputs, attrs, soc, out=outputs if reuse else new_outputs()),
+        in_place=lambda threads: job(threads).compute(),
+        expected=first[0] if ranks else first,
+        moved_bytes=_bytes_of([*inputs.values(), *outputs.values()]),
+    )
+
+
+def float4_codes(codes: Any) -> Array:
+    array: Array = codes.numpy().view(ml_dtypes.float4_e2m1fn)
+    return array
+
+
+def _cast_peers(x: Array, target: str) -> dict[str, Work]:
+    y = np.empty(x.shape, ascq.dtype(target))
+    names = x.dtype.name, target
+
+    def copy(y: Array, x: Array) -> Array:
+        np.copyto(y, x, casting="unsafe")
+        return y
+
+    peers: dict[str, Work] = {NUMPY: partial(copy, y, x)}
+    for name, twin in (("float4_e2m1", "float4_e2m1fn"), ("float8_e8m0", "float8_e8m0fnu")):
+        if name in names:
+            twins = (a.view(getattr(ml_dtypes, twin)) if a.itemsize == 1 else a for a in (y, x))
+            peers["ml_dtypes"] = partial(copy, *twins)
+    if all(map(with_torch.dtype_of, names)):
+        peers[EAGER] = partial(view(y).copy_, view(x))
+    elif target == "float4_e2m1":
+        peers[TORCHAO] = lambda: float4_codes(f32_to_f4_unpacked(view(x)))
+    elif "float4_e2m1" in names:
+        peers[TORCHAO] = lambda: f4_unpacked_to_f32(view(x))
+    return peers
+
+
+def cast(source: str, target: str, settings: Settings) -> Row:
+    """Everyone but torchao writes into memory that exists. The peers can only truncate to integers
+    and disagree on e8m0, so the data is in range, and for e8m0 is powers of two."""
+    narrow = target if source == "float32" else source
+    x = normal((settings.rows(TOKENS), HIDDEN), narrow if narrow == "float8_e8m0" else source)
+    x = ascq.cast(x, source)
+    stored = np.empty(ascq.Spec(source, x.shape).nbytes, np.uint8)
+    packed = ascq.Tensor(stored, source, x.shape)
+    ascq.run("cast", {"x": x}, {"dst_type": source}, out={"y": packed})
+    mode = "trunc" if target.startswith("int") else None
+    row = library_row("cast", {"x": packed}, reuse=True, dst_type=target, round_mode=mode)
+    row.peers = _cast_peers(x, target)
+    row.targets = dict.fromkeys(row.peers, 1.5)
+    return row
+
+
+def ascend_quant(mode: str, dtype: str, soc: str, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS) // 32, 32, HIDDEN), "bfloat16")
+    shape = {"tensor": (1,), "channel": (HIDDEN,), "head": (1, 32, 1)}[mode]
+    scale = normal(shape, "bfloat16", 2 if dtype == "int4" else 20, seed=1)
+    offset = normal(shape, "bfloat16", seed=2) if dtype.startswith("int") else None
+    inputs = {"x": x, "scale": scale} | ({} if offset is None else {"offset": offset})
+    axis = -2 if mode == "head" else -1
+    row = library_row("ascend_quant_v2", inputs, soc, dst_type=dtype, axis=axis)
+    tensors = view(x), view(scale), None if offset is None else view(offset)
+    row.peers = {
+        NUMPY: lambda: with_numpy.ascend_quant(x, scale, offset, dtype),
+        EAGER: lambda: with_torch.ascend_quant(*tensors, dtype),
+    }
+    row.targets = QUANT_TARGETS
+    return row
+
+
+def ascend_quant_nz(settings: Settings) -> Row:
+    rows = settings.rows(TOKENS)
+    stored = normal((1, HIDDEN // 16, rows, 16), "float32", 3)
+    x = ascq.Tensor(stored, "float32", (1, rows, HIDDEN), "FRACTAL_NZ")
+    row = library_row("ascend_quant_v2", {"x": x, "scale": np.ones(1, "float32")}, dst_type="int4")
+    row.peers = {
+        NUMPY: lambda: with_numpy.ascend_quant_nz(stored),
+        EAGER: lambda: with_torch.ascend_quant_nz(view(stored)),
+    }
+    row.targets = QUANT_TARGETS
+    return row
+
+
+def quant_all_reduce(dtype: str, scale_dtype: str, ranks: int, settings: Settings) -> Row:
+    rows = settings.rows(TOKENS) // ranks
+    shape = (rows, HIDDEN // 128) if scale_dtype == "float32" else (rows, HIDDEN // 64, 2)
+    x = [normal((rows, HIDDEN), dtype, 30, seed=rank) for rank in range(ranks)]
+    scales = [normal(shape, scale_dtype, seed=ranks + rank) for rank in range(ranks)]
+    row = library_row("quant_all_reduce", {"x": x, "scales": scales})
+    tensors = list(map(view, x)), list(map(view, scales))
+    row.peers = {
+        NUMPY: lambda: with_numpy.quant_all_reduce(x, scales),
+        EAGER: lambda: with_torch.quant_all_reduce(*tensors),
+    }
+    row.targets = QUANT_TARGETS
+    return row
+
+
+def swiglu(key: int, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS), HIDDEN), "bfloat16")
+    mode = {4000: 3, 4100: 2}.get(key, int(key >= 2000))
+    row = library_row(
+        "swiglu_group_quant",
+        {"x": x} | ({"scale": np.ones(1, np.float32)} if mode == 2 else {}),
+        quant_mode=mode,
+        dst_type="float4_e2m1" if key == 3000 else "float8_e4m3fn",
+        round_scale=mode == 1,
+        output_origin=key in (1100, 2100),
+    )
+
+    def in_torch(function: Callable[..., Any]) -> Any:
+        y = function(view(x), key)[0]
+        if key == 3000:
+            return float4_codes(y) if y.numel() == x.size // 2 else ascq.Tensor(y, "float4_e2m1")
+        return with_torch.to_hifloat8(y) if key >= 4000 else y
+
+    row.peers = {
+        NUMPY: lambda: with_numpy.swiglu(x, key)[0],
+        EAGER: partial(in_torch, with_torch.swiglu),
+    }
+    if mode == 1:
+        row.peers[TORCHAO] = partial(in_torch, with_torch.swiglu_with_torchao)
+    if not settings.quick:
+        torch.compiler.reset()
+        row.peers[COMPILED] = partial(in_torch, torch.compile(with_torch.swiglu, dynamic=False))
+    row.targets = SWIGLU_TARGETS
+    row.tolerance = 0.1 if key == 3000 else row.tolerance  # torch.compile drops the bfloat16 step.
+    return row
+
+
+def flat_quant(side: int, dtype: str, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS), side, side), "bfloat16")
+    p1, p2 = (normal((side, side), "bfloat16", side**-0.5, seed) for seed in (1, 2))
+    inputs = {"x": x, "kronecker_p1": p1, "kronecker_p2": p2}
+    row = library_row("flat_quant", inputs, dst_dtype=dtype)
+
+    def eager() -> Any:
+        out = with_torch.flat_quant(view(x), view(p1), view(p2), dtype)[0]
+        return out if dtype == "int4" else float4_codes(out)
+
+    row.peers, row.targets = {EAGER: eager}, {EAGER: 1.5}
+    row.moved_bytes, row.tolerance = 0, 0.1  # The peer does not round between the products.
+    return row
+
+
+def matmul(m: int, k: int, n: int, data: str, settings: Settings) -> Row:
+    """The peers get operands that are already wide, and neither convert nor round."""
+    random = np.random.default_rng(0)
+    draw: Any = partial(random.standard_t, 3) if data == "heavy-tailed" else random.standard_normal
+    a, b = (draw(s).astype(ml_dtypes.bfloat16) for s in ((settings.rows(m), k), (k, n)))
+    is_exact = data != "accumulate=float32"
+    accumulate = "exact" if is_exact else "float32"
+    row = library_row("matmul_all_reduce", {"a": [a], "b": [b]}, accumulate=accumulate)
+    blas, wide = ("dgemm", np.float64) if is_exact else ("sgemm", np.float32)
+    row.peers = {
+        blas: partial(np.matmul, a.astype(wide), b.astype(wide)),
+        EAGER: partial(torch.matmul, view(a).float(), view(b).float()),
+    }
+    has_amx = torch.cpu._is_amx_tile_supported()
+    row.targets = {blas: 0.9} | ({EAGER: 1.0} if is_exact and has_amx else {})
+    row.moved_bytes, row.pause = 0, BLAS_SPIN_SECONDS
+    return row
+
+
+def generate(law: str, dtype: str, settings: Settings) -> Row:
+    """NumPy's generator fills float32, and then casts."""
+    shape = settings.rows(TOKENS), HIDDEN
+    call = "cast", {"x": ascq.Spec(dtype, shape)}, {"dst_type": "int8"}
+    random = np.random.default_rng(0)
+    draw: Any = random.random if law.startswith("uniform") else random.standard_normal
+
+    def ours(threads: int) -> Any:
+        return ascq.generate(*call, distributions={"x": law}, threads=threads)["x"]
+
+    row = Row(partial(ours, settings.threads), ours, ours(1), tolerance=0.05, is_random=True)
+    row.peers = {NUMPY: lambda: draw(shape, np.float32).astype(dtype, copy=False)}
+    row.targets = {NUMPY: 1.0}
+    return row
+
+
+FORMATS = (
+    *("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8"),
+    *("float4_e2m1", "float4_e1m2", "int8", "int4"),
+)
+QUANT_CALLS = (
+    ("channel", "int8", "ascend910b"),
+    ("tensor", "int8", "ascend910b"),
+    ("head", "int4", "ascend910b"),
+    ("channel", "float8_e4m3fn", "ascend950"),
+    ("tensor", "float8_e5m2", "ascend950"),
+    ("head", "hifloat8", "ascend950"),
+)
+REDUCE_CALLS = (
+    ("int8", "float32", 8),
+    ("float8_e5m2", "float8_e8m0", 4),
+    ("hifloat8", "float32", 2),
+)
+
+ROWS: dict[str, Callable[[Settings], Row]] = {
+    **{f"cast to {name}": partial(cast, "float32", name) for name in FORMATS},
+    **{f"cast from {name}": partial(cast, name, "float32") for name in FORMATS},
+    **{f"ascend_quant_v2 per {c[0]}, {c[1]}": partial(ascend_quant, *c) for c in QUANT_CALLS},
+    "ascend_quant_v2 NZ": ascend_quant_nz,
+    **{
+        f"quant_all_reduce {c[0]}, {c[2]} ranks": partial(quant_all_reduce, *c)
+        for c in REDUCE_CALLS
+    },
+    **{f"swiglu {k}": partial(swiglu, k) for k in (1000, 1100, 2000, 2100, 3000, 4000, 4100)},
+    **{
+        f"flat_quant {side}x{side}, {dtype}": partial(flat_quant, side, dtype)
+        for side in (64, 128)
+        for dtype in ("int4", "float4_e2m1")
+    },
+    **{
+        f"matmul M={m} K={k} N={n}, {data}": partial(matmul, m, k, n, data)
+        for m, k, n in ((2048, 2048, 2048), (4096, 512, 4096))
+        for data in ("normal", "heavy-tailed", "accumulate=float32")
+    },
+    "gen normal bfloat16": partial(generate, "normal:0:1", "bfloat16"),
+    "gen uniform float32": partial(generate, "uniform:0:1", "float32"),
+}
