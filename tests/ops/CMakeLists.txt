@@ -1,1 +1,4 @@
-ascq_add_test(same_bits SOURCES same_bits.c LIBRARIES ascq_test_support)
+foreach(name same_bits ascend_quant_v2 cast flat_quant mc2 quant_all_reduce swiglu_plans
+             swiglu_values)
+  ascq_add_test(${name} SOURCES ${name}.c LIBRARIES ascq_test_support)
+endforeach()

@@ -73,10 +73,14 @@ static void every_key_gives_the_references_bits(void **state)
         failures += compare_call(op, first_seed + i, i % calls < LARGE_CALLS, reached);
     assert_int_equal(failures, 0);
 
-    for (int row = 0; row < (int)keys; row++)
-        if (!reached[row])
-            fail_msg("no call reached key %d, %s", ascq_op_key(op, row)->key,
-                     ascq_op_key(op, row)->kernel);
+    for (size_t i = 0; i < keys; i++) {
+        const key_row *row = &op->internals->keys[i];
+        if (!reached[i])
+            fail_msg("no call reached key %d, %s", row->listed.key, row->listed.kernel);
+        for (int isa = ASCQ_SCALAR + 1; isa < ISA_COUNT; isa++)
+            if (cpu_has(isa) && !row->model->fast[isa])
+                fail_msg("key %d has no %s path", row->listed.key, ascq_isa_name(isa));
+    }
 }
 
 int main(int argc, char **argv)

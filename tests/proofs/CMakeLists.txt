@@ -1,7 +1,7 @@
 add_executable(digests digests.c)
 target_link_libraries(digests PRIVATE ascq_test_support)
 
-add_executable(prove_casts prove_casts.c sweep.c)
+add_executable(prove_casts model.c prove_casts.c sweep.c)
 target_link_libraries(prove_casts PRIVATE ascq_test_support)
 target_compile_options(prove_casts PRIVATE -O3)
 add_test(NAME sampled_cast_proof COMMAND prove_casts --every 4099)

@@ -1,8 +1,7 @@
 /* Every cast from float32, in every mode: the scalar model and each instruction set give the
  * oracle's code, and so each other's. */
 #include "formats/format.h"
-#include "proofs/sweep.h"
-#include "support/oracle.h"
+#include "proofs/model.h"
 #include "support/sample.h"
 
 static void pack(const uint32_t *restrict codes, int bits, uint8_t *restrict packed)
@@ -20,16 +19,6 @@ static void pack(const uint32_t *restrict codes, int bits, uint8_t *restrict pac
         memcpy(packed, codes, CHUNK * sizeof *codes);
 }
 
-static void cast_with_model(cast_mode mode, const float values[], uint32_t codes[])
-{
-    const format *target = format_of(mode.dtype);
-    /* Decoding a float32 is the same for every target, so one of them proves it. */
-    const bool decodes = mode.dtype == ASCQ_FLOAT32 && mode.rounding == ASCQ_RINT;
-    for (size_t i = 0; i < CHUNK; i++)
-        codes[i] = encode(target, decodes ? decode(target, float_bits(values[i])) : values[i],
-                          mode.rounding, mode.saturate);
-}
-
 static void cast_with(ascq_isa isa, cast_mode mode, const float values[], uint32_t codes[])
 {
     const ascq_cast_attrs attrs = {sizeof attrs, mode.dtype, mode.rounding, mode.saturate};
@@ -43,26 +32,38 @@ static void cast_with(ascq_isa isa, cast_mode mode, const float values[], uint32
         give_up("%s", error.message);
 }
 
-static size_t check_chunk(const claim *claim, uint32_t first_bits, const float values[CHUNK])
+static size_t check_tuned(const claim *claim, cast_mode mode, uint32_t first_bits,
+                          const float values[], const uint32_t expected[])
 {
-    const cast_mode mode = *(const cast_mode *)claim->context;
     const int bits = ascq_dtype_bits(mode.dtype);
-    uint32_t expected[CHUNK];
-    uint32_t actual[CHUNK];
-    uint8_t packed[sizeof expected];
-    oracle_codes(mode, first_bits, CHUNK, expected);
-    pack(expected, bits, packed);
-
     size_t wrong = 0;
-    if (claim->sweep->tests[ASCQ_SCALAR]) {
-        cast_with_model(mode, values, actual);
-        wrong += count_wrong(claim, ASCQ_SCALAR, first_bits, 32, expected, actual);
-    }
     for (int isa = ASCQ_SCALAR + 1; isa < ISA_COUNT; isa++) {
         if (!claim->sweep->tests[isa])
             continue;
+        uint32_t actual[CHUNK];
+        uint8_t packed[sizeof actual];
+        pack(expected, bits, packed);
         cast_with(isa, mode, values, actual);
         wrong += count_wrong(claim, isa, first_bits, bits, packed, actual);
+    }
+    return wrong;
+}
+
+static size_t check_chunk(const claim *claim, uint32_t first_bits, const float values[CHUNK])
+{
+    cast_mode mode = *(const cast_mode *)claim->context;
+    const bool tests_model = claim->sweep->tests[ASCQ_SCALAR];
+    uint32_t modelled[2][CHUNK];
+    if (tests_model)
+        model_codes(mode, first_bits, modelled);
+    size_t wrong = 0;
+    for (int saturate = 0; saturate < 2; saturate++) {
+        uint32_t expected[CHUNK];
+        mode.saturate = saturate;
+        oracle_codes(mode, first_bits, CHUNK, expected);
+        if (tests_model)
+            wrong += count_wrong(claim, ASCQ_SCALAR, first_bits, 32, expected, modelled[saturate]);
+        wrong += check_tuned(claim, mode, first_bits, values, expected);
     }
     return wrong;
 }
@@ -74,9 +75,9 @@ int main(int argc, char **argv)
     cast_mode mode;
     for (int i = 0; cast_mode_at(i, &mode); i++) {
         text name = {""};
-        text_append(&name, "%s %s%s", ascq_dtype_name(mode.dtype), rounding_names[mode.rounding],
-                    mode.saturate ? " saturating" : "");
-        wrong += prove(&(claim){&sweep, name.chars, &mode}, check_chunk);
+        text_append(&name, "%s %s", ascq_dtype_name(mode.dtype), rounding_names[mode.rounding]);
+        if (!mode.saturate) /* A claim covers both. */
+            wrong += prove(&(claim){&sweep, name.chars, &mode}, check_chunk);
     }
     return wrong != 0;
 }

@@ -62,7 +62,7 @@ size_t prove(const claim *claim, chunk_check *check)
             values[j] = bits_float(first_bits + j);
         wrong += check(claim, first_bits, values);
     }
-    printf("%-34s %zu inputs on", claim->name, (size_t)chunks * CHUNK);
+    printf("%-20s %zu inputs on", claim->name, (size_t)chunks * CHUNK);
     for (int isa = ASCQ_SCALAR; isa < ISA_COUNT; isa++)
         if (sweep->tests[isa])
             printf(" %s", ascq_isa_name(isa));
