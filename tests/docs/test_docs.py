@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-PROGRAM = Path(os.environ["ASCQ"]).resolve()
+PROGRAM = Path(os.environ.get("ASCQ") or ROOT / "build/bin/ascq").resolve()
 BUILD = PROGRAM.parents[1]
 
 
