@@ -58,22 +58,19 @@ edge_range edges_up_to(ascq_dtype dtype, float high)
     return (edge_range){dtype, min_or_nan(step_at(dtype, 0.0f) / 2, high), high};
 }
 
-/* Uniform in the bits, which is nearly uniform in the logarithm. */
+/* Mostly uniform in the bits, which is nearly uniform in the logarithm. */
 static float roll_magnitude(dice *dice, edge_range range)
 {
     const uint32_t low = float_bits(range.low);
     const uint32_t spread = float_bits(range.high) - low;
-    switch (roll(dice, 8)) {
-    case 0:
-        return range.high;
-    case 1:
-        return bits_float(low + (uint32_t)roll(dice, min_size(spread, 4 << F32_FRACTION_BITS)));
-    case 2:
-    case 3:
-        return roll_between(dice, range.low, range.high);
-    default:
-        return bits_float(low + (uint32_t)roll(dice, spread));
-    }
+    const size_t choice = roll(dice, 8);
+    const uint64_t part = roll(dice, 1 << 24);
+    const float low_end =
+        bits_float(low + (uint32_t)(part * min_size(spread, 4 << F32_FRACTION_BITS) >> 24));
+    const float linear = range.low + (range.high - range.low) * ((float)(int)part * 0x1p-24f);
+    const float any = bits_float(low + (uint32_t)(part * spread >> 24));
+    const float choices[] = {range.high, low_end, linear, linear, any, any, any, any};
+    return choices[choice];
 }
 
 float roll_code_value(dice *dice, edge_range range)
@@ -89,8 +86,8 @@ float roll_edge(dice *dice, edge_range range)
     const float place = places[roll(dice, COUNT_OF(places))];
     float value = roll_code_value(dice, range);
     /* Two's complement reaches one further down. */
-    if (format_of(range.dtype)->min < 0 && value < 0.0f && roll(dice, 2))
-        value -= 1.0f;
+    if (format_of(range.dtype)->min < 0)
+        value -= (float)(int)(roll(dice, 2) & (value < 0.0f));
     return value + copysignf(place * step_at(range.dtype, value), value);
 }
 

@@ -19,10 +19,10 @@ static inline int precision_of(ascq_dtype dtype)
     return format_of(dtype)->fraction_bits + 1;
 }
 
-/* `value`, rounded toward zero to a multiple of `step`, a power of two. */
+/* `value`, rounded toward zero to a multiple of `step`, a power of two above 2^-63 of it. */
 static inline float cut_to_step(float value, float step)
 {
-    return truncf(value / step) * step;
+    return copysignf((float)(int64_t)(value / step) * step, value);
 }
 
 /* The power of two at or below a normal magnitude. */
@@ -34,7 +34,8 @@ static inline float binade_of(float magnitude)
 /* A deviation at which normal data fills a narrow dtype, and seldom saturates it. */
 float suited_deviation(ascq_dtype dtype);
 
-/* The value of a binary `dtype` nearest to `value`, moved `steps` codes away from zero. */
+/* The finite value of a 16- or 32-bit float `dtype` nearest to `value`, moved `steps` codes away
+ * from zero. */
 float nudged(ascq_dtype dtype, float value, int steps);
 
 /* The same, not moved half of the time, and else by one code either way. */

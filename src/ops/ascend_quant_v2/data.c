@@ -54,31 +54,33 @@ static affine channel_affine(const batch *batch, const quant_call *call, size_t 
         affine.offset = 0.0f; /* Any other would swamp the subnormals of the output. */
     if (has_full_significand(batch, call, channel)) {
         const float factor = roll_between(&dice, 1.0f, 1.5f);
-        affine.scale = round_to(call->scale->dtype, affine.scale * factor);
-        affine.offset = round_to(call->scale->dtype, affine.offset * factor);
+        affine.scale = nudged(call->scale->dtype, affine.scale * factor, 0);
+        affine.offset = nudged(call->scale->dtype, affine.offset * factor, 0);
     }
     return affine;
 }
 
 /* The x that the operator takes to `target`. */
-static float solve(const batch *batch, const quant_call *call, size_t channel, float target)
+static float solve(const quant_call *call, affine affine, float target)
 {
     if (ignores_scale(call))
         return target;
-    const affine affine = channel_affine(batch, call, channel);
     const float scale = call->attrs.sqrt_mode ? affine.scale * affine.scale : affine.scale;
     return (call->offset ? target - affine.offset : target) / scale;
 }
 
-static float edge_x(const batch *batch, const quant_call *call, size_t channel, dice dice,
+static float edge_x(const batch *batch, const quant_call *call, affine affine, dice dice,
                     edge_range range)
 {
     const size_t choice = roll(&dice, 32);
     if (choice == 0)
         return roll_special(&dice, batch->dtype);
+    /* A 16-bit x cannot keep a small value apart from an offset. */
+    if (call->offset && affine.offset != 0.0f && batch->dtype != ASCQ_FLOAT32 && choice >= 8)
+        range.low = max_or_nan(range.low, 0.5f);
     const float target =
         choice == 1 ? roll_nonzero(&dice, 4) * 1.25f * range.high : roll_edge(&dice, range);
-    return roll_nudge(&dice, batch->dtype, solve(batch, call, channel, target));
+    return roll_nudge(&dice, batch->dtype, solve(call, affine, target));
 }
 
 static void make_solved_x(const batch *batch, const quant_call *call)
@@ -88,13 +90,17 @@ static void make_solved_x(const batch *batch, const quant_call *call)
     /* Small integers, since any dtype of x holds their difference from an offset. */
     const edge_range integers = {target, 1.0f, min_or_nan(edges.high, 127.0f)};
     const uint64_t stream = own_stream(batch);
-    for (size_t i = 0; i < batch->count; i++) {
-        const size_t channel = (batch->first + i) / call->run % call->channels;
+    const size_t run = call->channels > 1 ? call->run : SIZE_MAX;
+    cursor at = cursor_at(batch->first, run);
+    affine affine = {0};
+    for (size_t i = 0; i < batch->count; i++, advance(&at)) {
+        if (i == 0 || at.column == 0)
+            affine = channel_affine(batch, call, at.row % call->channels);
         dice dice = dice_at(stream, batch->first + i);
         batch->values[i] =
             batch->kind == ASCQ_DATA_EDGES
-                ? edge_x(batch, call, channel, dice, edges)
-                : solve(batch, call, channel, truncf(roll_code_value(&dice, integers)));
+                ? edge_x(batch, call, affine, dice, edges)
+                : solve(call, affine, cut_to_step(roll_code_value(&dice, integers), 1.0f));
     }
 }
 

@@ -25,7 +25,9 @@ typedef struct {
     size_t index;
     size_t peak_place;
     float peak;
+    float below_peak;
     float multiplier;
+    edge_range edges;
 } block;
 
 typedef struct {
@@ -144,6 +146,9 @@ static block block_at(const token *token, size_t index)
         choose_float4_scale(token, &block, &dice);
     else
         choose_int4_scale(token, &block);
+    block.below_peak = nudged(token->dtype, block.peak, -1);
+    block.edges =
+        edges_up_to(token->is_float4 ? ASCQ_FLOAT4_E2M1 : ASCQ_INT4, block.peak * block.multiplier);
     return block;
 }
 
@@ -155,13 +160,20 @@ static float wanted_value(token *token, size_t place, dice dice)
         token->block = block_at(token, index);
     const block *block = &token->block;
     if (place == block->peak_place || block->peak == 0.0f)
-        return roll_sign(&dice) * block->peak;
-    const edge_range range = edges_up_to(token->is_float4 ? ASCQ_FLOAT4_E2M1 : ASCQ_INT4,
-                                         block->peak * block->multiplier);
-    const float edge = roll_edge(&dice, range) / block->multiplier;
+        return (token->pattern == AT_THE_TOP ? 1.0f : roll_sign(&dice)) * block->peak;
+    const float edge = roll_edge(&dice, block->edges) / block->multiplier;
     /* The neighbour of 0 is so small that a sum with it would not be exact. */
-    const float value = edge == 0.0f ? edge : roll_nudge(&dice, token->dtype, edge);
-    return fabsf(value) < block->peak ? value : value / 2;
+    const float value = roll_nudge(&dice, token->dtype, edge) * (float)(edge != 0.0f);
+    return copysignf(min_or_nan(fabsf(value), block->below_peak), value);
+}
+
+/* Half a step of the values from 2 to 4. At the top it is half a step of the peak, and every other
+ * such token adds it, to overflow float16. */
+static float carry_of(const token *token, size_t row, dice dice)
+{
+    if (token->pattern == AT_THE_TOP)
+        return flip(row + token->index + 1) * step_at(token->dtype, 2.0f);
+    return token->pattern == CARRIES ? roll_sign(&dice) * step_at(token->dtype, 1.0f) : 0.0f;
 }
 
 static float element_of(token *token, size_t row, size_t column)
@@ -176,11 +188,8 @@ static float element_of(token *token, size_t row, size_t column)
         return roll_nonzero(&dice, 127) / 32;
     if (token->pattern == NOT_FINITE && row + 1 == call->rows && column + 1 == call->columns)
         return roll(&dice, 2) ? INFINITY : NAN;
-    if (in_carry_row || in_carry_column) {
-        const bool carries = token->pattern == CARRIES || token->pattern == AT_THE_TOP;
-        const float half_step = step_at(token->dtype, token->pattern == CARRIES ? 1.0f : 2.0f);
-        return carries && in_carry_row != in_carry_column ? roll_sign(&dice) * half_step : 0.0f;
-    }
+    if (in_carry_row || in_carry_column)
+        return in_carry_row && in_carry_column ? 0.0f : carry_of(token, row, dice);
     const size_t to_column = call->p2 ? moved(column, call->columns) : column;
     return wanted_value(token, moved(row, call->rows) * call->columns + to_column, dice) *
            flip(row) * (call->p2 ? flip(column) : 1.0f);

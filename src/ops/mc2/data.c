@@ -12,8 +12,7 @@ enum {
     EDGE_CORE_FACTOR = 3
 };
 
-#define EXACT_UNIT 0x1p-4f
-#define EDGE_B_UNIT 0x1p-8f
+#define UNIT 0x1p-4f /* Of both operands. */
 
 typedef struct {
     const batch *batch;
@@ -65,6 +64,8 @@ static operand operand_of(const batch *batch)
     const size_t share = max_size(integers / o.summed_ranks, 1);
     o.turns = ceil_div(o.summed_ranks, for_edges ? integers / EDGE_CORE_FACTOR : integers);
     o.live_core = min_size(o.core, share);
+    if (share < 4 * o.core && o.live_core % 2 == 0)
+        o.live_core--; /* Terms of 1 and -1 could add up to 0, and hide a missing rank. */
     o.core_most = factor_of(share / o.live_core, o.is_a);
     return o;
 }
@@ -96,7 +97,8 @@ static dice core_dice(const operand *o, size_t line, size_t term)
 static float exact_core(const operand *o, size_t line, size_t term)
 {
     dice dice = core_dice(o, line, term);
-    return term < o->live_core && has_turn(o, line) ? roll_nonzero(&dice, o->core_most) : 0.0f;
+    return term + o->live_core >= o->core && has_turn(o, line) ? roll_nonzero(&dice, o->core_most)
+                                                               : 0.0f;
 }
 
 /* What a row of edges gives. In all but the first, at most two ranks have a result, so that the
@@ -154,12 +156,12 @@ static float edge_of_a(const operand *o, row_pattern pattern, size_t row, size_t
     if (pattern == ZERO || (!in_core && pattern != ALL_RANKS && pattern != TIES))
         return k % 2 ? -0.0f : 0.0f;
     if (!in_core)
-        return climb_value(o, row, k);
+        return UNIT * climb_value(o, row, k);
     const ascq_dtype dtype = o->call.dtype;
     const float step = pattern == AT_THE_TOP  ? step_at(dtype, largest_value(dtype))
                        : pattern == SUBNORMAL ? step_at(dtype, 0.0f)
-                                              : 4 * EDGE_B_UNIT;
-    return edge_core_of_a(o, pattern, row, k - o->climb) * (step / (4 * EDGE_B_UNIT));
+                                              : 4 * UNIT * UNIT;
+    return edge_core_of_a(o, pattern, row, k - o->climb) * (step / (4 * UNIT));
 }
 
 static void make_cancelling(const batch *batch)
@@ -172,13 +174,13 @@ static void make_cancelling(const batch *batch)
         const size_t k = k_is_last ? at.column : at.row;
         const size_t term = k - o.climb;
         if (batch->kind == ASCQ_DATA_EXACT)
-            batch->values[i] = EXACT_UNIT * (term < o.core ? exact_core(&o, line, term)
-                                                           : climb_value(&o, line, k));
+            batch->values[i] =
+                UNIT * (term < o.core ? exact_core(&o, line, term) : climb_value(&o, line, k));
         else if (o.is_a)
             batch->values[i] = edge_of_a(&o, pattern_of_row(&o, line), line, k);
         else
-            batch->values[i] = EDGE_B_UNIT * (term < o.core ? edge_core_of_b(&o, line, term)
-                                                            : climb_value(&o, line, k));
+            batch->values[i] =
+                UNIT * (term < o.core ? edge_core_of_b(&o, line, term) : climb_value(&o, line, k));
     }
 }
 

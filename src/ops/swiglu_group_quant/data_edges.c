@@ -28,15 +28,17 @@ typedef enum {
 typedef struct {
     float a;
     float b;
+    float gate; /* Of a, kept because exp is slow. */
 } pair;
 
 typedef struct {
     const batch *batch;
     const swiglu_call *call;
+    uint64_t stream;
     ascq_dtype dtype;
     bool is_exact;
     float limit; /* Of both halves: the clamp's, or the dtype's. */
-    float open_a;
+    pair open;   /* The largest a that the clamp leaves, up to OPEN_GATE. */
     float reach; /* A power of two that v can be in every row. */
     grouping groups;
 } solver;
@@ -50,18 +52,25 @@ typedef struct {
     edge_range edges;
 } block;
 
+static pair pair_of(const solver *s, float a, float b)
+{
+    const float used = min_or_nan(a, s->limit);
+    return (pair){a, b, used >= OPEN_GATE ? used : swiglu_gate(used)};
+}
+
 static solver solver_of(const batch *batch, const swiglu_call *call)
 {
     const ascq_dtype dtype = call->x->dtype;
     const float top = largest_value(dtype);
     solver s = {.batch = batch,
                 .call = call,
+                .stream = own_stream(batch),
                 .dtype = dtype,
                 .is_exact = batch->kind == ASCQ_DATA_EXACT,
                 .limit = call->clamps ? min_or_nan(call->attrs.clamp_limit, top) : top,
                 .groups = swiglu_grouping(batch, call)};
-    s.open_a = min_or_nan(OPEN_GATE, cut_to_step(s.limit, step_at(dtype, s.limit)));
-    const float reach = swiglu_gate(s.open_a) * min_or_nan(s.limit, 0x1p60f) / 2;
+    s.open = pair_of(&s, min_or_nan(OPEN_GATE, cut_to_step(s.limit, step_at(dtype, s.limit))), 0);
+    const float reach = s.open.gate * min_or_nan(s.limit, 0x1p60f) / 2;
     s.reach = binade_of(max_or_nan(reach, 0x1p-60f));
     return s;
 }
@@ -98,14 +107,14 @@ static float clamped(const solver *s, float value)
 
 static float activation(const solver *s, pair x, float weight)
 {
-    return swiglu_gate(min_or_nan(x.a, s->limit)) * clamped(s, x.b) * weight;
+    return x.gate * clamped(s, x.b) * weight;
 }
 
-/* The pair with this a whose activation is nearest to v. */
-static pair solve(const solver *s, float a, float v, float weight)
+/* The pair with the a of x whose activation is nearest to v. */
+static pair solve(const solver *s, pair x, float v, float weight)
 {
-    const float gate = swiglu_gate(min_or_nan(a, s->limit));
-    return (pair){a, gate == 0.0f ? 1.0f : nudged(s->dtype, v / gate / weight, 0)};
+    x.b = x.gate == 0.0f ? 1.0f : nudged(s->dtype, v / x.gate / weight, 0);
+    return x;
 }
 
 /* A power of two. Peaks lie between it and half of it. */
@@ -179,8 +188,8 @@ static block block_of(const solver *s, size_t index, size_t first, size_t count)
     const float weight = weight_of_row(s, block.peak_place / s->call->hidden);
     const float sign = roll_sign(&dice);
     const float peak = level_of(s, block.pattern, index) * roll_peak(s, block.pattern, &dice);
-    const float a = block.pattern == TINY ? round_to(s->dtype, s->open_a / 64) : s->open_a;
-    block.peak_pair = solve(s, a, sign * peak, weight);
+    const float a = block.pattern == TINY ? round_to(s->dtype, s->open.a / 64) : s->open.a;
+    block.peak_pair = solve(s, pair_of(s, a, 0), sign * peak, weight);
     block.peak = fabsf(activation(s, block.peak_pair, weight));
     block.multiplier = multiplier_for(s, index, block.peak);
     block.edges = edges_up_to(s->call->y_dtype, block.peak * block.multiplier);
@@ -212,7 +221,7 @@ static pair pair_on_tie(const solver *s, const block *block, dice *dice)
     const float magnitude = roll_between(dice, 0.3125f, 0.5f) * block->multiplier;
     const float step = step_at(s->call->y_dtype, magnitude);
     const float v = (cut_to_step(magnitude, step) + step / 2) / block->multiplier;
-    return (pair){round_to(s->dtype, v / (TINY_B * HUGE_WEIGHT)), roll_sign(dice) * TINY_B};
+    return pair_of(s, nudged(s->dtype, v / (TINY_B * HUGE_WEIGHT), 0), roll_sign(dice) * TINY_B);
 }
 
 static float roll_a(const solver *s, dice *dice)
@@ -220,11 +229,10 @@ static float roll_a(const solver *s, dice *dice)
     const size_t choice = roll(dice, 8);
     if (choice == 0 && s->call->clamps)
         return nudged(s->dtype, s->limit * (float)(1 + roll(dice, 2)), 1);
-    const float scale = min_or_nan(s->open_a / 4, 2.0f);
+    const float scale = min_or_nan(s->open.a / 4, 2.0f);
     const float part = (float)(1 + roll(dice, 1024)) / 1024;
-    return round_to(s->dtype, choice < 3   ? s->open_a * (0.5f + part / 2)
-                              : choice < 6 ? 4 * scale * part
-                                           : -4 * scale * part);
+    const float sizes[] = {s->open.a * (0.5f + part / 2), 4 * scale * part, -4 * scale * part};
+    return nudged(s->dtype, sizes[choice / 3], 0);
 }
 
 /* Pairs that test the activation itself: exp's overflow and underflow, zeros, and b's clamp. */
@@ -234,9 +242,9 @@ static pair special_pair(const solver *s, const block *block, float weight, dice
     const float sign = roll_sign(dice);
     if (s->call->clamps && roll(dice, 2)) {
         const float gate = min_or_nan(block->peak / 4 / s->limit / fabsf(weight), 0.25f);
-        return (pair){nudged(s->dtype, gate, 0), nudged(s->dtype, sign * 2 * s->limit, 0)};
+        return pair_of(s, nudged(s->dtype, gate, 0), nudged(s->dtype, sign * 2 * s->limit, 0));
     }
-    return (pair){shut_gates[roll(dice, COUNT_OF(shut_gates))], sign};
+    return pair_of(s, shut_gates[roll(dice, COUNT_OF(shut_gates))], sign);
 }
 
 static pair pair_near_edge(const solver *s, const block *block, float weight, dice *dice)
@@ -247,9 +255,9 @@ static pair pair_near_edge(const solver *s, const block *block, float weight, di
         v /= 2;
     if (has_float4(s))
         v = roll_nudge(dice, s->dtype, v);
-    pair x = solve(s, a, v, weight);
-    if (fabsf(x.b) >= s->limit || (has_float4(s) && roll(dice, 2)))
-        x = solve(s, s->open_a, v, weight);
+    pair x = solve(s, has_float4(s) && roll(dice, 2) ? s->open : pair_of(s, a, 0), v, weight);
+    if (fabsf(x.b) >= s->limit)
+        x = solve(s, s->open, v, weight);
     if (!has_float4(s) && fabsf(activation(s, x, weight) - v) < TIE_MARGIN * fabsf(v)) {
         const int steps = s->dtype == ASCQ_FLOAT32 ? 128 : 1;
         x.b = nudged(s->dtype, x.b, roll(dice, 2) ? steps : -steps);
@@ -259,17 +267,15 @@ static pair pair_near_edge(const solver *s, const block *block, float weight, di
 
 static pair pair_at(const solver *s, const block *block, size_t place, float weight)
 {
-    dice dice = dice_at(input_stream(s->batch, SWIGLU_X), place);
+    dice dice = dice_at(s->stream, place);
     if (block->pattern == ZERO)
-        return (pair){s->open_a, roll_sign(&dice) * 0.0f};
+        return solve(s, s->open, roll_sign(&dice) * 0.0f, weight);
     if (place == block->peak_place)
         return block->peak_pair;
     if (s->is_exact) {
-        const float a = s->open_a == OPEN_GATE && s->limit >= 2 * OPEN_GATE && roll(&dice, 2)
-                            ? 2 * OPEN_GATE
-                            : s->open_a;
-        const edge_range edges = block->edges;
-        return solve(s, a, roll_code_value(&dice, edges) / block->multiplier, weight);
+        const float a = OPEN_GATE * (float)(1 + (int)roll(&dice, 2));
+        return solve(s, s->limit >= 2 * OPEN_GATE ? pair_of(s, a, 0) : s->open,
+                     roll_code_value(&dice, block->edges) / block->multiplier, weight);
     }
     pair x;
     if (weight == HUGE_WEIGHT)
@@ -279,7 +285,7 @@ static pair pair_at(const solver *s, const block *block, size_t place, float wei
     else
         x = pair_near_edge(s, block, weight, &dice);
     /* The peak must stay the peak. */
-    return fabsf(activation(s, x, weight)) <= block->peak ? x : (pair){x.a, 0.0f};
+    return fabsf(activation(s, x, weight)) <= block->peak ? x : (pair){x.a, 0.0f, x.gate};
 }
 
 static void make_x(const solver *s)
@@ -291,7 +297,7 @@ static void make_x(const solver *s)
     float weight = 1.0f;
     for (size_t i = 0; i < batch->count; i++, advance(&at)) {
         const size_t row = at.row / 2;
-        if (i == 0 || at.column == 0 || (call->block && at.column % call->block == 0)) {
+        if (i == 0 || at.column == 0 || (call->block && (at.column & (call->block - 1)) == 0)) {
             block = block_at(s, row, at.column);
             weight = weight_of_row(s, row);
         }

@@ -1,0 +1,6 @@
+#include "data/generated.h"
+
+int main(void)
+{
+    return run_recipe_tests() + run_seed_tests() + run_edge_tests() + run_exact_tests() != 0;
+}
