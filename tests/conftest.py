@@ -20,7 +20,7 @@ class Command:
         self.launcher = list(launcher)
         self.suffix = list(suffix)
 
-    def __call__(self, *arguments, status=0, env=None, **keywords):
+    def __call__(self, *arguments, status=0, env=None, timeout=120, **keywords):
         done = subprocess.run(
             [*self.launcher, self.program, *map(str, arguments), *self.suffix],
             cwd=self.folder,
@@ -28,7 +28,7 @@ class Command:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=120,
+            timeout=timeout,
             check=False,
             **keywords,
         )
