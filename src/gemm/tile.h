@@ -4,21 +4,21 @@
 
 #include "gemm/kernels.h"
 
+/* Elements are redone in batches of REDO_ROWS by one strip, REDO_DEPTH products at a time. */
 enum {
-    STRIP = 64,       /* Columns in one word of `pending`. */
-    REDO_ROWS = 64,   /* Elements are redone in batches of one strip by this many rows, */
-    REDO_DEPTH = 512, /* this many products at a time. */
+    STRIP = 64, /* Columns in one word of `pending`. */
+    REDO_ROWS = 64,
+    REDO_DEPTH = 512,
     REDO_STEP = 2 * WIDEST_LANES,
-    MOST_LEVELS = 20 /* Enough for bfloat16's whole range at the greatest depth; */
+    MOST_LEVELS = 20,         /* Enough for the whole range of bfloat16, */
+    REDO_MOST_DEPTH = 1 << 22 /* up to this depth. Past it, exact_dot does the work. */
 };
-
-#define REDO_MOST_DEPTH ((size_t)1 << 22) /* past it, exact_dot does the work. */
 
 /* What is known of each row of a, or of each column of b. */
 typedef struct {
-    double *norms;   /* Euclidean. */
-    double *spans;   /* The norm in units of the greatest power of two that divides all elements. */
-    uint32_t *units; /* The bits of a float from that power of two up to twice it, minus 1. */
+    double *norms;    /* Euclidean. */
+    double *units;    /* A power of two that divides every element. */
+    uint32_t *lowest; /* The unit while it is being found; see lowest_bit. */
 } line_facts;
 
 typedef struct {
@@ -47,8 +47,8 @@ static inline line_facts take_line_facts(arena *memory, size_t lines)
 {
     line_facts facts;
     facts.norms = arena_take(memory, padded_stride(lines) * sizeof(double));
-    facts.spans = arena_take(memory, padded_stride(lines) * sizeof(double));
-    facts.units = arena_take(memory, padded_stride(lines) * sizeof(uint32_t));
+    facts.units = arena_take(memory, padded_stride(lines) * sizeof(double));
+    facts.lowest = arena_take(memory, padded_stride(lines) * sizeof(uint32_t));
     return facts;
 }
 
@@ -84,6 +84,11 @@ static inline tile_memory take_tile_memory(arena *memory, size_t rows, size_t co
 
 #ifdef TUNED_FOR
 
+#define decode_panel TUNED(decode_panel)
+#define decode_rows TUNED(decode_rows)
+#define levels_needed TUNED(levels_needed)
+#define redo_pending TUNED(redo_pending)
+
 typedef struct {
     ascq_isa isa;
     const matmul *product;
@@ -94,23 +99,23 @@ typedef struct {
 
 typedef enum {
     DECODE_FLOATS,
-    DECODE_DOUBLES, /* And adds to the facts: the squares to `norms`, and `units`. */
+    DECODE_DOUBLES, /* And adds to the facts: the squares to `norms`, and `lowest`. */
     DECODE_MAGNITUDES
 } decoding;
 
 /* Decodes [lines, depth] of `from` into `to`, in the order in which it is stored. */
-panel TUNED(decode_panel)(decoding kind, half_matrix from, size_t lines, size_t depth,
-                          line_facts facts, void *to);
+panel decode_panel(decoding kind, half_matrix from, size_t lines, size_t depth, line_facts facts,
+                   void *to);
 
 /* Decodes the listed rows of `from`, each filled up with zeros to a multiple of REDO_STEP. */
-void TUNED(decode_rows)(half_matrix from, const size_t *rows, size_t count, size_t depth,
-                        double *to, size_t stride);
+void decode_rows(half_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
+                 size_t stride);
 
 /* How many levels the exact sum of this element takes. */
-size_t TUNED(levels_needed)(const tile_work *tile, size_t row, size_t column);
+size_t levels_needed(const tile_work *tile, size_t row, size_t column);
 
 /* Stores the exact value of every pending element. */
-void TUNED(redo_pending)(const tile_work *tile);
+void redo_pending(const tile_work *tile);
 
 #endif
 

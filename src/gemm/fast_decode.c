@@ -1,0 +1,175 @@
+/* From 16-bit matrices to panels. */
+#include "formats/vector_decode.h"
+#include "gemm/simd_block.h"
+#include "gemm/tile.h"
+
+/* The last few of a line, and then zeros. */
+ALWAYS_INLINE vf32 load_rest(ascq_dtype dtype, const char *line, size_t index, size_t count)
+{
+    uint16_t codes[LANES] = {0};
+    memcpy(codes, line + index * sizeof *codes, (count - index) * sizeof *codes);
+    return load_values(dtype, codes, 0);
+}
+
+ALWAYS_INLINE void store_widened(double *to, vf32 values)
+{
+    store_f64(to, widen_low(values));
+    store_f64(to + DOUBLE_LANES, widen_high(values));
+}
+
+/* Clearing a float's last set bit takes that bit's value away; or, from a power of two, at least
+ * half. So the difference, cut to a power of two, divides the float. Its bits are given minus 1,
+ * which makes a zero the greatest. */
+ALWAYS_INLINE vu32 lowest_bit(vf32 values)
+{
+    const vu32 bits = magnitude_bits(values);
+    return (vu32)((vf32)bits - (vf32)(bits & (bits - 1))) - 1;
+}
+
+typedef struct {
+    vf64 low_squares;
+    vf64 high_squares;
+    vu32 lowest;
+} lane_facts;
+
+ALWAYS_INLINE lane_facts add_facts(lane_facts facts, vf32 values)
+{
+    return (lane_facts){fma_f64(widen_low(values), widen_low(values), facts.low_squares),
+                        fma_f64(widen_high(values), widen_high(values), facts.high_squares),
+                        min_u32(facts.lowest, lowest_bit(values))};
+}
+
+ALWAYS_INLINE void store_decoded(decoding kind, void *to, size_t index, vf32 values)
+{
+    if (kind == DECODE_FLOATS)
+        store_f32((float *)to + index, values);
+    else
+        store_widened((double *)to + index,
+                      kind == DECODE_MAGNITUDES ? (vf32)magnitude_bits(values) : values);
+}
+
+/* A stored row that runs along line `line`. */
+ALWAYS_INLINE void decode_along(ascq_dtype dtype, decoding kind, const char *from, size_t count,
+                                line_facts facts, size_t line, void *to)
+{
+    lane_facts seen = {.lowest = splat_u32(UINT32_MAX)};
+    for (size_t i = 0; i < count; i += LANES) {
+        const vf32 values =
+            i + LANES <= count ? load_values(dtype, from, i) : load_rest(dtype, from, i, count);
+        store_decoded(kind, to, i, values);
+        seen = add_facts(seen, values);
+    }
+    if (kind == DECODE_DOUBLES) {
+        const uint32_t lowest = ~largest_lane(~seen.lowest);
+        facts.norms[line] += sum_of_lanes(seen.low_squares + seen.high_squares);
+        facts.lowest[line] = lowest < facts.lowest[line] ? lowest : facts.lowest[line];
+    }
+}
+
+/* A stored row with one element of every line. */
+ALWAYS_INLINE void decode_across(ascq_dtype dtype, decoding kind, const char *from, size_t count,
+                                 line_facts facts, void *to)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        const vf32 values =
+            i + LANES <= count ? load_values(dtype, from, i) : load_rest(dtype, from, i, count);
+        store_decoded(kind, to, i, values);
+        if (kind != DECODE_DOUBLES)
+            continue;
+        double *squares = facts.norms + i;
+        const lane_facts before = {load_f64(squares), load_f64(squares + DOUBLE_LANES),
+                                   load_u32(facts.lowest + i)};
+        const lane_facts after = add_facts(before, values);
+        store_f64(squares, after.low_squares);
+        store_f64(squares + DOUBLE_LANES, after.high_squares);
+        store_u32(facts.lowest + i, after.lowest);
+    }
+}
+
+/* Stored rows are short and far apart, which the processor's own prefetch does not follow. */
+ALWAYS_INLINE void prefetch_row(const char *row, size_t count)
+{
+    for (size_t byte = 0; byte < count * sizeof(uint16_t); byte += CACHE_LINE)
+        __builtin_prefetch(row + byte);
+}
+
+ALWAYS_INLINE panel decode_as(ascq_dtype dtype, decoding kind, half_matrix from, size_t lines,
+                              size_t depth, line_facts facts, char *to)
+{
+    const bool along = from.column_stride == 1;
+    const size_t rows = along ? lines : depth;
+    const size_t count = along ? depth : lines;
+    const size_t from_bytes = (along ? from.row_stride : from.column_stride) * sizeof(uint16_t);
+    const size_t stride = padded_stride(count);
+    const size_t to_bytes = stride * (kind == DECODE_FLOATS ? sizeof(float) : sizeof(double));
+    const size_t ahead = ceil_div(1024, count);
+    for (size_t i = 0; i < rows; i++) {
+        const char *row = (const char *)from.data + i * from_bytes;
+        if (i + ahead < rows)
+            prefetch_row(row + ahead * from_bytes, count);
+        if (along)
+            decode_along(dtype, kind, row, count, facts, i, to + i * to_bytes);
+        else
+            decode_across(dtype, kind, row, count, facts, to + i * to_bytes);
+    }
+    return (panel){to, along ? stride : 1, along ? 1 : stride};
+}
+
+ALWAYS_INLINE panel decode_dtype(ascq_dtype dtype, decoding kind, half_matrix from, size_t lines,
+                                 size_t depth, line_facts facts, void *to)
+{
+    if (kind == DECODE_FLOATS)
+        return decode_as(dtype, DECODE_FLOATS, from, lines, depth, facts, to);
+    if (kind == DECODE_DOUBLES)
+        return decode_as(dtype, DECODE_DOUBLES, from, lines, depth, facts, to);
+    return decode_as(dtype, DECODE_MAGNITUDES, from, lines, depth, facts, to);
+}
+
+panel decode_panel(decoding kind, half_matrix from, size_t lines, size_t depth, line_facts facts,
+                   void *to)
+{
+    return from.dtype == ASCQ_FLOAT16
+               ? decode_dtype(ASCQ_FLOAT16, kind, from, lines, depth, facts, to)
+               : decode_dtype(ASCQ_BFLOAT16, kind, from, lines, depth, facts, to);
+}
+
+/* Up to LANES elements that lie `stride` apart, and then zeros. */
+ALWAYS_INLINE vf32 gather_values(ascq_dtype dtype, const unaligned_u16 *first, size_t stride,
+                                 size_t count)
+{
+    vu16 codes = {0};
+#pragma GCC unroll 16
+    for (size_t i = 0; i < LANES; i++)
+        codes[i] = i < count ? first[i * stride] : 0;
+    return load_values(dtype, &codes, 0);
+}
+
+ALWAYS_INLINE void decode_rows_as(ascq_dtype dtype, half_matrix from, const size_t *rows,
+                                  size_t count, size_t depth, double *to, size_t stride)
+{
+    const size_t step = from.column_stride;
+    /* A few columns of all rows at a time, since rows that are stored across share cache lines. */
+    for (size_t k = 0; k < round_up(depth, REDO_STEP); k += LANES)
+        for (size_t i = 0; i < count; i++) {
+            vf32 values = splat_f32(0.0f);
+            if (k < depth) {
+                const unaligned_u16 *first = half_matrix_from(from, rows[i], k).data;
+                values = k + LANES > depth ? gather_values(dtype, first, step, depth - k)
+                         : step == 1       ? load_values(dtype, first, 0)
+                                           : gather_values(dtype, first, step, LANES);
+            }
+            store_widened(to + i * stride + k, values);
+        }
+}
+
+void decode_rows(half_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
+                 size_t stride)
+{
+    /* Rows that are stored along are best read one by one. */
+    const size_t together = from.column_stride == 1 ? 1 : count;
+    for (size_t i = 0; i < count; i += together)
+        if (from.dtype == ASCQ_FLOAT16)
+            decode_rows_as(ASCQ_FLOAT16, from, rows + i, together, depth, to + i * stride, stride);
+        else
+            decode_rows_as(ASCQ_BFLOAT16, from, rows + i, together, depth, to + i * stride, stride);
+}
