@@ -84,8 +84,9 @@ static void encode_all(encoding to, const void *values, size_t count, void *code
 
 static void exp_all(const float *values, size_t count, float *results)
 {
-    for (size_t i = 0; i < count; i += LANES)
-        store_f32(results + i, canonical_nan(exp_values(load_f32(values + i))));
+    const vector_target to = {ASCQ_FLOAT32, ASCQ_RINT, false, false};
+    for (size_t i = 0; i < count; i += QUAD)
+        store_quad(to, results, i, exp_quad(load_quad(ASCQ_FLOAT32, values, i)));
 }
 
 const bulk_kernels TUNED(bulk) = {decode_all, encode_all, exp_all};

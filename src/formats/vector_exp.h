@@ -5,23 +5,41 @@
 #include "formats/exp.h"
 #include "simd/simd.h"
 
-ALWAYS_INLINE vf64 exp_in_double(vf64 x)
+/* The eight chains of Horner's rule advance together, so that none waits for its last result. A NaN
+ * gives some NaN. */
+ALWAYS_INLINE quad exp_quad(quad x)
 {
-    const vf64 shifted = fma_f64(x, splat_f64(EXP_LOG2_E), splat_f64(EXP_ROUNDER));
-    const vf64 k = shifted - EXP_ROUNDER;
-    const vf64 r = fma_f64(k, splat_f64(-EXP_LN2_LOW), fma_f64(k, splat_f64(-EXP_LN2_HIGH), x));
-    vf64 sum = splat_f64(exp_coefficients[0]);
-    _Pragma("GCC unroll 16") for (size_t i = 1; i < COUNT_OF(exp_coefficients); i++) sum =
-        fma_f64(sum, r, splat_f64(exp_coefficients[i]));
-    sum = fma_f64(fma_f64(sum, r, splat_f64(1.0)), r, splat_f64(1.0));
-    return sum * (vf64)(((vu64)shifted + 1023) << 52);
-}
-
-/* A NaN gives some NaN. */
-ALWAYS_INLINE vf32 exp_values(vf32 x)
-{
-    x = at_most(at_least(x, splat_f32(EXP_LOWEST)), splat_f32(EXP_HIGHEST));
-    return narrow_f64(exp_in_double(widen_low(x)), exp_in_double(widen_high(x)));
+    enum {
+        CHAINS = 8
+    };
+    vf64 r[CHAINS];
+    vf64 sum[CHAINS];
+    vu64 k_bits[CHAINS];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CHAINS; i++) {
+        const vf32 limited =
+            at_most(at_least(x.part[i / 2], splat_f32(EXP_LOWEST)), splat_f32(EXP_HIGHEST));
+        const vf64 wide = i % 2 ? widen_high(limited) : widen_low(limited);
+        const vf64 shifted = fma_f64(wide, splat_f64(EXP_LOG2_E), splat_f64(EXP_ROUNDER));
+        const vf64 k = shifted - EXP_ROUNDER;
+        r[i] = fma_f64(k, splat_f64(-EXP_LN2_LOW), fma_f64(k, splat_f64(-EXP_LN2_HIGH), wide));
+        k_bits[i] = (vu64)shifted;
+        sum[i] = splat_f64(exp_coefficients[0]);
+    }
+#pragma GCC unroll 1
+    for (size_t term = 1; term < COUNT_OF(exp_coefficients); term++) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < CHAINS; i++)
+            sum[i] = fma_f64(sum[i], r[i], splat_f64(exp_coefficients[term]));
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CHAINS; i++) {
+        const vf64 e_to_r = fma_f64(fma_f64(sum[i], r[i], splat_f64(1.0)), r[i], splat_f64(1.0));
+        sum[i] = e_to_r * (vf64)((k_bits[i] + 1023) << 52);
+    }
+    FOR_QUAD (i)
+        x.part[i] = narrow_f64(sum[2 * i], sum[2 * i + 1]);
+    return x;
 }
 
 #endif

@@ -83,6 +83,11 @@ ALWAYS_INLINE bool any_lane(vi32 mask)
     return _mm256_movemask_ps((__m256)mask) != 0;
 }
 
+ALWAYS_INLINE bool any_byte(vi8 mask)
+{
+    return _mm256_movemask_epi8((__m256i)mask) != 0;
+}
+
 ALWAYS_INLINE uint32_t largest_lane(vu32 value)
 {
     __m128i top = _mm_max_epu32(_mm256_castsi256_si128((__m256i)value),
@@ -149,6 +154,21 @@ ALWAYS_INLINE vu8 narrow_u8(vu32 a, vu32 b, vu32 c, vu32 d)
     const __m256i bytes = _mm256_packus_epi16(_mm256_packus_epi32((__m256i)a, (__m256i)b),
                                               _mm256_packus_epi32((__m256i)c, (__m256i)d));
     return (vu8)_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+ALWAYS_INLINE vu8 byte_plane(const vf32 values[4], int byte)
+{
+    static const uint8_t by_plane[16] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    const vu32 order = {0, 4, 1, 5, 2, 6, 3, 7};
+    const __m256i shuffle = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)by_plane));
+    const __m256i a = _mm256_shuffle_epi8((__m256i)values[0], shuffle);
+    const __m256i b = _mm256_shuffle_epi8((__m256i)values[1], shuffle);
+    const __m256i c = _mm256_shuffle_epi8((__m256i)values[2], shuffle);
+    const __m256i d = _mm256_shuffle_epi8((__m256i)values[3], shuffle);
+    const __m256i ab = byte < 2 ? _mm256_unpacklo_epi32(a, b) : _mm256_unpackhi_epi32(a, b);
+    const __m256i cd = byte < 2 ? _mm256_unpacklo_epi32(c, d) : _mm256_unpackhi_epi32(c, d);
+    const __m256i plane = byte % 2 ? _mm256_unpackhi_epi64(ab, cd) : _mm256_unpacklo_epi64(ab, cd);
+    return (vu8)_mm256_permutevar8x32_epi32(plane, (__m256i)order);
 }
 
 ALWAYS_INLINE vu16 pack_nibbles(vu8 codes)

@@ -87,6 +87,11 @@ ALWAYS_INLINE bool any_lane(vi32 mask)
     return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
 }
 
+ALWAYS_INLINE bool any_byte(vi8 mask)
+{
+    return any_lane((vi32)mask);
+}
+
 ALWAYS_INLINE uint32_t largest_lane(vu32 value)
 {
     return _mm512_reduce_max_epu32((__m512i)value);
@@ -152,6 +157,21 @@ ALWAYS_INLINE vu8 narrow_u8(vu32 a, vu32 b, vu32 c, vu32 d)
     const __m512i bytes = _mm512_packus_epi16(_mm512_packus_epi32((__m512i)a, (__m512i)b),
                                               _mm512_packus_epi32((__m512i)c, (__m512i)d));
     return (vu8)_mm512_permutexvar_epi32((__m512i)order, bytes);
+}
+
+ALWAYS_INLINE vu8 byte_plane(const vf32 values[4], int byte)
+{
+    static const uint8_t by_plane[16] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    const vu32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    const __m512i shuffle = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)by_plane));
+    const __m512i a = _mm512_shuffle_epi8((__m512i)values[0], shuffle);
+    const __m512i b = _mm512_shuffle_epi8((__m512i)values[1], shuffle);
+    const __m512i c = _mm512_shuffle_epi8((__m512i)values[2], shuffle);
+    const __m512i d = _mm512_shuffle_epi8((__m512i)values[3], shuffle);
+    const __m512i ab = byte < 2 ? _mm512_unpacklo_epi32(a, b) : _mm512_unpackhi_epi32(a, b);
+    const __m512i cd = byte < 2 ? _mm512_unpacklo_epi32(c, d) : _mm512_unpackhi_epi32(c, d);
+    const __m512i plane = byte % 2 ? _mm512_unpackhi_epi64(ab, cd) : _mm512_unpacklo_epi64(ab, cd);
+    return (vu8)_mm512_permutexvar_epi32((__m512i)order, plane);
 }
 
 ALWAYS_INLINE vu16 pack_nibbles(vu8 codes)

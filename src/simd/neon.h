@@ -90,6 +90,11 @@ ALWAYS_INLINE bool any_lane(vi32 mask)
     return vmaxvq_u32((vu32)mask) != 0;
 }
 
+ALWAYS_INLINE bool any_byte(vi8 mask)
+{
+    return any_lane((vi32)mask);
+}
+
 ALWAYS_INLINE uint32_t largest_lane(vu32 value)
 {
     return vmaxvq_u32(value);
@@ -148,6 +153,13 @@ ALWAYS_INLINE vu8 narrow_u16(vu32 a, vu32 b)
 ALWAYS_INLINE vu8 narrow_u8(vu32 a, vu32 b, vu32 c, vu32 d)
 {
     return vuzp1q_u8(narrow_u16(a, b), narrow_u16(c, d));
+}
+
+ALWAYS_INLINE vu8 byte_plane(const vf32 values[4], int byte)
+{
+    const uint16x8x2_t ab = vuzpq_u16((uint16x8_t)values[0], (uint16x8_t)values[1]);
+    const uint16x8x2_t cd = vuzpq_u16((uint16x8_t)values[2], (uint16x8_t)values[3]);
+    return vuzpq_u8((vu8)ab.val[byte / 2], (vu8)cd.val[byte / 2]).val[byte % 2];
 }
 
 ALWAYS_INLINE vu16 pack_nibbles(vu8 codes)

@@ -6,14 +6,15 @@
  *   fma_f32(a, b, c), fma_f64(a, b, c)         a * b + c, rounded once
  *   rint_f32, floor_f32, ceil_f32, trunc_f32
  *   choose_u32(mask, yes, no), choose_u8       each lane of the mask is all ones or all zeros
- *   any_lane(mask), largest_lane(vu32)
+ *   any_lane(mask), any_byte(mask), largest_lane(vu32)
  *   load_u8, load_i8, load_u16                 LANES integers, widened to 32 bits
  *   load_i8_as_16                              the same, widened to 16 bits
  *   widen_f16(vu16), narrow_f16(vf32)          narrowing rounds to nearest even
  *   widen_low, widen_high, narrow_f64(l, h)    between vf32 and two vf64
  *   narrow_u16(a, b), narrow_u8(a, b, c, d)    lanes that fit, in order, as one vector
+ *   byte_plane(values, byte)                   one byte of each lane of four vectors, in order
  *   pack_nibbles(vu8)                          bytes below 16, two to a byte
- *   look_up(table, index)                      16 bytes, by bytes below 16
+ *   look_up(table, index)                      16 bytes; an index past them gives any byte
  *   gather_by_u8, gather_by_u16                floats of a table, by LANES indices in memory
  *   stream_16(to, bytes), finish_streaming()   a store that bypasses the cache; `to` is aligned
  *
@@ -109,7 +110,8 @@ ALWAYS_INLINE void put_bytes(void *to, const void *vector, size_t bytes, bool st
         memcpy(to, vector, bytes);
         return;
     }
-    _Pragma("GCC unroll 4") for (size_t done = 0; done < bytes; done += 16)
+#pragma GCC unroll 4
+    for (size_t done = 0; done < bytes; done += 16)
         stream_16((char *)to + done, (const char *)vector + done);
 }
 
@@ -122,7 +124,8 @@ static inline bool should_stream(const void *to, size_t total_bytes)
 /* Asks early for the input that a loop will reach. A prefetch past the end is harmless. */
 ALWAYS_INLINE void prefetch_ahead(const void *at, size_t bytes)
 {
-    _Pragma("GCC unroll 4") for (size_t line = 0; line < bytes; line += 64)
+#pragma GCC unroll 4
+    for (size_t line = 0; line < bytes; line += 64)
         __builtin_prefetch((const void *)((uintptr_t)at + line + 1024)); /* NOLINT(*-int-to-ptr) */
 }
 

@@ -249,8 +249,8 @@ static ascq_status repack_rows(void *context, span rows)
             source = quant_nz_source(call, row * QUANT_NZ_OUTPUT_STRIP);
             left = height - row % height;
         }
-        _Pragma("GCC unroll 4") for (size_t first = 0; first < QUANT_NZ_OUTPUT_STRIP; first += QUAD)
-        {
+#pragma GCC unroll 4
+        for (size_t first = 0; first < QUANT_NZ_OUTPUT_STRIP; first += QUAD) {
             quad v;
             FOR_QUAD (i) {
                 const size_t column = first + i * LANES;

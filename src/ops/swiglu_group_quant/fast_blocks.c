@@ -33,8 +33,9 @@ ALWAYS_INLINE void activate(ascq_dtype dtype, activation_row row, size_t column,
 ALWAYS_INLINE float largest_magnitude(const float *v, size_t count)
 {
     vu32 largest = magnitude_bits(load_f32(v));
-    _Pragma("GCC unroll 16") for (size_t i = LANES; i < count; i += LANES) largest =
-        max_u32(largest, magnitude_bits(load_f32(v + i)));
+#pragma GCC unroll 16
+    for (size_t i = LANES; i < count; i += LANES)
+        largest = max_u32(largest, magnitude_bits(load_f32(v + i)));
     return bits_float(largest_lane(largest));
 }
 
@@ -97,8 +98,8 @@ ALWAYS_INLINE void quantize_mxfp4(ascq_dtype source, ascq_dtype dtype, stretch *
     for (size_t block = 0; block < at->count / MX_BLOCK; block++) {
         float *v = at->v + block * MX_BLOCK;
         vu32 largest = splat_u32(0);
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < MX_BLOCK; i += LANES)
-        {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < MX_BLOCK; i += LANES) {
             const vf32 value = load_f32(v + i);
             const vf32 w = round_values_to(source, value);
             largest = max_u32(largest, magnitude_bits(w));

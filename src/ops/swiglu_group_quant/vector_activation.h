@@ -50,21 +50,28 @@ static inline activation_row activation_row_of(const swiglu_call *call,
                             call->adds_zero ? 0.0f : -0.0f};
 }
 
-ALWAYS_INLINE vf32 gate_values(ascq_dtype dtype, activation_row row, size_t column)
+ALWAYS_INLINE quad gate_quad(ascq_dtype dtype, activation_row row, size_t column)
 {
-    if (dtype != ASCQ_FLOAT32)
-        return gather_by_u16(row.gates, row.a + column * sizeof(uint16_t));
-    const vf32 a = load_values(dtype, row.a, column);
-    return a / (exp_values(-a) + 1.0f);
+    const quad a = load_quad(dtype, row.a, column);
+    quad gates;
+    if (dtype != ASCQ_FLOAT32) {
+        FOR_QUAD (i)
+            gates.part[i] =
+                gather_by_u16(row.gates, row.a + (column + i * LANES) * sizeof(uint16_t));
+        return gates;
+    }
+    const quad exps = exp_quad((quad){{-a.part[0], -a.part[1], -a.part[2], -a.part[3]}});
+    FOR_QUAD (i)
+        gates.part[i] = a.part[i] / (exps.part[i] + 1.0f);
+    return gates;
 }
 
 ALWAYS_INLINE quad activation_quad(ascq_dtype dtype, activation_row row, size_t column)
 {
-    const size_t size = (size_t)format_of(dtype)->bits / 8;
-    prefetch_ahead(row.a + column * size, QUAD * size);
+    const quad gates = gate_quad(dtype, row, column);
     quad v = load_quad(dtype, row.b, column);
     FOR_QUAD (i) {
-        vf32 gate = gate_values(dtype, row, column + i * LANES);
+        vf32 gate = gates.part[i];
         if (row.clamps) {
             const vi32 is_above = load_values(dtype, row.a, column + i * LANES) > row.limit;
             gate = choose_f32(is_above, splat_f32(row.gate_at_limit), gate);
