@@ -39,6 +39,12 @@ static ascq_status input_readings(const test_case *test, int index, int rank,
     if (!*input->file.chars)
         return refuse(error, "its %s is missing; give DTYPE:SHAPE, such as float16:4x32, or a file",
                       input->tensor.dtype == ASCQ_NO_DTYPE ? "dtype" : "shape");
+    /* The flat run of a raw file would be taken for a shape, and the call might well accept it. */
+    if (input->tensor.ndim == UNKNOWN_NDIM && format_of_file(input->file.chars) == FILE_RAW)
+        return refuse(
+            error,
+            "the raw file %s does not say its shape and dtype; give both, as in float16:4x32:FILE",
+            input->file.chars);
     path file;
     TRY(input_path(test, index, rank, &file, error));
     return list_readings(file.chars, &input->tensor, readings, error);
@@ -138,7 +144,7 @@ static ascq_status check_stated_output(const test_case *test, int index, ascq_er
     if (stated.dtype == ASCQ_NO_DTYPE)
         stated.dtype = planned->dtype;
     if (stated.ndim == UNKNOWN_NDIM)
-        stated = ascq_tensor_of(stated.dtype, planned->ndim, planned->shape, NULL, 0);
+        take_shape(&stated, planned);
     if (stated.dtype != planned->dtype || !same_shape(&stated, planned) ||
         (stated.layout != ASCQ_ND && stated.layout != planned->layout))
         return refuse(error, "the case says that the output %s is %s, but the call gives %s", name,

@@ -24,12 +24,6 @@ static text header_text(const tensor_header *header)
     return described;
 }
 
-static void take_shape(ascq_tensor *tensor, const ascq_tensor *from)
-{
-    tensor->ndim = from->ndim;
-    memcpy(tensor->shape, from->shape, sizeof tensor->shape);
-}
-
 /* The header's shape, in elements of `dtype`. */
 static ascq_tensor held_as(const tensor_header *header, ascq_dtype dtype)
 {

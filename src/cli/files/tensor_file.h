@@ -4,6 +4,7 @@
 
 #include "cli/files/staging.h"
 #include "core/tensor.h"
+#include "core/util.h"
 
 typedef enum {
     FILE_RAW,
@@ -33,6 +34,12 @@ static inline ascq_tensor unknown_tensor(void)
 static inline bool is_described(const ascq_tensor *tensor)
 {
     return tensor->dtype != ASCQ_NO_DTYPE && tensor->ndim != UNKNOWN_NDIM;
+}
+
+static inline void take_shape(ascq_tensor *tensor, const ascq_tensor *from)
+{
+    tensor->ndim = from->ndim;
+    memcpy(tensor->shape, from->shape, sizeof tensor->shape);
 }
 
 typedef struct {

@@ -45,8 +45,7 @@ ascq_status parse_shape(const char *typed, ascq_tensor *tensor, ascq_error *erro
                       "the shape is \"%.64s\", but it must be like 2048x4096, or [] for a scalar",
                       typed);
     TRY(check_tensor("the shape", &shaped, error));
-    tensor->ndim = shaped.ndim;
-    memcpy(tensor->shape, shaped.shape, sizeof shaped.shape);
+    take_shape(tensor, &shaped);
     return ASCQ_OK;
 }
 
@@ -75,12 +74,19 @@ static bool starts_like_shape(const char *spec)
     return is_plain_field(spec) && strchr("0123456789[(-", *spec);
 }
 
+static bool is_dtype_or_shape(const char *field)
+{
+    ascq_tensor tensor;
+    return ascq_dtype_parse(field, &tensor.dtype, NULL) == ASCQ_OK ||
+           parse_shape(field, &tensor, NULL) == ASCQ_OK;
+}
+
 ascq_status parse_tensor_spec(const char *spec, ascq_tensor *tensor, const char **file,
                               ascq_error *error)
 {
     *tensor = unknown_tensor();
     *file = spec;
-    if (!strchr(spec, ':'))
+    if (!strchr(spec, ':') && !is_dtype_or_shape(spec))
         return ASCQ_OK;
     const bool names_layout =
         parse_layout(first_field(spec).chars, &tensor->layout, NULL) == ASCQ_OK;

@@ -123,7 +123,12 @@ path existing_part(const char *folder)
 
 ascq_status make_folders(const char *folder, ascq_error *error)
 {
+    /* Creating "new" would make "new/../x.bin" a name of an input that has been found safe. */
+    const char *missing = folder + strlen(existing_part(folder).chars);
     path part;
+    TRY(make_path(&part, error, "/%s/", missing));
+    if (strstr(part.chars, "/../"))
+        return refuse(error, "%s has \"..\" after a folder that does not exist", folder);
     for (size_t end = 0; folder[end];) {
         end += 1 + strcspn(folder + end + 1, "/");
         TRY(make_path(&part, error, "%.*s", (int)end, folder));
