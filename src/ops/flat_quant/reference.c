@@ -134,13 +134,19 @@ static ascq_status run_tokens(void *context, span tokens)
     return ASCQ_OK;
 }
 
+size_t flat_clear_idle_tokens(const flat_call *call)
+{
+    const size_t active = flat_active_tokens(call);
+    clear_from(call->quant_scale, active * call->scales_per_token);
+    clear_from(call->out, active * (element_count(call->out) / call->tokens));
+    return active;
+}
+
 static ascq_status for_each_token(const job *job, token_step *quantize)
 {
     token_loop loop = {flat_call_of(job), quantize};
     const size_t size = loop.call.rows * loop.call.columns;
-    const size_t active = flat_active_tokens(&loop.call);
-    clear_from(loop.call.quant_scale, active * loop.call.scales_per_token);
-    clear_from(loop.call.out, active * (element_count(loop.call.out) / loop.call.tokens));
+    const size_t active = flat_clear_idle_tokens(&loop.call);
     return parallel_for(&job->runner, active, 1, size * (sizeof(float) + sizeof(uint16_t)),
                         run_tokens, &loop);
 }

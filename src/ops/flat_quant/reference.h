@@ -9,6 +9,9 @@
 /* The scale of a float4 block, from the largest magnitude of its bfloat16 values. */
 mx_scale flat_mxfp4_scale(const flat_call *call, float peak);
 
+/* Zeroes the outputs of the tokens that are not computed, and returns how many are. */
+size_t flat_clear_idle_tokens(const flat_call *call);
+
 job_function flat_int4_reference, flat_one_row_reference, flat_mxfp4_reference;
 
 #endif

@@ -1,0 +1,277 @@
+/* Every step from u to a scale or a code is monotonic. So where both ends of an enclosure give one
+ * result, that is the reference's; see transform.h. */
+#include "formats/bulk.h"
+#include "formats/vector_encode.h"
+#include "gemm/blas.h"
+#include "ops/flat_quant/reference.h"
+#include "ops/flat_quant/transform.h"
+
+#include <stdlib.h>
+
+enum {
+    BATCH_ELEMENTS = 1 << 15,  /* Tokens go through the first product together. */
+    THREAD_SCRATCH = 16 << 20, /* What each thread may have, */
+    SHARED_SCRATCH = 240 << 20 /* and all of them beyond that. */
+};
+
+typedef enum {
+    INT4_BY_PRODUCT,
+    INT4_BY_QUOTIENT, /* Key 5. */
+    MXFP4
+} quantizer;
+
+ALWAYS_INLINE ascq_dtype dtype_of_u(quantizer kind)
+{
+    return kind == MXFP4 ? ASCQ_BFLOAT16 : ASCQ_FLOAT16;
+}
+
+/* The largest magnitude in a run of elements lies between these. */
+typedef struct {
+    float least;
+    float most;
+} peak_range;
+
+ALWAYS_INLINE float round_peak(quantizer kind, vu32 magnitudes)
+{
+    return round_values_to(dtype_of_u(kind), (vf32)splat_u32(largest_lane(magnitudes)))[0];
+}
+
+ALWAYS_INLINE peak_range find_peak_range(quantizer kind, const enclosure *u, size_t begin,
+                                         size_t end)
+{
+    vu32 least = splat_u32(0);
+    vu32 most = splat_u32(0);
+    for (size_t i = begin; i < end; i += LANES) {
+        const vf32 low = load_f32(u->low + i);
+        const vf32 high = load_f32(u->high + i);
+        const vu32 holds_zero = (vu32)(((vi32)low ^ (vi32)high) >> 31);
+        least = max_u32(least, min_u32(magnitude_bits(low), magnitude_bits(high)) & ~holds_zero);
+        most = max_u32(most, max_u32(magnitude_bits(low), magnitude_bits(high)));
+    }
+    return (peak_range){round_peak(kind, least), round_peak(kind, most)};
+}
+
+/* Settles each element that may be above `least`, and returns the peak. */
+static float settle_peak(quantizer kind, enclosure *u, size_t begin, size_t end, float least)
+{
+    const uint32_t floor = float_bits(least);
+    uint32_t peak = floor;
+    for (size_t i = begin; i < end; i += LANES) {
+        const vi32 is_above = (vi32)max_u32(magnitude_bits(load_f32(u->low + i)),
+                                            magnitude_bits(load_f32(u->high + i))) > (int32_t)floor;
+        if (!any_lane(is_above))
+            continue;
+        for (size_t lane = 0; lane < LANES; lane++)
+            if (is_above[lane]) {
+                settle_element(u, i + lane);
+                const uint32_t magnitude = float_bits(u->low[i + lane]) & F32_MAGNITUDE;
+                peak = magnitude > peak ? magnitude : peak;
+            }
+    }
+    return round_peak(kind, splat_u32(peak));
+}
+
+/* MXFP4's factor is a power of two, so rounding the product to bfloat16 could change only a value
+ * whose code is zero anyway. */
+ALWAYS_INLINE vu32 codes_of(quantizer kind, const float *values, vf32 factor)
+{
+    const vf32 u = round_values_to(dtype_of_u(kind), load_f32(values));
+    if (kind == MXFP4)
+        return encode_values((vector_target){ASCQ_FLOAT4_E2M1, ASCQ_RINT, false, false},
+                             u * factor);
+    const vf32 scaled = kind == INT4_BY_QUOTIENT ? u / factor : u * factor;
+    return encode_values((vector_target){ASCQ_INT4, ASCQ_RINT, true, false},
+                         round_values_to(ASCQ_FLOAT16, scaled));
+}
+
+static void settle_lanes(enclosure *u, size_t first, const vi32 *is_open)
+{
+    for (size_t lane = 0; lane < LANES; lane++)
+        if ((*is_open)[lane])
+            settle_element(u, first + lane);
+}
+
+ALWAYS_INLINE vu32 settled_codes(quantizer kind, enclosure *u, size_t index, float factor)
+{
+    const vu32 codes = codes_of(kind, u->high + index, splat_f32(factor));
+    if (kind == INT4_BY_QUOTIENT)
+        return codes;
+    const vi32 differ = codes != codes_of(kind, u->low + index, splat_f32(factor));
+    if (__builtin_expect(!any_lane(differ), true))
+        return codes;
+    const vi32 is_open = differ;
+    settle_lanes(u, index, &is_open);
+    return codes_of(kind, u->high + index, splat_f32(factor));
+}
+
+/* `factors` has one for each MX block, or one for all. */
+ALWAYS_INLINE void store_token(quantizer kind, enclosure *u, size_t token, const float *factors)
+{
+    const size_t size = u->size;
+    uint8_t *out = (uint8_t *)u->call->out->data + token * size / 2;
+    for (size_t i = 0; i < size; i += QUAD) {
+        vu32 codes[4];
+        FOR_QUAD (part) {
+            const size_t at = i + part * LANES;
+            codes[part] = settled_codes(kind, u, at, factors[kind == MXFP4 ? at / MX_BLOCK : 0]);
+        }
+        uint8_t edge[QUAD / 2];
+        store_codes((vector_target){.dtype = ASCQ_INT4}, i + QUAD <= size ? out + i / 2 : edge,
+                    codes);
+        if (i + QUAD > size)
+            memcpy(out + i / 2, edge, (size - i) / 2);
+    }
+}
+
+static void quantize_int4(enclosure *u, size_t token)
+{
+    enclose_product(u);
+    const peak_range range = find_peak_range(INT4_BY_PRODUCT, u, 0, u->size);
+    const float peak = range.least < range.most
+                           ? settle_peak(INT4_BY_PRODUCT, u, 0, u->size, range.least)
+                           : range.most;
+    const float clip_ratio = u->call->attrs.clip_ratio;
+    const float multiplier = peak != 0.0f ? (INT4_TOP / clip_ratio) / peak : INT4_TOP;
+    store_value(u->call->quant_scale, token, (peak * clip_ratio) / INT4_TOP);
+    store_token(INT4_BY_PRODUCT, u, token, &multiplier);
+}
+
+static void quantize_one_row(enclosure *u, size_t token)
+{
+    decode_run(u->isa, u->call->x->dtype, u->t, 0, u->size, u->t_values);
+    const float p = u->p1->values[0];
+    for (size_t i = 0; i < u->size; i++)
+        u->low[i] = u->high[i] = u->t_values[i] * p;
+    const float peak = find_peak_range(INT4_BY_QUOTIENT, u, 0, u->size).most;
+    const float scale = peak * (u->call->attrs.clip_ratio / INT4_TOP);
+    store_value(u->call->quant_scale, token, scale);
+    store_token(INT4_BY_QUOTIENT, u, token, &scale);
+}
+
+static mx_scale block_scale(enclosure *u, size_t begin)
+{
+    const peak_range range = find_peak_range(MXFP4, u, begin, begin + MX_BLOCK);
+    const mx_scale scale = flat_mxfp4_scale(u->call, range.most);
+    if (!(range.least < range.most))
+        return scale;
+    const mx_scale lowest = flat_mxfp4_scale(u->call, range.least);
+    if (lowest.code == scale.code && lowest.multiplier == scale.multiplier)
+        return scale;
+    return flat_mxfp4_scale(u->call, settle_peak(MXFP4, u, begin, begin + MX_BLOCK, range.least));
+}
+
+static void quantize_mxfp4(enclosure *u, size_t token)
+{
+    enclose_product(u);
+    const size_t blocks = u->call->scales_per_token;
+    for (size_t block = 0; block < blocks; block++) {
+        const mx_scale scale = block_scale(u, block * MX_BLOCK);
+        store_code(u->call->quant_scale->data, 8, token * blocks + block, scale.code);
+        u->multipliers[block] = scale.multiplier;
+    }
+    store_token(MXFP4, u, token, u->multipliers);
+}
+
+typedef struct {
+    flat_call call;
+    ascq_isa isa;
+    p1_floats p1;
+    size_t batch;
+    void (*quantize)(enclosure *u, size_t token);
+} token_loop;
+
+/* `t` has room for a batch. */
+static enclosure take_enclosure(arena *memory, const token_loop *loop, void **t)
+{
+    const size_t m = loop->call.rows;
+    const size_t n = loop->call.columns;
+    const size_t padded = round_up(m * n, MX_PAIR);
+    enclosure u = {.call = &loop->call, .isa = loop->isa, .p1 = &loop->p1, .size = m * n};
+    *t = arena_take(memory, loop->batch * u.size * sizeof(uint16_t));
+    u.t_values = arena_take(memory, (u.size + LANES) * sizeof(float));
+    u.column_peaks = arena_take(memory, (n + LANES) * sizeof(float));
+    u.low = arena_take(memory, padded * sizeof(float));
+    u.high = arena_take(memory, padded * sizeof(float));
+    u.multipliers = arena_take(memory, padded / MX_BLOCK * sizeof(float));
+    u.product_scratch =
+        arena_take(memory, max_size(matmul_scratch_bytes(loop->batch * m, n, max_size(m, n)),
+                                    panel_scratch_bytes(m, n, m)));
+    return u;
+}
+
+static ascq_status run_tokens(void *context, span tokens)
+{
+    const token_loop *loop = context;
+    const flat_call *call = &loop->call;
+    void *t = NULL;
+    enclosure u = take_enclosure(&(arena){tokens.scratch, 0}, loop, &t);
+    const size_t padding = (round_up(u.size, MX_PAIR) - u.size) * sizeof(float);
+    memset(u.low + u.size, 0, padding);
+    memset(u.high + u.size, 0, padding);
+    memset(u.t_values + u.size, 0, LANES * sizeof(float));
+
+    const size_t token_bytes = u.size * sizeof(uint16_t);
+    const char *x = (const char *)call->x->data + tokens.begin * token_bytes;
+    if (call->p2) {
+        const ascq_dtype dtype = call->x->dtype;
+        const size_t n = call->columns;
+        const matmul first = {{x, dtype, n, 1},
+                              {call->p2->data, dtype, n, 1},
+                              (tokens.end - tokens.begin) * call->rows,
+                              n,
+                              n,
+                              dtype,
+                              call->attrs.accumulate};
+        TRY(matmul_in_task(loop->isa, &first, t, n, u.product_scratch));
+    }
+    for (size_t token = tokens.begin; token < tokens.end; token++) {
+        u.t = (call->p2 ? (const char *)t : x) + (token - tokens.begin) * token_bytes;
+        loop->quantize(&u, token);
+    }
+    return u.status;
+}
+
+static ascq_status share_tokens(const job *job, token_loop *loop, size_t active)
+{
+    runner runner = job->runner;
+    loop->batch = min_size(ceil_div(BATCH_ELEMENTS, loop->call.rows * loop->call.columns), active);
+    arena counter = {0};
+    take_enclosure(&counter, loop, &(void *){NULL});
+    if (counter.used > THREAD_SCRATCH)
+        runner.threads =
+            (int)min_size((size_t)runner.threads, SHARED_SCRATCH / (counter.used - THREAD_SCRATCH));
+    return explain_blas_fault(
+        job->error, parallel_for(&runner, active, loop->batch, counter.used, run_tokens, loop));
+}
+
+static ascq_status for_each_token(const job *job, void (*quantize)(enclosure *u, size_t token))
+{
+    token_loop loop = {.call = flat_call_of(job), .isa = job->runner.isa, .quantize = quantize};
+    const size_t active = flat_clear_idle_tokens(&loop.call);
+    if (active == 0)
+        return ASCQ_OK;
+    const size_t m = loop.call.rows;
+    loop.p1.values = allocate((m * m + m) * sizeof(float), job->error);
+    if (!loop.p1.values)
+        return ASCQ_NO_MEMORY;
+    loop.p1.row_errors = loop.p1.values + m * m;
+    prepare_p1(&loop.call, loop.isa, &loop.p1);
+    const ascq_status status = share_tokens(job, &loop, active);
+    free(loop.p1.values);
+    return status;
+}
+
+ascq_status TUNED(flat_int4_fast)(const job *job)
+{
+    return for_each_token(job, quantize_int4);
+}
+
+ascq_status TUNED(flat_one_row_fast)(const job *job)
+{
+    return for_each_token(job, quantize_one_row);
+}
+
+ascq_status TUNED(flat_mxfp4_fast)(const job *job)
+{
+    return for_each_token(job, quantize_mxfp4);
+}

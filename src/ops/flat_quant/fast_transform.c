@@ -1,0 +1,147 @@
+/* Products of 16-bit floats are exact in float32, but for underflow. M - 1 additions then err by
+ * less than (M - 1) 2^-24 (1 + 2^-13) S, as M <= 1024, where S is the sum of a row's magnitudes in
+ * P1 times the largest magnitude in a column of t. M 2^-24 S is taken. While both factors of S are
+ * zero or from 2^-50 to 2^50, nothing overflows, and what is spare covers any underflow. */
+#include "formats/bulk.h"
+#include "formats/vector_decode.h"
+#include "ops/flat_quant/transform.h"
+
+static bool is_moderate(double size)
+{
+    return size == 0.0 || (size >= 0x1p-50 && size <= 0x1p50);
+}
+
+void prepare_p1(const flat_call *call, ascq_isa isa, p1_floats *p1)
+{
+    const size_t m = call->rows;
+    decode_run(isa, call->p1->dtype, call->p1->data, 0, m * m, p1->values);
+    p1->is_moderate = true;
+    for (size_t i = 0; i < m; i++) {
+        double size = 0.0;
+        for (size_t k = 0; k < m; k++)
+            size += fabsf(p1->values[i * m + k]);
+        p1->is_moderate &= is_moderate(size);
+        p1->row_errors[i] = (float)(size * (double)m * 0x1p-24);
+    }
+}
+
+static matmul product_of(const enclosure *u)
+{
+    const flat_call *call = u->call;
+    return (matmul){{call->p1->data, call->x->dtype, call->rows, 1},
+                    {u->t, call->x->dtype, call->columns, 1},
+                    call->rows,
+                    call->columns,
+                    call->rows,
+                    ASCQ_FLOAT32,
+                    call->attrs.accumulate};
+}
+
+static void note_status(enclosure *u, ascq_status status)
+{
+    if (status != ASCQ_OK)
+        u->status = status;
+}
+
+static void settle_all(enclosure *u)
+{
+    const matmul product = product_of(u);
+    note_status(u, matmul_in_task(u->isa, &product, u->low, product.columns, u->product_scratch));
+    memcpy(u->high, u->low, u->size * sizeof(float));
+}
+
+/* A row's last vector runs on into the next row, which only disturbs lanes that are not used. */
+static bool find_column_peaks(const enclosure *u)
+{
+    const size_t columns = u->call->columns;
+    for (size_t j = 0; j < columns; j += LANES) {
+        vu32 peaks = splat_u32(0);
+        for (size_t i = j; i < u->size; i += columns)
+            peaks = max_u32(peaks, magnitude_bits(load_f32(u->t_values + i)));
+        store_u32(u->column_peaks + j, peaks);
+    }
+    bool moderate = true;
+    for (size_t j = 0; j < columns; j++)
+        moderate &= is_moderate(u->column_peaks[j]);
+    return moderate;
+}
+
+/* `high` holds the sums. An end is rounded once, as the exact value is, so their order stands. */
+static void widen_to_intervals(const enclosure *u)
+{
+    const size_t columns = u->call->columns;
+    const float *peaks = u->column_peaks;
+    for (size_t i = 0; i < u->call->rows; i++) {
+        const float error = u->p1->row_errors[i];
+        float *low = u->low + i * columns;
+        float *high = u->high + i * columns;
+        size_t j = 0;
+        for (; j + LANES <= columns; j += LANES) {
+            const vf32 sum = load_f32(high + j);
+            const vf32 peak = load_f32(peaks + j);
+            store_f32(low + j, fma_f32(splat_f32(-error), peak, sum));
+            store_f32(high + j, fma_f32(splat_f32(error), peak, sum));
+        }
+        for (; j < columns; j++) {
+            low[j] = fmaf(-error, peaks[j], high[j]);
+            high[j] = fmaf(error, peaks[j], high[j]);
+        }
+    }
+}
+
+void enclose_product(enclosure *u)
+{
+    const flat_call *call = u->call;
+    u->settled = 0;
+    decode_run(u->isa, call->x->dtype, u->t, 0, u->size, u->t_values);
+    const bool is_exact = call->attrs.accumulate == ASCQ_ACCUMULATE_EXACT;
+    if (is_exact && !(u->p1->is_moderate && find_column_peaks(u))) {
+        settle_all(u);
+        return;
+    }
+    panel_sum sum = {.isa = u->isa,
+                     .precision = PANEL_FLOAT,
+                     .rows = call->rows,
+                     .columns = call->columns,
+                     .values = u->high,
+                     .stride = call->columns,
+                     .scratch = u->product_scratch};
+    note_status(u, panel_sum_add(&sum, (panel){u->p1->values, call->rows, 1},
+                                 (panel){u->t_values, call->columns, 1}, call->rows));
+    note_status(u, panel_sum_finish(&sum));
+    if (is_exact)
+        widen_to_intervals(u);
+    else
+        memcpy(u->low, u->high, u->size * sizeof(float));
+}
+
+/* In double first, with the bound of the exact matmul. */
+static float exact_element(const enclosure *u, size_t row, size_t column)
+{
+    const size_t m = u->call->rows;
+    double sum = 0.0;
+    double size = 0.0;
+    for (size_t k = 0; k < m; k++) {
+        const double term =
+            (double)u->p1->values[row * m + k] * u->t_values[k * u->call->columns + column];
+        sum += term;
+        size += fabs(term);
+    }
+    const double error = size * (double)m * 0x1p-52;
+    if (float_bits((float)(sum - error)) == float_bits((float)(sum + error)))
+        return (float)sum;
+    const matmul product = product_of(u);
+    return exact_dot(&product.a, row, &product.b, column, m);
+}
+
+void settle_element(enclosure *u, size_t index)
+{
+    if (float_bits(u->low[index]) == float_bits(u->high[index]))
+        return;
+    /* One element alone costs as much as dozens in a whole product. */
+    if (++u->settled > 8 + u->size / 64)
+        settle_all(u);
+    else
+        u->low[index] = u->high[index] =
+            exact_element(u, index / u->call->columns, index % u->call->columns);
+}
