@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from ctypes import (
@@ -213,8 +214,21 @@ class Poller(Structure):
 
 Outputs = POINTER(Tensor) * MAX_OUTPUTS
 
+
+def _library_path() -> str:
+    """An editable install spreads the package over two folders."""
+    folders = sys.modules["ascq"].__path__
+    for folder in folders:
+        if (path := Path(folder, "libascq_python.so")).exists():
+            return str(path)
+    raise ImportError(
+        f"there is no libascq_python.so in {', '.join(folders)}: install the package with pip, "
+        "or build the CMake target ascq_python and put BUILD/python on PYTHONPATH"
+    )
+
+
 # ctypes releases the GIL around each function of a CDLL. It returns an int by default.
-lib = ctypes.CDLL(str(Path(__file__).with_name("libascq_python.so")))
+lib = ctypes.CDLL(_library_path())
 lib.ascq_op_at.restype = POINTER(Op)
 lib.ascq_op_key.restype = POINTER(KeyRow)
 lib.ascq_attrs_default.restype = Attrs
