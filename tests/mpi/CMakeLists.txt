@@ -1,4 +1,5 @@
 ascq_add_test(distributed SOURCES distributed.c threads.c LIBRARIES ascq_test_support)
+target_link_options(test_distributed PRIVATE LINKER:--wrap=aligned_alloc)
 ascq_add_test(rank_failures SOURCES failures.c threads.c LIBRARIES ascq_test_support)
 target_link_options(test_rank_failures PRIVATE LINKER:--wrap=aligned_alloc,--wrap=cblas_dgemm)
 
@@ -24,7 +25,5 @@ foreach(ranks 2 4 8)
   add_mpi_test(mpi_${ranks}_ranks ${ranks} $<TARGET_FILE:test_processes>)
 endforeach()
 
-option(ASCQ_LARGE_TESTS "Add the tests that need 5 GiB of memory" OFF)
-if(ASCQ_LARGE_TESTS)
-  add_mpi_test(mpi_past_2_gib 2 $<TARGET_FILE:test_processes> large)
-endif()
+add_mpi_test(mpi_past_2_gib 2 $<TARGET_FILE:test_processes> large)
+set_tests_properties(mpi_past_2_gib PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")

@@ -92,21 +92,33 @@ typedef struct {
     ascq_tensor inputs[2];
 } traffic_case;
 
-static ascq_status run_for_traffic(void *context, const ascq_transport *transport,
-                                   ascq_error *error)
+typedef struct {
+    traffic_case call;
+    size_t bytes;
+} scratch_case;
+
+static ascq_status plan_for(const traffic_case *test, const ascq_transport *transport, job *job,
+                            ascq_error *error)
 {
-    const traffic_case *test = context;
     const ascq_call call = {
         op_named(test->op), transport->ranks, {&test->inputs[0], &test->inputs[1]}, NULL};
     ascq_options options = ASCQ_OPTIONS_INIT;
     options.transport = transport;
     options.no_hardware_limits = options.threads = 1;
-    ascq_plan plan;
-    TRY(ascq_plan_call(&call, &options, &plan, error));
-    plan.outputs[0].data = malloc(plan.outputs[0].bytes);
+    return plan_job(&call, &options, job, error);
+}
+
+static ascq_status run_for_traffic(void *context, const ascq_transport *transport,
+                                   ascq_error *error)
+{
+    job job;
+    TRY(plan_for(context, transport, &job, error));
+    ascq_tensor output = job.plan.outputs[0];
+    output.data = malloc(output.bytes);
+    const ascq_call call = {job.op, job.ranks, {job.in[0], job.in[1]}, NULL};
     const ascq_status status =
-        ascq_run(&call, (const ascq_tensor *[]){plan.outputs}, &options, error);
-    free(plan.outputs[0].data);
+        ascq_run(&call, (const ascq_tensor *[]){&output}, &job.options, error);
+    free(output.data);
     return status;
 }
 
@@ -141,11 +153,60 @@ TEST(a_rank_receives_what_the_documented_formulas_say)
     }
 }
 
+static _Thread_local size_t first_allocation;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for a wrapped function. */
+__typeof__(aligned_alloc) __real_aligned_alloc, __wrap_aligned_alloc;
+
+void *__wrap_aligned_alloc(size_t alignment, size_t bytes)
+{
+    if (first_allocation != SIZE_MAX)
+        return __real_aligned_alloc(alignment, bytes);
+    first_allocation = bytes;
+    return NULL;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* The scratch for the exchange is asked for first. It is denied, so no data is needed. */
+static ascq_status ask_for_scratch(void *context, const ascq_transport *transport,
+                                   ascq_error *error)
+{
+    const scratch_case *test = context;
+    job job;
+    TRY(plan_for(&test->call, transport, &job, error));
+    job.out[0] = job.plan.outputs;
+    first_allocation = SIZE_MAX;
+    const ascq_status status = run_job(&job);
+    return first_allocation > test->bytes / 2 && first_allocation <= test->bytes ? status
+                                                                                 : ASCQ_INVALID;
+}
+
+TEST(the_scratch_of_huge_calls_is_what_the_docs_say)
+{
+    const size_t mib = 1 << 20;
+    for (int64_t m = 16384; m <= 1 << 26; m *= 64) {
+        const ascq_tensor a = ascq_matrix(ASCQ_FLOAT16, m, 28672, NULL, 0);
+        const ascq_tensor b = ascq_matrix(ASCQ_FLOAT16, 28672, 8192, NULL, 0);
+        const ascq_tensor x = ascq_matrix(ASCQ_INT8, m, 8192, NULL, 0);
+        const ascq_tensor scales = ascq_matrix(ASCQ_FLOAT32, m, 64, NULL, 0);
+        scratch_case tests[] = {{{"matmul_all_reduce", {a, b}}, 32 * mib},
+                                {{"matmul_reduce_scatter", {a, b}}, 32 * mib},
+                                {{"all_gather_matmul", {a, b}}, 32 * mib},
+                                {{"quant_all_reduce", {x, scales}}, 13 * mib}};
+        for (size_t i = 0; i < COUNT_OF(tests); i++) {
+            rank_result results[MAX_THREAD_RANKS];
+            run_on_threads(MAX_THREAD_RANKS, ask_for_scratch, &tests[i], results);
+            assert_int_equal(results[0].status, ASCQ_NO_MEMORY);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(processes_give_the_bytes_of_one_process_whatever_the_panel),
         cmocka_unit_test(tiles_may_start_within_a_byte_and_ranks_may_outnumber_elements),
-        cmocka_unit_test(a_rank_receives_what_the_documented_formulas_say)};
+        cmocka_unit_test(a_rank_receives_what_the_documented_formulas_say),
+        cmocka_unit_test(the_scratch_of_huge_calls_is_what_the_docs_say)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,11 +13,13 @@ enum {
     CULPRIT = 2
 };
 
+/* Large enough for the BLAS to be used. */
 static const char *const calls[] = {
-    "matmul_all_reduce ranks=4 a=float16[64,64]{4096*1} b=float16[64,64]{4096*3}",
-    "matmul_reduce_scatter ranks=4 a=float16[64,64]{4096*1} b=float16[64,64]{4096*3}",
-    "all_gather_matmul ranks=4 a=float16[64,64]{4096*1} b=float16[64,64]{4096*3}",
-    "all_gather_matmul ranks=4 gather_output=1 a=float16[64,64]{4096*1} b=float16[64,64]{4096*3}",
+    "matmul_all_reduce ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
+    "matmul_reduce_scatter ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
+    "all_gather_matmul ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
+    "all_gather_matmul ranks=4 gather_output=1 a=float16[192,192]{36864*1} "
+    "b=float16[192,192]{36864*3}",
     "quant_all_reduce ranks=4 x=int8[4,1024]{1} scales=float32[4,8]{1}"};
 
 static _Thread_local int allocations_until_failure;
@@ -127,7 +129,7 @@ static void make_another_call(const trial *trial, rank_call *own)
         trial->sample->inputs[1][CULPRIT].shape[0] = 8;
     } else {
         own->call.op = op_named("matmul_reduce_scatter");
-        trial->outcome->tensors[0][CULPRIT].shape[0] = 16;
+        trial->outcome->tensors[0][CULPRIT].shape[0] = 48;
     }
 }
 
@@ -135,7 +137,7 @@ TEST(calls_that_differ_are_refused_with_the_difference)
 {
     static const char *const words[] = {
         "trans_b is true, but on rank 0 trans_b is false",
-        "a is float16 [64, 8], but on rank 0 a is float16 [64, 64]",
+        "a is float16 [192, 8], but on rank 0 a is float16 [192, 192]",
         "is matmul_reduce_scatter, but on rank 0 the operator is matmul_all_reduce"};
     for (int i = 0; i < (int)COUNT_OF(words); i++)
         assert_int_equal(
@@ -157,7 +159,7 @@ TEST(each_allocation_may_fail_on_one_rank)
         while ((status = run_trial(calls[call], trial, "out of memory")) == ASCQ_NO_MEMORY)
             trial.setting++;
         assert_int_equal(status, ASCQ_OK);
-        assert_true(trial.setting > 1 || strstr(calls[call], "gather_output"));
+        assert_true(trial.setting > 1);
     }
 }
 

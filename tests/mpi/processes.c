@@ -118,6 +118,8 @@ TEST(a_refusal_on_one_rank_is_named_on_all)
 /* Each page of the message has its own number, so a piece that is lost or misplaced shows. */
 TEST(a_message_past_2_gib_arrives_whole)
 {
+    if (!getenv("ASCQ_LARGE_TESTS"))
+        skip();
     const size_t count = ((size_t)1 << 28) + 4099;
     const size_t stride = 512;
     const bool sends = world.rank == 0;

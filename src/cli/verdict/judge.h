@@ -7,7 +7,8 @@
 #include "cli/case.h"
 
 enum {
-    MAX_CRITERIA = 8
+    MAX_CRITERIA = 8,
+    ID_SIZE = 64
 };
 
 typedef struct {
@@ -35,6 +36,8 @@ static inline check_request check_request_for(const char *folder)
 /* About 100 KB. */
 typedef struct {
     ascq_verdict verdict;
+    char hypothesis_ids[ASCQ_MAX_HYPOTHESES]
+                       [ID_SIZE]; /* Copies, which can go to another process. */
     path files[ASCQ_MAX_OUTPUTS]; /* What was read; empty for an unchecked output. */
     int criterion_count;
     /* Over the checked ranks: passed if each passed, with the counts added up. */

@@ -1,0 +1,102 @@
+#include "cli/verdict/junit.h"
+
+#include "cli/files/staging.h"
+#include "core/text.h"
+
+#include <libxml/parserInternals.h>
+#include <libxml/tree.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    REPLACEMENT_CHARACTER = 0xFFFD,
+    REPLACEMENT_BYTES = 3
+};
+
+/* libxml2 escapes markup, but would write bytes that no XML may hold. */
+static xmlChar *legal_text(junit *junit, const char *string)
+{
+    const size_t size = strlen(string);
+    xmlChar *legal = calloc(size + 1, REPLACEMENT_BYTES);
+    junit->lacked_memory |= !legal;
+    for (size_t read = 0, written = 0; legal && read < size;) {
+        int length = size - read < 4 ? (int)(size - read) : 4;
+        const xmlChar *next = (const xmlChar *)string + read;
+        const int character = (*next & 0xC0) == 0x80 ? -1 : xmlGetUTF8Char(next, &length);
+        written += (size_t)xmlCopyCharMultiByte(
+            legal + written, xmlIsCharQ(character) ? character : REPLACEMENT_CHARACTER);
+        read += character < 0 ? 1 : (size_t)length;
+    }
+    return legal;
+}
+
+static void set_attribute(junit *junit, xmlNode *node, const char *name, const char *value)
+{
+    xmlChar *legal = legal_text(junit, value);
+    junit->lacked_memory |= !xmlSetProp(node, BAD_CAST name, legal);
+    free(legal);
+}
+
+static xmlNode *add_child(junit *junit, xmlNode *parent, const char *name, const char *content)
+{
+    xmlChar *legal = content ? legal_text(junit, content) : NULL;
+    xmlNode *child = xmlNewTextChild(parent, NULL, BAD_CAST name, legal);
+    junit->lacked_memory |= !child;
+    free(legal);
+    return child;
+}
+
+static xmlNode *suite_of(junit *junit)
+{
+    if (!junit->suite) {
+        xmlDoc *document = xmlNewDoc(BAD_CAST "1.0");
+        xmlNode *root = xmlNewDocNode(document, NULL, BAD_CAST "testsuites", NULL);
+        xmlDocSetRootElement(document, root);
+        junit->suite = add_child(junit, root, "testsuite", NULL);
+    }
+    return junit->suite;
+}
+
+void junit_add(junit *junit, const char *class_name, const char *name, junit_outcome outcome,
+               const char *message, const char *details)
+{
+    static const char *const tags[] = {"system-out", "failure", "error", "skipped"};
+    xmlNode *test = add_child(junit, suite_of(junit), "testcase", NULL);
+    set_attribute(junit, test, "classname", class_name);
+    set_attribute(junit, test, "name", name);
+    junit->counts[outcome]++;
+    if (outcome == JUNIT_PASSED && !details)
+        return;
+    xmlNode *result = add_child(junit, test, tags[outcome], details);
+    if (outcome != JUNIT_PASSED && message)
+        set_attribute(junit, result, "message", message);
+}
+
+ascq_status junit_write(junit *junit, const char *suite_name, const char *file, ascq_error *error)
+{
+    static const char *const totals[] = {"tests", "failures", "errors", "skipped"};
+    xmlNode *suite = suite_of(junit);
+    set_attribute(junit, suite, "name", suite_name);
+    const int *counts = junit->counts;
+    for (int i = 0; i < JUNIT_OUTCOMES; i++) {
+        text count = {""};
+        text_append(&count, "%d", i ? counts[i] : counts[0] + counts[1] + counts[2] + counts[3]);
+        set_attribute(junit, suite, totals[i], count.chars);
+    }
+    xmlChar *bytes = NULL;
+    int size = 0;
+    if (!junit->lacked_memory)
+        xmlDocDumpFormatMemoryEnc(suite->doc, &bytes, &size, "UTF-8", 1);
+    if (!bytes)
+        return fail(error, ASCQ_NO_MEMORY, "out of memory for %s", file);
+    const ascq_status status = write_whole_file(file, bytes, (size_t)size, error);
+    xmlFree(bytes);
+    return status;
+}
+
+void junit_free(junit *junit)
+{
+    if (junit->suite)
+        xmlFreeDoc(junit->suite->doc);
+    junit->suite = NULL;
+}
