@@ -76,11 +76,11 @@ static ascq_status read_integer(const json_t *value, const char *name, int min, 
 {
     if (!value)
         return ASCQ_OK;
-    if (!json_is_integer(value) || json_integer_value(value) < min ||
-        json_integer_value(value) > max)
+    int64_t whole = 0;
+    if (!read_json_integer(value, &whole) || whole < min || whole > max)
         return refuse(error, "%s is %s, but it must be an integer from %d to %d", name,
                       json_excerpt(value).chars, min, max);
-    *integer = (int)json_integer_value(value);
+    *integer = (int)whole;
     return ASCQ_OK;
 }
 
@@ -176,7 +176,9 @@ static ascq_status read_root(json_t *root, test_case *test, ascq_error *error)
     const ascq_status sorted =
         sort_members(root, NAMES(case_fields, CASE_FIELDS), "field", members, error);
     const json_t *format = members[FORMAT] ? members[FORMAT] : json_object_get(root, "format");
-    if (format && !json_is_null(format) && json_integer_value(format) != CASE_FORMAT)
+    int64_t version = 0;
+    if (format && !json_is_null(format) &&
+        !(read_json_integer(format, &version) && version == CASE_FORMAT))
         return refuse_json(error, "format", format, "1, the only one that this version reads");
     TRY(sorted);
     const char *op_name = NULL;

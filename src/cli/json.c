@@ -2,6 +2,8 @@
 
 #include "core/util.h"
 
+#include <math.h>
+
 enum {
     LONGEST_EXCERPT = 64
 };
@@ -45,18 +47,23 @@ text json_excerpt(const json_t *value)
     return value ? excerpt : (text){"missing"};
 }
 
+bool read_json_integer(const json_t *value, int64_t *integer)
+{
+    const double real = json_real_value(value);
+    const bool is_whole = json_is_real(value) && fabs(real) < 0x1p63 && real == trunc(real);
+    *integer = is_whole ? (int64_t)real : json_integer_value(value);
+    return is_whole || json_is_integer(value);
+}
+
 ascq_status read_json_shape(const json_t *shape, ascq_tensor *tensor, ascq_error *error)
 {
     static const char expected[] = "a list of at most 8 integers, such as [4, 32]";
     if (!json_is_array(shape) || json_array_size(shape) > ASCQ_MAX_DIMS)
         return refuse_json(error, "shape", shape, expected);
     tensor->ndim = (int)json_array_size(shape);
-    for (int i = 0; i < tensor->ndim; i++) {
-        const json_t *length = json_array_get(shape, (size_t)i);
-        if (!json_is_integer(length))
+    for (int i = 0; i < tensor->ndim; i++)
+        if (!read_json_integer(json_array_get(shape, (size_t)i), &tensor->shape[i]))
             return refuse_json(error, "shape", shape, expected);
-        tensor->shape[i] = json_integer_value(length);
-    }
     const ascq_tensor shaped = ascq_tensor_of(ASCQ_UINT8, tensor->ndim, tensor->shape, NULL, 0);
     return check_tensor("shape", &shaped, error);
 }

@@ -16,6 +16,9 @@ text json_excerpt(const json_t *value);
 #define refuse_json(error, name, value, expected)                                                  \
     refuse(error, "%s is %s, but it must be %s", name, json_excerpt(value).chars, expected)
 
+/* Takes 4 and 4.0 alike. */
+bool read_json_integer(const json_t *value, int64_t *integer);
+
 /* Sets `ndim` and `shape`. */
 ascq_status read_json_shape(const json_t *shape, ascq_tensor *tensor, ascq_error *error);
 

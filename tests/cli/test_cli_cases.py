@@ -29,6 +29,7 @@ def test_there_is_a_stored_case_of_the_current_format(ascq):
         lambda text: text.replace(", ", ",\r\n\t"),
         lambda text: text.replace('"op"', '"OP"').replace("float16", "Float16"),
         lambda text: text.replace('"float16"', "1"),
+        lambda text: text.replace("32]", "32.0]").replace('"op"', '"format": 1.0, "op"'),
         lambda text: text.replace('"op"', '"soc": null, "attrs": {"axis": -1.0}, "op"'),
         lambda text: text.replace('"op"', '"attrs": {"dst_type": 2, "sqrt_mode": 0}, "op"'),
         lambda text: text.replace('"op"', '"outputs": {"y": {"file": "g.bin"}}, "op"'),
