@@ -84,8 +84,8 @@ def main() -> int:
     if len(cases) < len(set(options.operators)):
         parser.error("the operators are " + ", ".join(case[0] for case in CASES))
 
-    print("| operator | command | seconds | at 10× | CPU time grows | scratch, MiB | at 10× |"
-          " with mapped files, MiB | at 10× |")  # fmt: skip
+    print("| operator | command | seconds | at 10x | CPU time grows | scratch, MiB | at 10x |"
+          " with mapped files, MiB | at 10x |")  # fmt: skip
     print("| --- | --- |" + " ---: |" * 7)
     peak = 0.0
     for op, rows, call in cases:
@@ -98,7 +98,7 @@ def main() -> int:
             peak = max(peak, a.scratch_mib, b.scratch_mib)
             print(
                 f"| `{op}` | {step} | {a.seconds:.2f} | {b.seconds:.2f} |"
-                f" {b.cpu_seconds / a.cpu_seconds:.1f}× | {a.scratch_mib:.0f} |"
+                f" {b.cpu_seconds / a.cpu_seconds:.1f}x | {a.scratch_mib:.0f} |"
                 f" {b.scratch_mib:.0f} | {a.resident_mib:.0f} | {b.resident_mib:.0f} |",
                 flush=True,
             )

@@ -56,7 +56,8 @@ static ascq_status take_inputs(job *job, const ascq_call *call)
         if (!job->in[i] && info->optional)
             continue;
         TRY(check_tensor(info->name, job->in[i], job->error));
-        if (job->in[i]->layout != ASCQ_ND && !(job->op->internals->nz_inputs & BIT(i)))
+        if (job->in[i] && job->in[i]->layout != ASCQ_ND &&
+            !(job->op->internals->nz_inputs & BIT(i)))
             return refuse(job->error, "%s is in FRACTAL_NZ, but its layout must be ND", info->name);
     }
     for (int i = job->op->input_count; i < ASCQ_MAX_INPUTS; i++)

@@ -18,8 +18,8 @@ static const char *const calls[] = {
     "matmul_all_reduce ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
     "matmul_reduce_scatter ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
     "all_gather_matmul ranks=4 a=float16[192,192]{36864*1} b=float16[192,192]{36864*3}",
-    "all_gather_matmul ranks=4 gather_output=1 a=float16[192,192]{36864*1} "
-    "b=float16[192,192]{36864*3}",
+    ("all_gather_matmul ranks=4 gather_output=1 a=float16[192,192]{36864*1} "
+     "b=float16[192,192]{36864*3}"),
     "quant_all_reduce ranks=4 x=int8[4,1024]{1} scales=float32[4,8]{1}"};
 
 static _Thread_local int allocations_until_failure;

@@ -32,8 +32,8 @@ static const char *const calls[] = {
     "matmul_reduce_scatter trans_a=1 a=bfloat16[20,24]{0} b=bfloat16[20,47]{0}",
     "all_gather_matmul trans_b=1 a=float16[5,20]{0} b=float16[47,20]{0}",
     "all_gather_matmul gather_output=1 a=float16[5,20]{0} b=float16[20,47]{0}",
-    "quant_all_reduce no_hardware_limits=1 output_dtype=float32 x=int8[24,1024]{0} "
-    "scales=float32[24,8]{0}"};
+    ("quant_all_reduce no_hardware_limits=1 output_dtype=float32 x=int8[24,1024]{0} "
+     "scales=float32[24,8]{0}")};
 
 static ascq_status run_typed(MPI_Comm comm, const rank_call *own, ascq_error *error)
 {

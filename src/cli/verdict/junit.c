@@ -4,7 +4,6 @@
 #include "core/text.h"
 
 #include <libxml/parserInternals.h>
-#include <libxml/tree.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -4,6 +4,8 @@
 
 #include "ascq/status.h"
 
+#include <libxml/tree.h>
+
 typedef enum {
     JUNIT_PASSED,
     JUNIT_FAILED,
@@ -14,7 +16,7 @@ typedef enum {
 
 /* Start from a zeroed one. */
 typedef struct {
-    struct _xmlNode *suite;
+    xmlNode *suite;
     int counts[JUNIT_OUTCOMES];
     bool lacked_memory;
 } junit;
