@@ -1,0 +1,12 @@
+# The tests add this folder too, for its quick mode.
+if(TARGET bench_faults OR NOT EXISTS ${PROJECT_SOURCE_DIR}/src/check/check.c)
+  return()
+endif()
+
+set(support ${PROJECT_SOURCE_DIR}/tests/support)
+add_executable(bench_faults
+  main.c cases.c bugs.c timing.c device.c device_sum.c
+  device_quant.c device_swiglu.c device_flat.c device_reduce.c device_mc2.c
+  ${support}/call_text.c ${support}/sample.c)
+target_include_directories(bench_faults PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(bench_faults PRIVATE ascq_internal)

@@ -1,0 +1,53 @@
+/* What the benchmark tries: calls, correct devices and bugs, by family. */
+#ifndef ASCQ_BENCH_CATALOGUE_H
+#define ASCQ_BENCH_CATALOGUE_H
+
+#include "ascq/check.h"
+#include "ascq/generate.h"
+#include "device.h"
+
+enum {
+    CAST,
+    QUANT,
+    SWIGLU,
+    FLAT,
+    REDUCE,
+    MC2,
+    FAMILY_COUNT
+};
+
+typedef struct {
+    const char *name;
+    kernel *kernel;
+    const char *const *calls; /* As parse_call reads them, and then NULL. */
+    const device *devices;    /* The ideal one first; the list ends with one that has no name. */
+} family;
+
+extern const family families[FAMILY_COUNT];
+
+typedef struct {
+    bug bug;
+    uint32_t families; /* Bit f: it is injected into family f. */
+    const char *id;    /* What ascq_check should call it; "" if that knows no such bug. */
+    const char *words;
+} injected_bug;
+
+enum {
+    BUG_COUNT = GATHERS_FROM_ITSELF
+};
+
+extern const injected_bug bugs[BUG_COUNT];
+
+/* The call with generated inputs, on one thread. The caller frees it with sample_free. */
+sample *generated_call(const char *words, ascq_data_kind kind, uint64_t seed);
+
+/* The library's own outputs. The caller frees them with outcome_free. */
+outcome *golden_of(const sample *call);
+
+/* Valid until the next call. */
+const ascq_verdict *verdict_on(const sample *call, const outcome *actual);
+
+/* Prints the time of a passing check over that of a run. False if one did not pass. */
+bool print_timings(void);
+
+#endif

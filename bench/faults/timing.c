@@ -1,0 +1,101 @@
+/* A passing check against a run, at a language model's sizes, in CPU time on one thread. */
+#include "catalogue.h"
+
+#include <time.h>
+
+enum {
+    REPEATS = 3
+};
+
+/* clang-format off */
+static const struct workload {
+    int family;
+    const char *name;
+    const char *words;
+} workloads[] = {
+    {QUANT, "4096 x 7168 to int8",
+     "ascend_quant_v2 x=bfloat16[4096,7168] scale=bfloat16[7168] offset=bfloat16[7168]"},
+    {SWIGLU, "2048 x 7168 to block fp8", "swiglu_group_quant x=bfloat16[2048,7168]"},
+    {SWIGLU, "2048 x 7168 to MXFP4",
+     "swiglu_group_quant x=bfloat16[2048,7168] quant_mode=1 round_scale=true dst_type=float4_e2m1"},
+    {SWIGLU, "2048 x 7168 to HiFloat8",
+     "swiglu_group_quant x=float16[2048,7168] quant_mode=3 group_index=int64[8]"},
+    {FLAT, "1024 x 64 x 64 to int4",
+     "flat_quant x=float16[1024,64,64] kronecker_p1=float16[64,64] kronecker_p2=float16[64,64]"},
+    {FLAT, "256 x 128 x 128 to MXFP4",
+     "flat_quant x=bfloat16[256,128,128] kronecker_p1=bfloat16[128,128] "
+     "kronecker_p2=bfloat16[128,128] dst_dtype=float4_e2m1"},
+    {REDUCE, "8 ranks of 512 x 7168",
+     "quant_all_reduce ranks=8 x=int8[512,7168] scales=float32[512,56]"},
+    {MC2, "4 ranks of 512 x 2048 x 1024",
+     "matmul_all_reduce ranks=4 a=bfloat16[512,2048] b=bfloat16[2048,1024]"},
+    {MC2, "2 ranks of 128 x 28672 x 256",
+     "all_gather_matmul ranks=2 a=float16[128,28672] b=float16[28672,256]"},
+};
+/* clang-format on */
+
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double time_run(const sample *call, const outcome *into)
+{
+    const ascq_call run = sample_call(call);
+    double best = INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+        const double start = cpu_seconds();
+        if (ascq_run(&run, into->outputs, &call->options, NULL) != ASCQ_OK)
+            give_up("a run failed");
+        best = fmin(best, cpu_seconds() - start);
+    }
+    return best;
+}
+
+/* NaN if the check does not pass. */
+static double time_check(const sample *call, const outcome *actual)
+{
+    double best = INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+        const double start = cpu_seconds();
+        if (!verdict_on(call, actual)->passed)
+            return NAN;
+        best = fmin(best, cpu_seconds() - start);
+    }
+    return best;
+}
+
+/* The simulated matrix unit is too slow here, so a float32 matmul stands in for it. NULL for a
+ * family that has no freedom. */
+static outcome *legal_outputs(const family *family, const sample *call)
+{
+    sample in_float32 = *call;
+    if (ascq_attrs_set(call->op, &in_float32.attrs, "accumulate", "float32", NULL) == ASCQ_OK)
+        return golden_of(&in_float32);
+    return family->devices[1].name ? run_device(&family->devices[1], family->kernel, call) : NULL;
+}
+
+bool print_timings(void)
+{
+    bool all_passed = true;
+    printf("\n%-52s %9s %10s %8s\n", "time of a passing check over that of a run", "run, ms",
+           "identical", "legal");
+    for (const struct workload *w = workloads; w < workloads + COUNT_OF(workloads); w++) {
+        sample *call = generated_call(w->words, ASCQ_DATA_DEFAULT, 0);
+        outcome *golden = golden_of(call);
+        outcome *legal = legal_outputs(&families[w->family], call);
+        const double run = time_run(call, golden);
+        const double identical = time_check(call, golden) / run;
+        const double other = legal ? time_check(call, legal) / run : identical;
+        printf("%-20s%-32s %9.1f %9.1fx ", families[w->family].name, w->name, 1e3 * run, identical);
+        printf(legal ? "%7.1fx\n" : "       -\n", other);
+        all_passed &= !isnan(identical + other);
+        if (legal)
+            outcome_free(legal);
+        outcome_free(golden);
+        sample_free(call);
+    }
+    return all_passed;
+}
