@@ -1,0 +1,268 @@
+#include "cli/suite/row.h"
+
+#include "cli/print.h"
+#include "core/tensor.h"
+#include "core/util.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* What TTK takes for an end of a range that is None. */
+#define OPEN_RANGE_END 2.0
+
+list_row new_row(size_t line)
+{
+    return (list_row){.line = line, .notes = json_array()};
+}
+
+void free_row(list_row *row)
+{
+    free(row->name);
+    json_decref(row->notes);
+    for (int i = 0; i < ASCQ_MAX_INPUTS; i++) {
+        json_decref(row->inputs[i].planted);
+        json_decref(row->inputs[i].elements);
+    }
+    for (int i = 0; i < MAX_ATTRS; i++)
+        json_decref(row->attr_ranges[i]);
+}
+
+void name_row(list_row *row, const char *format, ...)
+{
+    free(row->name);
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&row->name, format, arguments) < 0)
+        row->name = NULL;
+    va_end(arguments);
+}
+
+void note_row(list_row *row, const char *format, ...)
+{
+    char note[ASCQ_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    json_array_append_new(row->notes, json_text(note));
+}
+
+static const char *skip_separators(const char *at)
+{
+    while (*at && strchr("_- ", *at))
+        at++;
+    return at;
+}
+
+/* What follows `prefix` in `word`, or NULL if it does not start so. */
+static const char *after_word(const char *word, const char *prefix)
+{
+    for (;; word++, prefix++) {
+        word = skip_separators(word);
+        prefix = skip_separators(prefix);
+        if (!*prefix)
+            return word;
+        if (tolower((unsigned char)*word) != tolower((unsigned char)*prefix))
+            return NULL;
+    }
+}
+
+bool same_word(const char *a, const char *b)
+{
+    const char *rest = after_word(a, b);
+    return rest && !*rest;
+}
+
+int find_tensor(const ascq_tensor_info *tensors, int count, const char *name)
+{
+    static const char *const suffixes[] = {"", "optional", "out", "out optional"};
+    for (int i = 0; i < count; i++) {
+        const char *rest = after_word(name, tensors[i].name);
+        for (size_t s = 0; rest && s < COUNT_OF(suffixes); s++)
+            if (same_word(rest, suffixes[s]))
+                return i;
+    }
+    return -1;
+}
+
+typedef struct {
+    const char *name;
+    const char *meaning;
+} alias;
+
+static const char *resolve(const alias *aliases, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_word(name, aliases[i].name))
+            return aliases[i].meaning;
+    return NULL;
+}
+
+ascq_status read_dtype(const char *name, ascq_dtype *dtype, ascq_error *error)
+{
+    static const char *const prefixes[] = {"torch.", "acl_", "dt_"};
+    static const alias aliases[] = {
+        {"fp32", "float32"},
+        {"float", "float32"},
+        {"fp16", "float16"},
+        {"half", "float16"},
+        {"bf16", "bfloat16"},
+        {"hif8", "hifloat8"},
+        {"fp8e4m3", "float8_e4m3fn"},
+        {"fp8e4m3fn", "float8_e4m3fn"},
+        {"fp8e5m2", "float8_e5m2"},
+        {"fp8e8m0", "float8_e8m0"},
+        {"float8_e8m0fnu", "float8_e8m0"},
+        {"float4_e2m1fn", "float4_e2m1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            name += strlen(prefixes[i]);
+    const char *meaning = resolve(aliases, COUNT_OF(aliases), name);
+    return ascq_dtype_parse(meaning ? meaning : name, dtype, error);
+}
+
+static ascq_status find_aclnn_op(const char *name, const ascq_op **op, ascq_error *error)
+{
+    static const alias calls[] = {
+        {"AscendQuant", "ascend_quant_v2"},
+        {"AscendQuantV3", "ascend_quant_v2"},
+        {"FlatQuantV2", "flat_quant"},
+        {"FlatQuantV3", "flat_quant"},
+    };
+    /* These calls share the names of shmem's kernels, and nothing else. */
+    static const char *const lookalikes[] = {"MatmulAllReduce", "AllGatherMatmul",
+                                             "MatmulReduceScatter"};
+    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
+        if (after_word(name, lookalikes[i]))
+            return refuse(error, "aclnn%.64s is not modelled: the MC2 operators here are shmem's",
+                          name);
+    const char *meaning = resolve(calls, COUNT_OF(calls), name);
+    *op = NULL;
+    return meaning ? ascq_op_find(meaning, op, error) : ASCQ_OK;
+}
+
+ascq_status set_row_op(list_row *row, const char *name)
+{
+    const char *call = after_word(name, "aclnn");
+    if (call)
+        TRY(find_aclnn_op(call, &row->op, &row->refusal));
+    for (int i = 0; !row->op && ascq_op_at(i); i++)
+        if (same_word(call ? call : name, ascq_op_at(i)->name))
+            row->op = ascq_op_at(i);
+    if (!row->op)
+        TRY(ascq_op_find(name, &row->op, &row->refusal));
+    row->attrs = ascq_attrs_default(row->op);
+    return ASCQ_OK;
+}
+
+ascq_status read_row_dtype(list_row *row, const json_t *name, ascq_dtype *dtype)
+{
+    return read_dtype(literal_text(name).chars, dtype, &row->refusal);
+}
+
+/* Appends the numbers of `value`, however they nest. */
+static bool gather_numbers(json_t *value, json_t *numbers)
+{
+    double number = 0;
+    if (!json_is_array(value))
+        return literal_number(value, &number) && json_array_append(numbers, value) == 0;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (!gather_numbers(json_array_get(value, i), numbers))
+            return false;
+    return true;
+}
+
+ascq_status read_range(list_row *row, json_t *range, row_input *input)
+{
+    const size_t size = json_array_size(range);
+    double ends[] = {-OPEN_RANGE_END, OPEN_RANGE_END};
+    bool is_range = true;
+    input->planted = json_array();
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        json_t *end = json_is_array(range) ? json_array_get(range, size > 1 ? i : 0) : range;
+        is_range &= is_none(end) || literal_number(end, &ends[i]);
+        /* No draw gives an end that is not finite. */
+        if (!isfinite(ends[i]))
+            json_array_append(input->planted, end);
+    }
+    for (size_t i = COUNT_OF(ends); i < size; i++)
+        is_range &= gather_numbers(json_array_get(range, i), input->planted);
+    if (!is_range || ends[0] > ends[1])
+        return refuse(&row->refusal, "the range is %s, but it must be two numbers, the lower first",
+                      literal_text(range).chars);
+
+    const float low = (float)(isnan(ends[0]) ? ends[1] : ends[0]);
+    const float high = (float)(isnan(ends[1]) ? ends[0] : ends[1]);
+    input->distribution =
+        (ascq_distribution){low < high ? ASCQ_LAW_UNIFORM : ASCQ_LAW_CONSTANT, low, high};
+    return ASCQ_OK;
+}
+
+int find_attr(const ascq_op *op, const char *name)
+{
+    /* The vendor has four names for the dtype of the output. */
+    const bool names_dtype = same_word(name, "dst_type") || same_word(name, "dst_dtype") ||
+                             same_word(name, "output_dtype") || same_word(name, "dtype");
+    for (int i = 0; i < op->attr_count; i++)
+        if (same_word(name, op->attrs[i].name) ||
+            (names_dtype && op->attrs[i].kind == ASCQ_ATTR_DTYPE))
+            return i;
+    return -1;
+}
+
+static ascq_status set_elements(list_row *row, int index, json_t *value)
+{
+    row_input *input = &row->inputs[index];
+    const char *name = row->op->inputs[index].name;
+    if (!input->is_given)
+        return refuse(&row->refusal, "the attributes give the values of %s, but it has no shape",
+                      name);
+    json_decref(input->elements);
+    input->elements = json_array();
+    if (gather_numbers(value, input->elements) &&
+        (int64_t)json_array_size(input->elements) == ascq_tensor_count(&input->tensor))
+        return ASCQ_OK;
+    return refuse(&row->refusal, "%s is %s, but it must have one number for each element of %s",
+                  name, literal_text(value).chars, shape_text(&input->tensor).chars);
+}
+
+static ascq_status set_ranks(list_row *row, const char *name, const json_t *value)
+{
+    const json_int_t ranks = json_integer_value(value);
+    if (ranks < 1 || ranks > ASCQ_MAX_RANKS)
+        return refuse(&row->refusal, "%s is %s, but it must be from 1 to %d", name,
+                      literal_text(value).chars, ASCQ_MAX_RANKS);
+    row->ranks = (int)ranks;
+    return ASCQ_OK;
+}
+
+ascq_status set_row_attr(list_row *row, const char *name, json_t *value)
+{
+    const ascq_op *op = row->op;
+    if (is_none(value))
+        return ASCQ_OK;
+    const int input = find_tensor(op->inputs, op->input_count, name);
+    if (input >= 0)
+        return set_elements(row, input, value);
+    if (op->collective && (same_word(name, "world_size") || same_word(name, "ranks")))
+        return set_ranks(row, name, value);
+    if (op->collective && same_word(name, "group"))
+        return ASCQ_OK; /* The communicator's name. */
+
+    int index = find_attr(op, name);
+    if (index < 0)
+        TRY(ascq_op_attr(op, name, &index, &row->refusal));
+    if (row->given_attrs & BIT(index))
+        return refuse(&row->refusal, "%s is given twice", op->attrs[index].name);
+    row->given_attrs |= BIT(index);
+    const text typed = literal_text(value);
+    ascq_dtype dtype = ASCQ_NO_DTYPE;
+    const bool is_dtype = op->attrs[index].kind == ASCQ_ATTR_DTYPE &&
+                          read_dtype(typed.chars, &dtype, NULL) == ASCQ_OK;
+    return ascq_attrs_set(op, &row->attrs, op->attrs[index].name,
+                          is_dtype ? ascq_dtype_name(dtype) : typed.chars, &row->refusal);
+}

@@ -1,0 +1,238 @@
+/* What is done with one planned row. */
+#include "cli/suite/suite.h"
+
+#include "ascq/version.h"
+#include "cli/suite/inputs.h"
+#include "cli/suite/stamp.h"
+#include "cli/verdict/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#pragma weak check_case
+#pragma weak report_text
+#pragma weak output_summary
+#pragma weak unchecked_part
+
+typedef struct {
+    const suite *suite;
+    list_row *row;
+    test_case *test;
+    row_data data;
+    progress_bar *bar;
+    path folder; /* Within --out. */
+    json_t *recipe;
+    json_t *stamp;
+    json_t *result;
+    row_outcome outcome;
+} work;
+
+static bool has_own_inputs(const work *work)
+{
+    bool has_files = work->row->case_file && !work->suite->has_kind;
+    for (int i = 0; i < ASCQ_MAX_INPUTS; i++)
+        has_files &= !work->test->inputs[i].given || *work->test->inputs[i].file.chars;
+    return has_files;
+}
+
+static ascq_status copy_inputs(void *context, const ascq_call *call, const ascq_options *options,
+                               rank_range ranks, uint32_t shared, ascq_error *error)
+{
+    (void)options, (void)shared, (void)error;
+    const ascq_call *source = context;
+    for (int i = 0; i < call->op->input_count; i++)
+        for (int rank = 0; call->inputs[i] && rank < ranks.count; rank++) {
+            const ascq_tensor *to = &call->inputs[i][rank];
+            if (storage_bytes(to))
+                memcpy(to->data, source->inputs[i][rank].data, storage_bytes(to));
+        }
+    return ASCQ_OK;
+}
+
+/* A case's own names for its files could lead out of the folder, so they give way to the usual. */
+static ascq_status rename_files(test_case *test, ascq_error *error)
+{
+    for (int i = 0; i < test->op->input_count; i++) {
+        path *file = &test->inputs[i].file;
+        const bool is_shared = *file->chars && !has_rank_field(file->chars);
+        *file->chars = '\0';
+        if (is_shared)
+            TRY(make_path(file, error, "%s.bin", test->op->inputs[i].name));
+    }
+    for (int i = 0; i < ASCQ_MAX_OUTPUTS; i++)
+        *test->outputs[i].file.chars = '\0';
+    return ASCQ_OK;
+}
+
+static ascq_status write_folder(work *work, ascq_error *error)
+{
+    test_case *test = work->test;
+    team alone = team_alone();
+    const destination to = {work->folder.chars, FILE_RAW, &alone, work->bar};
+    const bool copies = has_own_inputs(work);
+    if (!copies)
+        snprintf(test->about, sizeof test->about, "a row of a case list; data %s, seed %" PRIu64,
+                 work->data.uses_ranges ? "from its ranges"
+                                        : ascq_data_kind_name(work->data.recipe.kind),
+                 work->data.recipe.seed);
+    case_data source = {0};
+    ascq_status status = copies ? open_case_data(test, &alone, &source, error) : ASCQ_OK;
+    if (status == ASCQ_OK)
+        status = rename_files(test, error);
+    if (status == ASCQ_OK)
+        status = copies ? write_case_folder(test, &to, copy_inputs, &source.call, error)
+                        : write_case_folder(test, &to, make_row_inputs, &work->data, error);
+    close_case_data(&source);
+    return status;
+}
+
+/* New files are newer than the old stamp, so a run that is killed between the two leaves a folder
+ * that is not finished. */
+static ascq_status make_case(work *work, ascq_error *error)
+{
+    const char *folder = work->folder.chars;
+    const char *source = work->row->case_file;
+    if (source && is_same_place(folder, folder_of(source).chars))
+        return refuse(error, "%s is the case's own folder; --out must name another", folder);
+    if (json_equal(json_object_get(work->stamp, "recipe"), work->recipe) &&
+        files_are_untouched(folder, work->stamp)) {
+        recall_warnings(work->stamp, work->test);
+        work->outcome = ROW_KEPT;
+        return ASCQ_OK;
+    }
+    work->outcome = ROW_MADE;
+    TRY(write_folder(work, error));
+    return write_stamp(folder, work->recipe, work->test, work->stamp, error);
+}
+
+static bool stamp_differs_in(const work *work, const char *part)
+{
+    return work->stamp && !json_equal(json_object_get(json_object_get(work->stamp, "recipe"), part),
+                                      json_object_get(work->recipe, part));
+}
+
+/* The device ran on the case that is in the folder, so that case is never made anew. */
+static ascq_status load_made_case(work *work, ascq_error *error)
+{
+    path file;
+    TRY(join_path(work->folder.chars, CASE_FILE_NAME, &file, error));
+    if (access(file.chars, F_OK) != 0) {
+        TRY(make_case(work, error));
+        json_decref(work->stamp);
+        work->stamp = read_stamp(work->folder.chars);
+    }
+    const char *change = stamp_differs_in(work, "row") ? "another row or chip"
+                         : work->suite->has_seed && stamp_differs_in(work, "seed")
+                             ? "another --seed"
+                         : work->suite->has_kind && stamp_differs_in(work, "data") ? "other --data"
+                                                                                   : NULL;
+    if (change)
+        return refuse(
+            error, "%s was made from %s; make it anew without --actual, and run the device again",
+            work->folder.chars, change);
+    test_case *test = work->test;
+    const ascq_options options = test->options;
+    TRY(read_case(file.chars, test, error));
+    test->options.isa = options.isa;
+    test->options.threads = options.threads;
+    TRY(plan_case(test, NULL, error));
+    recall_warnings(work->stamp, test);
+    return ASCQ_OK;
+}
+
+static void record_verdict(work *work, const check_report *report)
+{
+    const ascq_verdict *verdict = &report->verdict;
+    work->outcome = verdict->passed ? ROW_PASSED : ROW_FAILED;
+    for (int i = 0; i < verdict->output_count; i++) {
+        const text unchecked = unchecked_part(verdict, i);
+        if (*unchecked.chars)
+            note_row(work->row, "%s went unchecked", unchecked.chars);
+        if (verdict->outputs[i].wrong && !json_object_get(work->result, "cause"))
+            json_object_set_new(
+                work->result, "cause",
+                json_sprintf("%s%s%s", output_summary(&verdict->outputs[i]).chars,
+                             verdict->hypothesis_count ? "; it looks like this: " : "",
+                             verdict->hypothesis_count ? verdict->hypotheses[0].words : ""));
+    }
+    char *details = verdict->passed && !report->criterion_count ? NULL : report_text(report);
+    if (details)
+        json_object_set_new(work->result, "details", json_text(details));
+    free(details);
+}
+
+static ascq_status judge_case(work *work, const char *row_folder, ascq_error *error)
+{
+    if (!has_own_inputs(work) && !work->suite->out)
+        return refuse(error, "the case has no inputs of its own, so --out must say where they are");
+    if (!has_own_inputs(work))
+        TRY(load_made_case(work, error));
+    path outputs;
+    TRY(join_path(work->suite->actual, row_folder, &outputs, error));
+    check_request request = work->suite->request;
+    request.folder = outputs.chars;
+    team alone = team_alone();
+    check_report report;
+    TRY(check_case(work->test, &request, &alone, work->bar, &report, error));
+    record_verdict(work, &report);
+    return ASCQ_OK;
+}
+
+static ascq_status work_on_case(work *work, const row_task *task, ascq_error *error)
+{
+    const suite *suite = work->suite;
+    work->data = data_of_row(work->row, task->seed, suite->has_kind ? &suite->kind : NULL);
+    if (suite->plan_only) {
+        foresee_degenerate(&work->data, work->test);
+        return ASCQ_OK;
+    }
+    if (work->row->case_file && !suite->has_kind && !has_own_inputs(work))
+        note_row(work->row, "an input has no file, so all are generated");
+    if (suite->out) {
+        TRY(join_path(suite->out, task->folder, &work->folder, error));
+        work->stamp = read_stamp(work->folder.chars);
+        work->recipe =
+            json_pack("{sssosIss}", "version", ascq_version(), "row",
+                      row_definition(work->row, work->test), "seed", (json_int_t)task->seed, "data",
+                      suite->has_kind ? ascq_data_kind_name(suite->kind) : "own");
+    }
+    return suite->actual ? judge_case(work, task->folder, error) : make_case(work, error);
+}
+
+static void describe_plan(const test_case *test, json_t *result)
+{
+    if (test->plan.soc != ASCQ_DEFAULT_SOC)
+        json_object_set_new(result, "soc", json_string(ascq_soc_name(test->plan.soc)));
+    if (test->plan.key != ASCQ_ANY_KEY)
+        json_object_set_new(result, "key", json_integer(test->plan.key));
+    json_object_set_new(result, "op", json_string(test->op->name));
+    for (int i = 0; i < test->warnings.count; i++) {
+        const bool is_flag = test->warnings.items[i].kind == WARNING_DEGENERATE;
+        json_array_append_new(json_object_get(result, is_flag ? "flags" : "notes"),
+                              json_text(test->warnings.items[i].message.chars));
+    }
+}
+
+json_t *work_on_row(const suite *suite, const row_task *task, progress_bar *bar)
+{
+    list_row *row = task->row;
+    work work = {suite, row, task->test, .bar = bar, .outcome = ROW_PLANNED};
+    work.result = json_pack("{sososIss?s[]sO}", "name", json_text(row->name), "folder",
+                            json_text(task->folder), "line", (json_int_t)row->line, "op",
+                            row->op ? row->op->name : NULL, "flags", "notes", row->notes);
+    ascq_error error = row->refusal;
+    if (error.status != ASCQ_OK) {
+        work.outcome = row->is_disabled ? ROW_DISABLED : ROW_REFUSED;
+        json_array_clear(row->notes);
+    } else if (work_on_case(&work, task, &error) != ASCQ_OK)
+        work.outcome = ROW_ERROR;
+    else
+        describe_plan(task->test, work.result);
+    if (work.outcome >= ROW_DISABLED)
+        json_object_set_new(work.result, "cause", json_text(error.message));
+    json_object_set_new(work.result, "outcome", json_integer(work.outcome));
+    json_decref(work.recipe);
+    json_decref(work.stamp);
+    return work.result;
+}

@@ -1,0 +1,80 @@
+"""What a list reaches and misses, and the lists that miss nothing."""
+
+import re
+
+import pytest
+from suite_lists import QUANT, SWIGLU, write_ttk
+
+KEYS_OF_THE_950 = {
+    granularity + 4 * offset + 8 * rounding + 64 * sqrt_mode
+    for granularity in range(3)
+    for offset in range(2)
+    for rounding in range(6)
+    for sqrt_mode in range(2)
+}
+KEYS = {
+    "cast": {None},
+    "ascend_quant_v2": {0, 1, 2, 3} | KEYS_OF_THE_950,
+    "flat_quant": {1, 2, 3, 4, 5, 6},
+    "swiglu_group_quant": {1000, 1100, 2000, 2100, 3000, 4000, 4100},
+    "quant_all_reduce": {0},
+    "matmul_all_reduce": {0},
+    "all_gather_matmul": {1, 4, 5},
+    "matmul_reduce_scatter": {2, 6, 7, 8},
+}
+
+
+def coverage_of(ascq, name):
+    (coverage,) = ascq.json("suite", name, "--plan-only")["coverage"]
+    return coverage
+
+
+def pairs(coverage, which):
+    return {frozenset(pair) for pair in coverage["pairs"][which]}
+
+
+def test_coverage_splits_what_is_possible_into_reached_and_missed(ascq, tmp_path):
+    coverage = coverage_of(ascq, write_ttk(tmp_path, [SWIGLU]))
+    assert [key["key"] for key in coverage["keys"]["reached"]] == [2000]
+    assert {key["key"] for key in coverage["keys"]["missed"]} == KEYS["swiglu_group_quant"] - {2000}
+    assert set(coverage["dtypes"]["reached"]) == {"x=bfloat16", "y=float8_e5m2"}
+    assert {"x=float32", "y=hifloat8", "y=float4_e1m2"} < set(coverage["dtypes"]["missed"])
+    assert {"weight=given", "quant_mode=1"} in pairs(coverage, "reached")
+    assert {"weight=absent", "quant_mode=1"} in pairs(coverage, "missed")
+    assert {"round_scale=false", "quant_mode=1"} not in pairs(coverage, "missed")
+
+
+def test_coverage_keeps_to_the_chips_of_the_list(ascq, tmp_path):
+    coverage = coverage_of(ascq, write_ttk(tmp_path, [{**QUANT, "attributes": {"axis": 1}}]))
+    assert coverage["socs"] == ["ascend910b"]
+    assert len(coverage["keys"]["on_other_chips"]) == len(KEYS_OF_THE_950)
+    assert "y=hifloat8" not in coverage["dtypes"]["missed"]
+    assert {"axis=-1", "y=int8"} in pairs(coverage, "reached")
+
+
+@pytest.mark.parametrize("op", KEYS)
+def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
+    ascq("suite", "--cover", op, "--out", "all.csv")
+    report = ascq.json("suite", "all.csv", "--out", "out")
+    assert {row["tiling_key"] for row in report["rows"]} == KEYS[op]
+    assert len(report["rows"]) <= (200 if op == "cast" else len(KEYS[op]) + 30)
+    assert not [
+        row for row in report["rows"] if "declares" in row["message"] or "column" in row["message"]
+    ]
+    (coverage,) = report["coverage"]
+    assert coverage["keys"]["on_other_chips"] == []
+    assert [coverage[part]["missed"] for part in ("keys", "dtypes", "pairs")] == [[], [], []]
+
+
+def test_every_operator_has_a_covering_list(ascq):
+    named = ascq.refusal("suite", "--cover", "?").split("allowed:")[1]
+    assert set(re.findall(r"\w+", named)) - {"or"} == set(KEYS)
+
+
+def test_a_covering_list_can_be_for_one_chip(ascq, tmp_path):
+    (tmp_path / "all.csv").write_text(
+        ascq("suite", "--cover", "flat_quant", "--soc", "ascend950").stdout
+    )
+    coverage = coverage_of(ascq, "all.csv")
+    assert (coverage["socs"], coverage["keys"]["missed"]) == (["ascend950"], [])
+    assert "no kernel" in ascq.refusal("suite", "--cover", "flat_quant", "--soc", "kirinx90")
