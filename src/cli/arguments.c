@@ -198,7 +198,7 @@ ascq_status parse_arguments(invocation *call, int argc, char **argv)
     for (int at = 1, code; (code = getopt_long(argc, argv, "-", table, NULL)) != -1; at = optind) {
         if (code == WORD_CODE)
             call->words[call->word_count++] = optarg;
-        else if (code >= FIRST_OPTION_CODE)
+        else if (code >= FIRST_OPTION_CODE && table[code - FIRST_OPTION_CODE].name)
             call->given[call->given_count++] =
                 (given_option){table[code - FIRST_OPTION_CODE].name, optarg ? optarg : ""};
         else if (strcmp(argv[at], "-h") == 0)

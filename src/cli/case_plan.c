@@ -34,6 +34,9 @@ static ascq_status input_readings(const test_case *test, int index, int rank,
 {
     const case_tensor *input = &test->inputs[index];
     *readings = (reading_list){1, true, {input->tensor}};
+    const ascq_tensor_info *info = &test->op->inputs[index];
+    if (!input->given && !info->optional)
+        return refuse(error, "it is missing, but %s requires it (%s)", test->op->name, info->about);
     if (!input->given || is_described(&input->tensor))
         return ASCQ_OK;
     if (!*input->file.chars)

@@ -79,8 +79,10 @@ static ascq_status run_command(invocation *call, int argc, char **argv)
     TRY(parse_arguments(call, argc - 1, argv + 1));
     if (option_value(call, "mpi") && !call->team->transport)
         return hand_over_to_mpi(argv, call->error);
-    TRY(team_require_same(call->team, "the command", call->command->name, call->error));
-    if (!option_value(call, "help"))
+    const bool wants_help = option_value(call, "help") != NULL;
+    TRY(team_require_same(call->team, "the command", wants_help ? "help" : call->command->name,
+                          call->error));
+    if (!wants_help)
         return call->command->run(call);
     print_command_help(call->command);
     if (call->word_count && ascq_op_find(call->words[0], &op, NULL) == ASCQ_OK) {
@@ -110,10 +112,12 @@ static ascq_status dispatch(invocation *call, int argc, char **argv)
         print_overview(stderr, commands, command_count);
         return refuse(call->error, "a command is missing");
     }
-    if (strcmp(argv[1], "--version") == 0)
-        printf("ascq %s\n", ascq_version());
-    else if (!asks_for_help(argv[1]))
+    const bool wants_version = strcmp(argv[1], "--version") == 0;
+    if (!wants_version && !asks_for_help(argv[1]))
         return run_command(call, argc, argv);
+    TRY(team_require_same(call->team, "the command", "help", call->error));
+    if (wants_version)
+        printf("ascq %s\n", ascq_version());
     else if (argc > 2 && !asks_for_help(argv[2]))
         return print_topic(argv[2], call->error);
     else

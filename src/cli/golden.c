@@ -26,7 +26,7 @@ static uint64_t copies_bytes(const test_case *test, const case_tensor *named,
     return tensor_file_bytes(file.chars, tensor) * (uint64_t)(is_shared(test, &file) ? 1 : ranks);
 }
 
-/* At most 12 tensors of 2^51 bytes on 2^10 ranks, of which few can be that large. */
+/* No overflow: a collective has 2^10 ranks at most, each with four tensors of up to 2^50 bytes. */
 static uint64_t files_bytes(const test_case *test, file_format format, int ranks, bool with_inputs)
 {
     uint64_t bytes = 0;
@@ -142,11 +142,8 @@ static ascq_status stage_case_file(const writer *out)
     char *json = case_text(out->test);
     if (!json)
         return fail(out->error, ASCQ_NO_MEMORY, "out of memory");
-    const size_t bytes = strlen(json);
-    uint8_t *content = NULL;
-    const ascq_status status = staging_add(out->stage, CASE_FILE_NAME, bytes, &content, out->error);
-    if (status == ASCQ_OK)
-        memcpy(content, json, bytes);
+    const ascq_status status =
+        staging_add_copy(out->stage, CASE_FILE_NAME, json, strlen(json), out->error);
     free(json);
     return status;
 }

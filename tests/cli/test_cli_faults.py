@@ -26,7 +26,7 @@ def slow_run(ascq, out, **keywords):
     """A run that has created all of its unfinished files."""
     process = subprocess.Popen(
         [ascq.program, *SLOW, "--threads=2", "--out", out],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **keywords,
     )
     try:

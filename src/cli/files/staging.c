@@ -133,6 +133,16 @@ ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t 
     return status;
 }
 
+ascq_status staging_add_copy(staging *stage, const char *name, const void *data, size_t bytes,
+                             ascq_error *error)
+{
+    uint8_t *content = NULL;
+    TRY(staging_add(stage, name, bytes, &content, error));
+    if (content)
+        memcpy(content, data, bytes);
+    return ASCQ_OK;
+}
+
 void staging_unpack_later(staging *stage, uint8_t *data, size_t count)
 {
     stage->files[stage->count - 1].packed = data;
@@ -239,11 +249,8 @@ static ascq_status write_staged(const char *file, const void *data, size_t bytes
                                 ascq_error *error)
 {
     team alone = team_alone();
-    uint8_t *content = NULL;
     TRY(staging_open(folder_of(file).chars, bytes, stage, error));
-    TRY(staging_add(*stage, base_name(file), bytes, &content, error));
-    if (content)
-        memcpy(content, data, bytes);
+    TRY(staging_add_copy(*stage, base_name(file), data, bytes, error));
     return staging_commit(*stage, &alone, error);
 }
 

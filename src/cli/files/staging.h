@@ -18,6 +18,10 @@ const char *staging_folder(const staging *stage);
 ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t **data,
                         ascq_error *error);
 
+/* Adds a file with a copy of `data`. */
+ascq_status staging_add_copy(staging *stage, const char *name, const void *data, size_t bytes,
+                             ascq_error *error);
+
 /* Has the commit spread the `count` 4-bit codes at `data`, in the last file added, to a byte each.
  */
 void staging_unpack_later(staging *stage, uint8_t *data, size_t count);
