@@ -1,0 +1,146 @@
+#include "cli/verdict/merge.h"
+
+__attribute__((weak)) void append_ranks(text *to, const uint8_t *flags, int count, bool wanted);
+
+#include <math.h>
+#include <stdio.h>
+
+void add_comparison(ascq_comparison *sum, const ascq_comparison *next)
+{
+    if (!sum->used.struct_size) {
+        *sum = *next;
+        return;
+    }
+    sum->passed = sum->passed && next->passed;
+    sum->count += next->count;
+    sum->different += next->different;
+    sum->outside += next->outside;
+    sum->max_ulps = next->max_ulps > sum->max_ulps ? next->max_ulps : sum->max_ulps;
+    sum->max_error = fmax(sum->max_error, next->max_error);
+    sum->cosine = next->cosine < sum->cosine || isnan(next->cosine) ? next->cosine : sum->cosine;
+}
+
+static double distance_from_range(const ascq_finding *finding)
+{
+    const double distance = fmax(finding->low - finding->value, finding->value - finding->high);
+    return isnan(distance) ? INFINITY : distance;
+}
+
+/* Each part has the whole map, with only its own rank's rows marked. */
+static void add_map(ascq_output_verdict *sum, const ascq_output_verdict *part)
+{
+    for (int row = 0; row < part->map_rows; row++)
+        for (int column = 0; column < part->map_columns; column++)
+            if (part->map[row][column] > sum->map[row][column])
+                sum->map[row][column] = part->map[row][column];
+}
+
+static void merge_output(const check_report *parts, int ranks, int output, ascq_output_verdict *sum)
+{
+    const ascq_output_verdict *first = &parts->verdict.outputs[output];
+    *sum = (ascq_output_verdict){.name = first->name,
+                                 .shape = first->shape,
+                                 .map_rows = first->map_rows,
+                                 .map_columns = first->map_columns};
+    uint8_t has_failed[ASCQ_MAX_RANKS] = {0};
+    const char *where = "";
+    for (int rank = 0; rank < ranks; rank++) {
+        const ascq_output_verdict *part = &parts[rank].verdict.outputs[output];
+        has_failed[rank] = part->wrong != 0;
+        if (part->wrong && !sum->wrong) {
+            sum->first = sum->worst = part->first;
+            where = part->where;
+        }
+        if (part->wrong && distance_from_range(&part->worst) > distance_from_range(&sum->worst))
+            sum->worst = part->worst;
+        sum->is_checked[rank] = part->checked_ranks != 0;
+        sum->checked_ranks += part->checked_ranks;
+        sum->identical += part->identical;
+        sum->admissible += part->admissible;
+        sum->wrong += part->wrong;
+        sum->not_judged += part->not_judged;
+        sum->failed_tests |= part->failed_tests;
+        sum->range_width += (part->range_width - sum->range_width) / (rank + 1);
+        sum->statistical_width += (part->statistical_width - sum->statistical_width) / (rank + 1);
+        add_map(sum, part);
+    }
+    text failed = {""};
+    append_ranks(&failed, has_failed, ranks, true);
+    if (memchr(has_failed + sum->first.rank + 1, true, (size_t)(ranks - sum->first.rank - 1)))
+        snprintf(sum->where, sizeof sum->where, "on ranks %.80s; on rank %d, %.140s", failed.chars,
+                 sum->first.rank, where);
+    else if (sum->wrong)
+        snprintf(sum->where, sizeof sum->where, "%.200s, only on rank %d", where, sum->first.rank);
+}
+
+static int64_t wrong_count(const ascq_verdict *verdict)
+{
+    int64_t count = 0;
+    for (int i = 0; i < verdict->output_count; i++)
+        count += verdict->outputs[i].wrong;
+    return count;
+}
+
+/* Of all ranks' wrong elements. */
+static double share_of(const check_report *parts, int ranks, const char *id)
+{
+    double explained = 0;
+    double wrong = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        const ascq_verdict *part = &parts[rank].verdict;
+        double share = 0;
+        for (int i = 0; i < part->hypothesis_count; i++)
+            if (!strcmp(parts[rank].hypothesis_ids[i], id))
+                share = fmax(share, part->hypotheses[i].share);
+        explained += share * (double)wrong_count(part);
+        wrong += (double)wrong_count(part);
+    }
+    return explained / wrong;
+}
+
+static void add_hypothesis(check_report *whole, ascq_hypothesis next, const char *id)
+{
+    ascq_verdict *verdict = &whole->verdict;
+    int place = 0;
+    for (int i = 0; i < verdict->hypothesis_count; i++) {
+        if (!strcmp(whole->hypothesis_ids[i], id))
+            return;
+        place += verdict->hypotheses[i].share >= next.share;
+    }
+    if (place == ASCQ_MAX_HYPOTHESES)
+        return;
+    verdict->hypothesis_count += verdict->hypothesis_count < ASCQ_MAX_HYPOTHESES;
+    for (int i = verdict->hypothesis_count - 1; i > place; i--) {
+        verdict->hypotheses[i] = verdict->hypotheses[i - 1];
+        memcpy(whole->hypothesis_ids[i], whole->hypothesis_ids[i - 1], ID_SIZE);
+    }
+    verdict->hypotheses[place] = next;
+    memcpy(whole->hypothesis_ids[place], id, ID_SIZE);
+}
+
+/* Only rank 0's pointers are of this process, so the ids of hypotheses are taken from copies. */
+void merge_reports(const check_report *parts, int ranks, check_report *whole)
+{
+    ascq_verdict *verdict = &whole->verdict;
+    *whole = parts[0];
+    verdict->ranks = ranks;
+    verdict->hypothesis_count = 0;
+    for (int output = 0; output < verdict->output_count; output++)
+        merge_output(parts, ranks, output, &verdict->outputs[output]);
+    for (int rank = 0; rank < ranks; rank++) {
+        const check_report *part = &parts[rank];
+        verdict->passed = verdict->passed && part->verdict.passed;
+        if (!*verdict->inferred_step)
+            memcpy(verdict->inferred_step, part->verdict.inferred_step, ASCQ_NOTE_SIZE);
+        for (int i = 0; i < part->verdict.hypothesis_count; i++) {
+            ascq_hypothesis next = part->verdict.hypotheses[i];
+            next.share = share_of(parts, ranks, part->hypothesis_ids[i]);
+            add_hypothesis(whole, next, part->hypothesis_ids[i]);
+        }
+        for (int i = 0; rank && i < whole->criterion_count; i++)
+            for (int output = 0; output < verdict->output_count; output++)
+                add_comparison(&whole->criteria[i][output], &part->criteria[i][output]);
+    }
+    for (int i = 0; i < verdict->hypothesis_count; i++)
+        verdict->hypotheses[i].id = whole->hypothesis_ids[i];
+}

@@ -1,0 +1,136 @@
+#include "cli/verdict/report.h"
+
+__attribute__((weak)) void append_ranks(text *to, const uint8_t *flags, int count, bool wanted);
+#include "cli/verdict/criteria.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#pragma weak ascq_verdict_text
+#pragma weak ascq_test_name
+text output_summary(const ascq_output_verdict *output)
+{
+    text line = {""};
+    text_append(&line, "%s: %" PRId64 " of %" PRId64 " elements are wrong%s%s", output->name,
+                output->wrong, output->identical + output->admissible + output->wrong,
+                output->wrong && *output->where ? ", " : "", output->wrong ? output->where : "");
+    return line;
+}
+
+text unchecked_part(const ascq_verdict *verdict, int output)
+{
+    const ascq_output_verdict *judged = &verdict->outputs[output];
+    text part = {""};
+    if (judged->checked_ranks < verdict->ranks)
+        text_append(&part, "%s", judged->name);
+    if (judged->checked_ranks && *part.chars) {
+        text_append(&part, " on ranks ");
+        append_ranks(&part, judged->is_checked, verdict->ranks, false);
+    }
+    return part;
+}
+
+char *report_text(const check_report *report)
+{
+    const ascq_verdict *verdict = &report->verdict;
+    char *lines = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&lines, &size);
+    if (!stream)
+        return NULL;
+    char ours[ASCQ_VERDICT_TEXT_SIZE];
+    ascq_verdict_text(verdict, ours, sizeof ours);
+    fputs(ours, stream);
+    if (report->criterion_count)
+        fputs("Beside that verdict:\n", stream);
+    for (int i = 0; i < report->criterion_count; i++)
+        for (int output = 0; output < verdict->output_count; output++)
+            if (verdict->outputs[output].checked_ranks)
+                fprintf(stream, "  %s: %s\n", verdict->outputs[output].name,
+                        comparison_text(&report->criteria[i][output]).chars);
+    fclose(stream);
+    return lines;
+}
+
+static json_t *ranks_json(const ascq_output_verdict *output, int ranks, bool checked)
+{
+    json_t *list = json_array();
+    for (int rank = 0; rank < ranks; rank++)
+        if (!output->is_checked[rank] != checked)
+            json_array_append_new(list, json_integer(rank));
+    return list;
+}
+
+static json_t *finding_json(const ascq_output_verdict *output, const ascq_finding *finding)
+{
+    if (!output->wrong)
+        return NULL;
+    json_t *index = json_array();
+    for (int i = 0; i < output->shape.ndim; i++)
+        json_array_append_new(index, json_integer(finding->index[i]));
+    return json_pack("{si so ss? so sI so sI so s[oo]}", "rank", finding->rank, "index", index,
+                     "test", ascq_test_name(finding->test), "inputs", json_text(finding->inputs),
+                     "code", (json_int_t)finding->code, "value", number_json(finding->value),
+                     "golden_code", (json_int_t)finding->golden_code, "golden",
+                     number_json(finding->golden), "range", number_json(finding->low),
+                     number_json(finding->high));
+}
+
+static json_t *width_json(double width)
+{
+    return width < 0 ? NULL : number_json(width);
+}
+
+static json_t *output_json(const check_report *report, int index)
+{
+    const ascq_output_verdict *output = &report->verdict.outputs[index];
+    json_t *tests = json_array();
+    for (unsigned test = 1; ascq_test_name((ascq_test)test); test *= 2)
+        if (output->failed_tests & test)
+            json_array_append_new(tests, json_string(ascq_test_name((ascq_test)test)));
+    json_t *criteria = json_array();
+    for (int i = 0; i < report->criterion_count; i++)
+        json_array_append_new(criteria, comparison_json(&report->criteria[i][index]));
+
+    json_t *object = tensor_json(&output->shape);
+    json_object_update_new(
+        object, json_pack("{so so sb sI sI sI sI so so* so* so* so* so* so}", "file",
+                          json_text(report->files[index].chars), "ranks",
+                          ranks_json(output, report->verdict.ranks, true), "passed", !output->wrong,
+                          "identical", (json_int_t)output->identical, "admissible",
+                          (json_int_t)output->admissible, "wrong", (json_int_t)output->wrong,
+                          "not_judged", (json_int_t)output->not_judged, "failed_tests", tests,
+                          "range_width", width_json(output->range_width), "statistical_width",
+                          width_json(output->statistical_width), "where",
+                          output->wrong ? json_text(output->where) : NULL, "first",
+                          finding_json(output, &output->first), "worst",
+                          finding_json(output, &output->worst), "criteria", criteria));
+    return object;
+}
+
+json_t *report_json(const check_report *report)
+{
+    const ascq_verdict *verdict = &report->verdict;
+    json_t *outputs = json_object();
+    json_t *unchecked = json_array();
+    for (int i = 0; i < verdict->output_count; i++) {
+        const ascq_output_verdict *output = &verdict->outputs[i];
+        if (output->checked_ranks)
+            json_object_set_new(outputs, output->name, output_json(report, i));
+        if (output->checked_ranks < verdict->ranks)
+            json_array_append_new(unchecked, json_pack("{ss so}", "output", output->name, "ranks",
+                                                       ranks_json(output, verdict->ranks, false)));
+    }
+    json_t *hypotheses = json_array();
+    for (int i = 0; i < verdict->hypothesis_count; i++) {
+        const ascq_hypothesis *bug = &verdict->hypotheses[i];
+        json_array_append_new(hypotheses,
+                              json_pack("{ss so so}", "id", bug->id, "words", json_text(bug->words),
+                                        "share", number_json(bug->share)));
+    }
+    return json_pack("{sb ss si so so so ss?}", "passed", verdict->passed, "op", verdict->op,
+                     "ranks", verdict->ranks, "outputs", outputs, "unchecked", unchecked,
+                     "hypotheses", hypotheses, "inferred_step",
+                     *verdict->inferred_step ? verdict->inferred_step : NULL);
+}
