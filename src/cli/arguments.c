@@ -189,6 +189,7 @@ ascq_status parse_arguments(invocation *call, int argc, char **argv)
         table[count] = (struct option){info->name, info->value ? required_argument : no_argument,
                                        NULL, FIRST_OPTION_CODE + (int)count};
     call->options = (ascq_options)ASCQ_OPTIONS_INIT;
+    call->word_count = call->given_count = 0;
     call->words = calloc((size_t)argc, sizeof *call->words);
     call->given = calloc((size_t)argc, sizeof *call->given);
     if (!call->words || !call->given)

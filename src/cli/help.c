@@ -69,7 +69,7 @@ void print_operator_help(const ascq_op *op)
     for (int i = 0; ascq_op_key(op, i); i++)
         socs |= ascq_op_key(op, i)->socs;
     if (op->default_soc != ASCQ_DEFAULT_SOC)
-        printf("\n--soc is %s; by default %s.\n`ascq keys %s` lists its kernels.\n",
+        printf("\nchips (--soc): %s\ndefault chip: %s\n`ascq keys %s` lists its kernels.\n",
                soc_set_text(socs).chars, ascq_soc_name(op->default_soc), op->name);
     if (op->collective)
         puts("It is a collective of --ranks ranks, and shapes are one rank's.");
