@@ -67,7 +67,7 @@ foreach(program ascq_command ascq_mpi_command)
   endif()
 endforeach()
 if(TARGET ascq_command)
-  install(FILES ${PROJECT_SOURCE_DIR}/docs/ascq.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
+  install(FILES ${PROJECT_SOURCE_DIR}/docs/ascq.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)

@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#pragma weak check_case
-#pragma weak report_text
-#pragma weak output_summary
-#pragma weak unchecked_part
-
 typedef struct {
     const suite *suite;
     list_row *row;
