@@ -112,6 +112,8 @@ TEST(the_peak_of_p1_x_p2_maps_to_seven_over_the_clip_ratio)
     expect_outputs(SQUARE "clip_ratio=0.5", "int4[1,2,2]{-4,-8,6,7} float32[1]{0.5}");
     expect_outputs(SQUARE "x=float16[2,2,2]{4*0,-2,-4,-6,-8}",
                    "int4[2,2,2]{4*0,2,4,-3,-7} float32[2]{0,2}");
+    expect_outputs(SQUARE "clip_ratio=0.5 x=float16[1,2,2]{1,-0.75}",
+                   "int4[1,2,2]{7,4} float32[1]{0x1.24924ap-4}");
 }
 
 /* u is x. */

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 
 enum {
-    SMALL_CALLS = 150,
+    SMALL_CALLS = 160 / THINNING,
     SMALL_CALLS_A_KEY = 25,
-    LARGE_CALLS = 4,
+    LARGE_CALLS = 4 / THINNING,
     MOST_KEYS = 256,
     MOST_OPERATORS = 64,
     MOST_REPORTS = 5

@@ -43,7 +43,8 @@ TEST(a_blocks_peak_maps_to_the_largest_fp8_value)
 TEST(the_scale_multiplies_a_peak_of_at_least_1e_minus_4)
 {
     expect_outputs(BLOCK "x=float16[1,2]{}", "float8_e4m3fn[1,1]{} float32[1,1]{0x1.df595ap-23}");
-    expect_outputs(BLOCK E5M2 "x=float16[1,2]{}", "float8_e5m2[1,1]{} float32[1,1]{0x1.df595ap-30}");
+    expect_outputs(BLOCK E5M2 "x=float16[1,2]{}",
+                   "float8_e5m2[1,1]{} float32[1,1]{0x1.df595ap-30}");
 }
 
 TEST(round_scale_takes_the_next_power_of_two)
@@ -95,6 +96,10 @@ TEST(mxfp4_rounds_v_to_the_dtype_of_x_first)
                    "float4_e2m1[2,2]{4,1,4,0} float8_e8m0[2,1,2]{#7F,#00,#80}");
     expect_outputs(MX "dst_type=float4_e1m2 x=float16[1,4]{32,32,4096,1}",
                    "float4_e1m2[1,2]{} float8_e8m0[1,1,2]{#FF}");
+    /* 1.25 + 2^-11 is a tie in float16. */
+    expect_outputs(MX "dst_type=float4_e2m1 weight=float32[1]{0x1.402p0} "
+                      "x=float16[1,4]{32,32,0.125,0x1p-5}",
+                   "float4_e2m1[1,2]{4,1} float8_e8m0[1,1,2]{#7F}");
 }
 
 TEST(a_float16_just_above_a_tie_does_not_become_the_tie)
@@ -129,7 +134,8 @@ TEST(dynamic_hifloat8_maps_each_groups_peak_to_dst_type_max)
 TEST(without_groups_the_multiplier_is_the_scales_reciprocal)
 {
     expect_outputs(NEAR_TIE, "hifloat8[2]{15,8} float32[1]{0x1.111112p0}");
-    expect_outputs(NEAR_TIE "group_index=int64[1]{1}", "hifloat8[2]{15,9} float32[1]{0x1.111112p0}");
+    expect_outputs(NEAR_TIE "group_index=int64[1]{1}",
+                   "hifloat8[2]{15,9} float32[1]{0x1.111112p0}");
 }
 
 #define WITH_NAN DYNAMIC "dst_type_max=1 x=float16[4]{32,32,nan,1} "

@@ -10,7 +10,8 @@
 
 enum {
     HALF_CODES = 1 << 16,
-    INPUTS = 3 * HALF_CODES
+    INPUTS = 3 * HALF_CODES,
+    STRIDE = 8 * THINNING - 7
 };
 
 static float input_at(uint32_t index)
@@ -59,7 +60,7 @@ static void check_saturating_casts(const grid *grid, ascq_rounding rounding)
 {
     const format *target = format_of(grid->dtype);
     const double lowest = target->kind == FORMAT_INTEGER ? -grid->largest - 1 : -grid->largest;
-    for (uint32_t i = 0; i < INPUTS; i++) {
+    for (uint32_t i = 0; i < INPUTS; i += STRIDE) {
         const float value = input_at(i);
         if (!isfinite(value))
             continue;
@@ -89,7 +90,7 @@ TEST(casts_round_as_mpfr_does)
 
 TEST(exp_is_correctly_rounded)
 {
-    for (uint32_t i = 0; i < INPUTS; i++) {
+    for (uint32_t i = 0; i < INPUTS; i += STRIDE) {
         const float x = input_at(i);
         if (float_bits(exp_rounded(x)) != exp_by_mpfr(x))
             fail_msg("exp(%a) is %a, not %a", x, exp_rounded(x), bits_float(exp_by_mpfr(x)));

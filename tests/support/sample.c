@@ -197,3 +197,11 @@ text outcome_difference(const outcome *expected, const outcome *actual)
     }
     return found;
 }
+
+uint64_t digest_of(uint64_t digest, const ascq_tensor tensors[], int count)
+{
+    for (const ascq_tensor *tensor = tensors; tensor < tensors + count; tensor++)
+        for (size_t i = 0; i < tensor->bytes; i++)
+            digest = (digest ^ ((const uint8_t *)tensor->data)[i]) * UINT64_C(0x100000001B3) + 1;
+    return digest;
+}

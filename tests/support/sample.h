@@ -65,6 +65,9 @@ text outcome_difference(const outcome *expected, const outcome *actual);
 /* The same for two tensors of one dtype and shape. */
 text tensor_difference(const ascq_tensor *expected, const ascq_tensor *actual);
 
+/* Goes on from `digest` over the bytes of the tensors, after the manner of FNV-1a. */
+uint64_t digest_of(uint64_t digest, const ascq_tensor tensors[], int count);
+
 /* A valid call of `op`. A large one has work for several threads. */
 sample *random_call(const ascq_op *op, uint64_t seed, bool is_large);
 
