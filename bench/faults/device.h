@@ -160,7 +160,7 @@ float *matrix_lines(const ascq_tensor *matrix, size_t lines, size_t depth, bool 
 /* The attributes of `call`, as the operator's own struct. */
 #define READ_ATTRS(into, call) memcpy(&(into), &(call)->attrs, sizeof(into))
 
-static inline const ascq_tensor *input_of(const sample *call, int index)
+static inline const ascq_tensor *optional_input(const sample *call, int index)
 {
     return call->has_input[index] ? call->inputs[index] : NULL;
 }

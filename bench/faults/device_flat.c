@@ -107,7 +107,7 @@ static size_t active_tokens(const flat *f, const ascq_tensor *list)
 
 void flat_kernel(const device *device, const sample *call, const outcome *result)
 {
-    const ascq_tensor *x = input_of(call, 0);
+    const ascq_tensor *x = call->inputs[0];
     flat f = {.device = device,
               .bug = device->bug,
               .x = x,
@@ -117,16 +117,16 @@ void flat_kernel(const device *device, const sample *call, const outcome *result
               .m = (size_t)x->shape[1],
               .n = last_dim(x)};
     READ_ATTRS(f.attrs, call);
-    f.p1 = matrix_lines(input_of(call, 1), f.m, f.m, f.bug != TRANSPOSED_LEFT);
-    if (element_count(input_of(call, 2)))
-        f.p2 = matrix_lines(input_of(call, 2), f.n, f.n, f.bug == TRANSPOSED_RIGHT);
+    f.p1 = matrix_lines(call->inputs[1], f.m, f.m, f.bug != TRANSPOSED_LEFT);
+    if (element_count(call->inputs[2]))
+        f.p2 = matrix_lines(call->inputs[2], f.n, f.n, f.bug == TRANSPOSED_RIGHT);
     f.row = new_floats(f.n + 2 * f.m * f.n);
     f.t = f.row + f.n;
     f.u = f.t + f.m * f.n;
 
     memset(f.out->data, 0, f.out->bytes);
     memset(f.scales->data, 0, f.scales->bytes);
-    const size_t tokens = active_tokens(&f, input_of(call, 3));
+    const size_t tokens = active_tokens(&f, optional_input(call, 3));
     for (size_t token = 0; token < tokens; token++) {
         transform(&f, token);
         if (f.attrs.dst_dtype == ASCQ_FLOAT4_E2M1)

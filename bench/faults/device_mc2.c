@@ -101,8 +101,8 @@ void mc2_kernel(const device *device, const sample *call, const outcome *result)
 {
     ascq_mc2_attrs attrs;
     READ_ATTRS(attrs, call);
-    const ascq_tensor *a = input_of(call, 0);
-    const ascq_tensor *b = input_of(call, 1);
+    const ascq_tensor *a = call->inputs[0];
+    const ascq_tensor *b = call->inputs[1];
     mc2 c = {.device = device,
              .bug = device->bug,
              .dtype = a->dtype,

@@ -5,7 +5,7 @@ void cast_kernel(const device *device, const sample *call, const outcome *result
 {
     ascq_cast_attrs attrs;
     READ_ATTRS(attrs, call);
-    const ascq_tensor *x = input_of(call, 0);
+    const ascq_tensor *x = call->inputs[0];
     const ascq_rounding usual = attrs.dst_type == ASCQ_HIFLOAT8 ? ASCQ_ROUND : ASCQ_RINT;
     const bool saturate =
         attrs.saturate < 0 ? dtype_in(attrs.dst_type, INTEGER_DTYPES) : attrs.saturate != 0;
@@ -89,10 +89,10 @@ void quant_kernel(const device *device, const sample *call, const outcome *resul
     ascq_ascend_quant_v2_attrs attrs;
     READ_ATTRS(attrs, call);
     quantizer q = {.bug = device->bug,
-                   .x = input_of(call, 0),
-                   .scale = input_of(call, 1),
-                   .offset = input_of(call, 2),
-                   .channels = element_count(input_of(call, 1)),
+                   .x = call->inputs[0],
+                   .scale = call->inputs[1],
+                   .offset = optional_input(call, 2),
+                   .channels = element_count(call->inputs[1]),
                    .scales_twice = attrs.sqrt_mode && device->bug != IGNORES_SQRT_MODE};
     if (q.x->layout == ASCQ_FRACTAL_NZ) {
         repack(device, q.x, result->outputs[0]);

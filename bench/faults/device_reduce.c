@@ -53,15 +53,15 @@ static float sum_of_ranks(const reducer *r, int own, size_t element)
 
 void reduce_kernel(const device *device, const sample *call, const outcome *result)
 {
-    const ascq_tensor *x = input_of(call, 0);
+    const ascq_tensor *x = call->inputs[0];
     const ascq_tensor *output = result->outputs[0];
     const reducer r = {.bug = device->bug,
                        .x = x,
-                       .scales = input_of(call, 1),
+                       .scales = call->inputs[1],
                        .ranks = call->ranks,
                        .rows = row_count(x),
                        .hidden = last_dim(x),
-                       .block = input_of(call, 1)->dtype == ASCQ_FLOAT32 ? 128 : 32,
+                       .block = call->inputs[1]->dtype == ASCQ_FLOAT32 ? 128 : 32,
                        .narrow = output->dtype == ASCQ_FLOAT16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16};
     for (int rank = 0; rank < r.ranks; rank++)
         for (size_t i = 0; i < r.rows * r.hidden; i++)

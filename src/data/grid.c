@@ -59,36 +59,36 @@ edge_range edges_up_to(ascq_dtype dtype, float high)
 }
 
 /* Mostly uniform in the bits, which is nearly uniform in the logarithm. */
-static float roll_magnitude(dice *dice, edge_range range)
+static float roll_magnitude(dice *dice, const edge_range *range)
 {
-    const uint32_t low = float_bits(range.low);
-    const uint32_t spread = float_bits(range.high) - low;
+    const uint32_t low = float_bits(range->low);
+    const uint32_t spread = float_bits(range->high) - low;
     const size_t choice = roll(dice, 8);
     const uint64_t part = roll(dice, 1 << 24);
     const float low_end =
         bits_float(low + (uint32_t)(part * min_size(spread, 4 << F32_FRACTION_BITS) >> 24));
-    const float linear = range.low + (range.high - range.low) * ((float)(int)part * 0x1p-24f);
+    const float linear = range->low + (range->high - range->low) * ((float)(int)part * 0x1p-24f);
     const float any = bits_float(low + (uint32_t)(part * spread >> 24));
-    const float choices[] = {range.high, low_end, linear, linear, any, any, any, any};
+    const float choices[] = {range->high, low_end, linear, linear, any, any, any, any};
     return choices[choice];
 }
 
-float roll_code_value(dice *dice, edge_range range)
+float roll_code_value(dice *dice, const edge_range *range)
 {
     const float sign = roll_sign(dice);
     const float magnitude = roll_magnitude(dice, range);
-    return sign * cut_to_step(magnitude, step_at(range.dtype, magnitude));
+    return sign * cut_to_step(magnitude, step_at(range->dtype, magnitude));
 }
 
-float roll_edge(dice *dice, edge_range range)
+float roll_edge(dice *dice, const edge_range *range)
 {
     static const float places[] = {0.5f, 0.5f, 0.5f, 0.5f, 0.5f, 0.0f, 0.0f, 0.75f};
     const float place = places[roll(dice, COUNT_OF(places))];
     float value = roll_code_value(dice, range);
     /* Two's complement reaches one further down. */
-    if (format_of(range.dtype)->min < 0)
+    if (format_of(range->dtype)->min < 0)
         value -= (float)(int)(roll(dice, 2) & (value < 0.0f));
-    return value + copysignf(place * step_at(range.dtype, value), value);
+    return value + copysignf(place * step_at(range->dtype, value), value);
 }
 
 float roll_special(dice *dice, ascq_dtype dtype)

@@ -52,11 +52,11 @@ typedef struct {
 edge_range edges_up_to(ascq_dtype dtype, float high);
 
 /* A value that the dtype holds, with either sign. Both ends of the range come often. */
-float roll_code_value(dice *dice, edge_range range);
+float roll_code_value(dice *dice, const edge_range *range);
 
 /* Mostly the tie above such a value, which for the largest is the edge of saturation. Else the
  * value itself, which is the edge for directed rounding, or a point between. */
-float roll_edge(dice *dice, edge_range range);
+float roll_edge(dice *dice, const edge_range *range);
 
 /* A zero, an infinity, NaN, or the smallest or largest magnitude of the dtype. */
 float roll_special(dice *dice, ascq_dtype dtype);

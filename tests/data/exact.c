@@ -168,14 +168,14 @@ TEST(dequantized_ranks_add_up_exactly_even_in_the_output_dtype)
 TEST(no_rounding_mode_changes_an_exact_cast_or_static_quantization)
 {
     static const char *const calls[] = {
-        "cast x=float32[999] dst_type=float8_e4m3fn round_mode=floor",
-        "cast x=float4_e1m2[999] dst_type=int8 round_mode=floor",
-        "cast x=bfloat16[999] dst_type=float16 round_mode=floor",
-        "ascend_quant_v2 x=bfloat16[9,99] scale=bfloat16[99] offset=bfloat16[99] round_mode=floor",
-        "ascend_quant_v2 x=float16[9,98] scale=float16[1] sqrt_mode=1 dst_type=int4 "
-        "round_mode=floor"};
+        "cast x=float32[999] dst_type=float8_e4m3fn", "cast x=float4_e1m2[999] dst_type=int8",
+        "cast x=bfloat16[999] dst_type=float16",
+        "ascend_quant_v2 x=bfloat16[9,99] scale=bfloat16[99] offset=bfloat16[99]",
+        "ascend_quant_v2 x=float16[98] scale=float16[1] sqrt_mode=1 dst_type=int4"};
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         sample *call = call_with_data(calls[i], ASCQ_DATA_EXACT);
+        assert_int_equal(ascq_attrs_set(call->op, &call->attrs, "round_mode", "floor", NULL),
+                         ASCQ_OK);
         outcome *down = golden_outputs(call);
         assert_int_equal(ascq_attrs_set(call->op, &call->attrs, "round_mode", "ceil", NULL),
                          ASCQ_OK);

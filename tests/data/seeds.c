@@ -174,8 +174,8 @@ TEST(values_do_not_repeat_after_2_to_the_32_elements)
         "cast x=float16[8589934592] dst_type=int8",
         "ascend_quant_v2 x=float16[2097152,4096] scale=float16[1]",
         "swiglu_group_quant x=float16[2097152,4096]",
-        "flat_quant x=float16[262144,256,128] kronecker_p1=float16[256,256] "
-        "kronecker_p2=float16[128,128]",
+        ("flat_quant x=float16[262144,256,128] kronecker_p1=float16[256,256] "
+         "kronecker_p2=float16[128,128]"),
         "quant_all_reduce ranks=2 x=int8[2097152,4096] scales=float32[2097152,32]",
         "matmul_all_reduce ranks=2 a=float16[2097152,4096] b=float16[4096,1]"};
     static float values[2][BATCH_SIZE];

@@ -79,7 +79,7 @@ static float edge_x(const batch *batch, const quant_call *call, affine affine, d
     if (call->offset && affine.offset != 0.0f && batch->dtype != ASCQ_FLOAT32 && choice >= 8)
         range.low = max_or_nan(range.low, 0.5f);
     const float target =
-        choice == 1 ? roll_nonzero(&dice, 4) * 1.25f * range.high : roll_edge(&dice, range);
+        choice == 1 ? roll_nonzero(&dice, 4) * 1.25f * range.high : roll_edge(&dice, &range);
     return roll_nudge(&dice, batch->dtype, solve(call, affine, target));
 }
 
@@ -100,7 +100,7 @@ static void make_solved_x(const batch *batch, const quant_call *call)
         batch->values[i] =
             batch->kind == ASCQ_DATA_EDGES
                 ? edge_x(batch, call, affine, dice, edges)
-                : solve(call, affine, cut_to_step(roll_code_value(&dice, integers), 1.0f));
+                : solve(call, affine, cut_to_step(roll_code_value(&dice, &integers), 1.0f));
     }
 }
 

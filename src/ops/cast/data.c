@@ -68,7 +68,9 @@ static void make_edges(const batch *batch, ascq_dtype target)
         else if (choice < 4)
             batch->values[i] = roll_any_code(&dice, source, true);
         else
-            batch->values[i] = roll_nudge(&dice, source, roll_edge(&dice, range));
+            batch->values[i] = roll_nudge(&dice, source, roll_edge(&dice, &range));
+        if (target == ASCQ_UINT8 && choice >= 8) /* Else half of the output would be zero. */
+            batch->values[i] = fabsf(batch->values[i]);
     }
 }
 

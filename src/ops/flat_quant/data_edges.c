@@ -161,7 +161,7 @@ static float wanted_value(token *token, size_t place, dice dice)
     const block *block = &token->block;
     if (place == block->peak_place || block->peak == 0.0f)
         return (token->pattern == AT_THE_TOP ? 1.0f : roll_sign(&dice)) * block->peak;
-    const float edge = roll_edge(&dice, block->edges) / block->multiplier;
+    const float edge = roll_edge(&dice, &block->edges) / block->multiplier;
     /* The neighbour of 0 is so small that a sum with it would not be exact. */
     const float value = roll_nudge(&dice, token->dtype, edge) * (float)(edge != 0.0f);
     return copysignf(min_or_nan(fabsf(value), block->below_peak), value);

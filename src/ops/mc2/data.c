@@ -63,9 +63,8 @@ static operand operand_of(const batch *batch)
     const size_t integers = (size_t)1 << precision_of(o.call.dtype);
     const size_t share = max_size(integers / o.summed_ranks, 1);
     o.turns = ceil_div(o.summed_ranks, for_edges ? integers / EDGE_CORE_FACTOR : integers);
-    o.live_core = min_size(o.core, share);
-    if (share < 4 * o.core && o.live_core % 2 == 0)
-        o.live_core--; /* Terms of 1 and -1 could add up to 0, and hide a missing rank. */
+    /* An even number of terms that are 1 or -1 could add up to 0, and hide a missing rank. */
+    o.live_core = share < 4 * o.core ? (min_size(o.core, share) - 1) | 1 : o.core;
     o.core_most = factor_of(share / o.live_core, o.is_a);
     return o;
 }

@@ -250,7 +250,7 @@ static pair special_pair(const solver *s, const block *block, float weight, dice
 static pair pair_near_edge(const solver *s, const block *block, float weight, dice *dice)
 {
     const float a = roll_a(s, dice);
-    float v = roll_edge(dice, block->edges) / block->multiplier;
+    float v = roll_edge(dice, &block->edges) / block->multiplier;
     if (fabsf(v) >= block->peak)
         v /= 2;
     if (has_float4(s))
@@ -275,7 +275,7 @@ static pair pair_at(const solver *s, const block *block, size_t place, float wei
     if (s->is_exact) {
         const float a = OPEN_GATE * (float)(1 + (int)roll(&dice, 2));
         return solve(s, s->limit >= 2 * OPEN_GATE ? pair_of(s, a, 0) : s->open,
-                     roll_code_value(&dice, block->edges) / block->multiplier, weight);
+                     roll_code_value(&dice, &block->edges) / block->multiplier, weight);
     }
     pair x;
     if (weight == HUGE_WEIGHT)
