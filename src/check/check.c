@@ -1,0 +1,187 @@
+/* ascq_check: takes the device's outputs, has the operator's family judge them, and reports. */
+#include "check/diagnosis.h"
+#include "comm/comm.h"
+#include "core/float_env.h"
+#include "ops/agree.h"
+#include "ops/bounds.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Only a cast makes true int32. Elsewhere it is eight int4. */
+static ascq_tensor judged_shape(const job *job, const ascq_tensor *output)
+{
+    ascq_tensor shape = *output;
+    if (shape.dtype == ASCQ_INT32 && job->plan.key != ASCQ_ANY_KEY) {
+        shape.dtype = ASCQ_INT4;
+        shape.shape[shape.ndim - 1] *= 8;
+    }
+    return shape;
+}
+
+static ascq_status take_output(checker *checker, int index, const ascq_tensor *tensors)
+{
+    const job *job = checker->job;
+    const ascq_transport *transport = job->options.transport;
+    const ascq_tensor *planned = &job->plan.outputs[index];
+    ascq_output_verdict *output = &checker->verdict->outputs[index];
+    output->name = job->op->outputs[index].name;
+    output->shape = judged_shape(job, planned);
+    checker->actual[index] = tensors;
+    for (int local = 0; tensors && local < local_ranks(job); local++) {
+        const int rank = transport ? transport->rank : local;
+        if (!wants_rank(job, rank) || (!tensors[local].data && planned->bytes))
+            continue;
+        const ascq_status status =
+            check_tensor_like(output->name, &tensors[local], planned, job->error);
+        if (local_ranks(job) > 1)
+            add_error_context(job->error, status, "rank %d", rank);
+        TRY(status);
+        output->is_checked[rank] = true;
+        output->checked_ranks++;
+    }
+    return ASCQ_OK;
+}
+
+static ascq_status take_actual(checker *checker, const ascq_tensor *const actual[])
+{
+    const job *job = checker->job;
+    ascq_verdict *verdict = checker->verdict;
+    REQUIRE_POINTER(job->error, verdict);
+    REQUIRE_POINTER(job->error, actual);
+    memset(verdict, 0, sizeof *verdict);
+    verdict->op = job->op->name;
+    verdict->ranks = job->ranks;
+    verdict->output_count = job->plan.output_count;
+    /* A rank that has nothing to check may still be needed by the others. */
+    bool has_any = job->options.transport;
+    for (int i = 0; i < job->plan.output_count; i++) {
+        TRY(take_output(checker, i, actual[i]));
+        has_any |= verdict->outputs[i].checked_ranks && (i == 0 || job->plan.outputs[i].bytes);
+    }
+    if (!has_any)
+        return refuse(job->error,
+                      "actual has no data, but at least one output, such as %s, is "
+                      "needed",
+                      job->op->outputs[0].name);
+    return ASCQ_OK;
+}
+
+static ascq_finding finding_of(const checker *checker, const miss *miss)
+{
+    const job *job = checker->job;
+    const ascq_tensor *shape = output_shape(checker, miss->at.output);
+    const uint32_t code = actual_code(checker, miss->at);
+    ascq_finding finding = {.rank = miss->at.rank,
+                            .test = miss->test,
+                            .code = code,
+                            .golden_code = miss->golden_code,
+                            .value = ascq_decode(shape->dtype, code),
+                            .golden = ascq_decode(shape->dtype, miss->golden_code),
+                            .low = has_numbers(miss->allowed) ? miss->allowed.low : NAN,
+                            .high = has_numbers(miss->allowed) ? miss->allowed.high : NAN};
+    if (shape->dtype == ASCQ_INT32) /* A range holds floats, which have fewer bits. */
+        finding.low = finding.high = finding.golden;
+    size_t rest = logical_index(shape, miss->at.index);
+    for (int dim = shape->ndim - 1; dim >= 0; dim--) {
+        finding.index[dim] = (int64_t)(rest % (size_t)shape->shape[dim]);
+        rest /= (size_t)shape->shape[dim];
+    }
+    text inputs = {""};
+    job->op->internals->bounds->describe(job, miss->at, &inputs);
+    snprintf(finding.inputs, sizeof finding.inputs, "%s", inputs.chars);
+    return finding;
+}
+
+/* Names an inferred step on which most of an output's sampled errors rest. */
+static void find_inferred_step(const checker *checker, const tally *errors)
+{
+    const struct op_bounds *bounds = checker->job->op->internals->bounds;
+    const char *named = NULL;
+    size_t resting = 0;
+    for (size_t i = 0; bounds->inferred_step && i < errors->kept_count; i++) {
+        const place at = errors->kept[i].at;
+        const float golden =
+            decode(format_of(output_shape(checker, at.output)->dtype), errors->kept[i].golden_code);
+        const char *step =
+            bounds->inferred_step(checker->job, at, golden, actual_value(checker, at));
+        resting += step != NULL;
+        if (step && (!named || strcmp(step, named) < 0))
+            named = step;
+    }
+    if (named && 2 * resting >= errors->kept_count)
+        snprintf(checker->verdict->inferred_step, ASCQ_NOTE_SIZE, "%s", named);
+}
+
+static void report_errors(const checker *checker)
+{
+    ascq_verdict *verdict = checker->verdict;
+    verdict->passed = true;
+    for (int i = 0; i < verdict->output_count; i++) {
+        ascq_output_verdict *output = &verdict->outputs[i];
+        const tally *errors = tally_of(checker, 0, i);
+        if (!output->wrong)
+            continue;
+        verdict->passed = false;
+        output->first = finding_of(checker, &errors->first);
+        output->worst = finding_of(checker, &errors->worst);
+        snprintf(output->where, sizeof output->where, "%s",
+                 spread_text(&errors->spread, output->checked_ranks).chars);
+        find_inferred_step(checker, errors);
+    }
+}
+
+/* All ranks diagnose if one wants to, since the model needs the data of each. */
+static ascq_status diagnose_if_wanted(const checker *checker, bool wanted)
+{
+    const job *job = checker->job;
+    if (job->options.transport) {
+        bool wishes[ASCQ_MAX_RANKS];
+        TRY(comm_all_gather(job->options.transport, &wanted, sizeof wanted, wishes, job->error));
+        wanted = memchr(wishes, true, (size_t)job->ranks) != NULL;
+    }
+    return wanted ? diagnose(checker) : ASCQ_OK;
+}
+
+static ascq_status prepare_check(checker *checker, const ascq_tensor *const actual[],
+                                 const ascq_check_options *given, ascq_check_options *chosen)
+{
+    const job *job = checker->job;
+    TRY(overlay_struct("check_options", given, chosen, sizeof *chosen, job->error));
+    checker->proof_only = chosen->proof_only;
+    TRY(check_job_inputs(job));
+    TRY(take_actual(checker, actual));
+    return open_tallies(checker);
+}
+
+static ascq_status judge(const checker *checker, const ascq_check_options *chosen)
+{
+    TRY(checker->job->op->internals->bounds->judge(checker));
+    close_tallies(checker);
+    report_errors(checker);
+    return diagnose_if_wanted(checker, !checker->verdict->passed && !chosen->no_diagnosis);
+}
+
+ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
+                       const ascq_check_options *check_options, const ascq_options *options,
+                       ascq_verdict *verdict, ascq_error *error)
+{
+    fenv_t callers;
+    enter_float_env(&callers);
+    job job;
+    ascq_error for_other_ranks;
+    checker checker = {.job = &job, .verdict = verdict};
+    ascq_check_options chosen = ASCQ_CHECK_OPTIONS_INIT;
+    ascq_status status = plan_job(call, options, &job, error ? error : &for_other_ranks);
+    if (status == ASCQ_OK)
+        status = prepare_check(&checker, actual, check_options, &chosen);
+    status =
+        agree_on_job(&job, chosen.proof_only ? "ascq_check, proof only" : "ascq_check", status);
+    if (status == ASCQ_OK)
+        status = judge(&checker, &chosen);
+    if (status != ASCQ_OK && verdict)
+        verdict->passed = false;
+    free(checker.tallies);
+    leave_float_env(&callers);
+    return job.op ? in_context(job.error, job.op->name, status) : status;
+}

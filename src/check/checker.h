@@ -1,0 +1,131 @@
+/* One check under way: the device's outputs, and the tally of what was found in them. */
+#ifndef ASCQ_CHECK_CHECKER_H
+#define ASCQ_CHECK_CHECKER_H
+
+#include "ascq/check.h"
+#include "check/range.h"
+#include "check/where.h"
+#include "ops/op.h"
+
+enum {
+    KEPT_ERRORS = 256 /* Of each output, for the diagnosis. */
+};
+
+/* An element of an output, by its index in storage order. */
+typedef struct {
+    int output;
+    int rank;
+    size_t index;
+} place;
+
+typedef struct {
+    place at;
+    ascq_test test;
+    uint32_t golden_code;
+    range allowed;
+} miss;
+
+/* Sums over the elements whose range comes from a matmul. */
+typedef struct {
+    double count;
+    double squares; /* Of the goldens. */
+    double proven;  /* Half widths. */
+    double likely;
+} width_sums;
+
+/* What one thread found in one output. An element that is not counted is identical. */
+typedef struct {
+    int64_t admissible;
+    int64_t wrong;
+    uint32_t failed_tests;
+    miss first;
+    miss worst;
+    double worst_distance;
+    error_spread spread;
+    width_sums widths;
+    size_t kept_count;
+    uint64_t kept_limit; /* The highest priority among a full `kept`. */
+    miss kept[KEPT_ERRORS];
+} tally;
+
+typedef struct checker {
+    const job *job;
+    const ascq_tensor *actual[ASCQ_MAX_OUTPUTS];
+    bool proof_only;
+    ascq_verdict *verdict;
+    tally *tallies; /* By worker, then output. After close_tallies, the first worker's has all. */
+} checker;
+
+/* Where a rank's tensors lie in the job's arrays. With a transport, only its own are there. */
+static inline int local_rank(const job *job, int rank)
+{
+    return job->options.transport ? 0 : rank;
+}
+
+static inline bool is_local(const job *job, int rank)
+{
+    return !job->options.transport || job->options.transport->rank == rank;
+}
+
+static inline const ascq_tensor *output_shape(const checker *checker, int output)
+{
+    return &checker->verdict->outputs[output].shape;
+}
+
+/* NULL if the output, or this rank of it, was not given. */
+static inline const void *actual_data(const checker *checker, int output, int rank)
+{
+    if (!checker->verdict->outputs[output].is_checked[rank])
+        return NULL;
+    return checker->actual[output][local_rank(checker->job, rank)].data;
+}
+
+static inline uint32_t actual_code(const checker *checker, place at)
+{
+    return load_code(actual_data(checker, at.output, at.rank),
+                     format_of(output_shape(checker, at.output)->dtype)->bits, at.index);
+}
+
+static inline float actual_value(const checker *checker, place at)
+{
+    return decode(format_of(output_shape(checker, at.output)->dtype), actual_code(checker, at));
+}
+
+/* Any NaN matches a NaN. */
+static inline bool same_value(const format *format, uint32_t a, uint32_t b)
+{
+    return a == b || (isnan(decode(format, a)) && isnan(decode(format, b)));
+}
+
+static inline tally *tally_of(const checker *checker, int worker, int output)
+{
+    return &checker->tallies[(size_t)worker * ASCQ_MAX_OUTPUTS + (size_t)output];
+}
+
+/* A fixed shuffle, by which samples are drawn whatever the threads do. */
+uint64_t scrambled(uint64_t number);
+
+/* Allocates the tallies, which the caller frees, and starts the maps. */
+ascq_status open_tallies(checker *checker);
+
+/* Sums the workers' tallies, and puts the counts in the verdict. */
+void close_tallies(const checker *checker);
+
+/* Each element is noted at most once. */
+void note_admissible(const checker *checker, int worker, place at);
+void note_wrong(const checker *checker, int worker, miss miss);
+
+/* Notes an element by whether `allowed` holds it. */
+void judge_element(const checker *checker, int worker, place at, uint32_t golden_code,
+                   range allowed);
+
+void note_widths(const checker *checker, int worker, int output, float golden, range proven,
+                 range likely);
+
+/* Leaves out what the kernel does not write. Call it before any element is noted. */
+void skip_elements(const checker *checker, int output, size_t begin, size_t end);
+
+/* The element's index in row-major order, which FRACTAL_NZ does not store it in. */
+size_t logical_index(const ascq_tensor *shape, size_t index);
+
+#endif

@@ -1,0 +1,92 @@
+/* Sets of float32 values, and the steps of a kernel on them. Each step gives a set that holds its
+ * result for every choice of operands. */
+#ifndef ASCQ_CHECK_RANGE_H
+#define ASCQ_CHECK_RANGE_H
+
+#include "formats/element.h"
+
+/* The numbers from `low` to `high`, with -0 just below +0; none if `low` is the higher. */
+typedef struct {
+    float low;
+    float high;
+    bool has_nan;
+} range;
+
+#define NO_VALUE ((range){INFINITY, -INFINITY, false})
+#define ONLY_NAN ((range){INFINITY, -INFINITY, true})
+#define ANY_VALUE ((range){-INFINITY, INFINITY, true})
+
+/* Orders numbers as ranges do. Neighbours differ by 1. */
+static inline int32_t order_of(float value)
+{
+    const int32_t bits = (int32_t)float_bits(value);
+    return bits < 0 ? bits ^ INT32_MAX : bits;
+}
+
+static inline float lower_of(float a, float b)
+{
+    return order_of(a) < order_of(b) ? a : b;
+}
+
+static inline float higher_of(float a, float b)
+{
+    return order_of(a) > order_of(b) ? a : b;
+}
+
+static inline range only(float value)
+{
+    return isnan(value) ? ONLY_NAN : (range){value, value, false};
+}
+
+static inline bool has_numbers(range set)
+{
+    return order_of(set.low) <= order_of(set.high);
+}
+
+static inline bool holds(range set, float value)
+{
+    return isnan(value)
+               ? set.has_nan
+               : order_of(set.low) <= order_of(value) && order_of(value) <= order_of(set.high);
+}
+
+static inline bool is_finite_range(range set)
+{
+    return !set.has_nan && isfinite(set.low) && isfinite(set.high);
+}
+
+static inline range hull(range a, range b)
+{
+    return (range){lower_of(a.low, b.low), higher_of(a.high, b.high), a.has_nan || b.has_nan};
+}
+
+/* Correctly rounded, as the vector unit multiplies. */
+range range_product(range a, range b);
+
+/* `addend` is finite. */
+range range_plus(range a, float addend);
+
+/* Within 1 ulp, and subnormal operands and results may be flushed. */
+range range_quotient(range a, range b);
+
+/* Adds the values 1 ulp away from each finite one. */
+range within_one_ulp(range a);
+
+range range_magnitude(range a);
+
+/* Of the larger of two values; NaN if either is. */
+range range_max(range a, range b);
+
+/* The values of the codes that a cast gives. */
+range range_cast(range a, encoding to);
+
+/* To nearest even, without saturation. */
+static inline range range_round(range a, ascq_dtype dtype)
+{
+    return range_cast(a, (encoding){format_of(dtype), ASCQ_RINT, false});
+}
+
+/* How far a value outside the set lies from it; infinite if only one of the two is a number. */
+double distance_from(range set, float value);
+
+#endif

@@ -1,0 +1,220 @@
+/* Three products a panel: of the operands, of their magnitudes and of their squares. */
+#include "check/sums_loops.h"
+#include "formats/bulk.h"
+
+#include <float.h>
+
+enum {
+    PANEL_DEPTH = 256
+};
+
+#define ADDITION_ERROR 0x1p-23 /* 1 ulp is at most this part of a float32. */
+/* A float32 sum of PANEL_DEPTH positive terms is at most 2^-16 too small. */
+#define ROUNDED_UP (1 + 0x1p-15)
+
+static const sum_loops plain_loops = {survey_terms, convert_terms, add_terms, follow_sums};
+static const sum_loops *const tuned_loops[ISA_COUNT] = {TUNED_ENTRIES(sum_loops)};
+
+/* A panel of a, or of b transposed: [lines, depth], in the order in which it is stored. */
+typedef struct {
+    float *values;
+    void *terms;
+    uint32_t *units;
+    size_t count;
+    panel layout;
+} operand;
+
+typedef struct {
+    ascq_isa isa;
+    const sum_loops *loops;
+    operand a;
+    operand b;
+    void *product;
+    void *panel_scratch;
+} workspace;
+
+static operand take_operand(arena *memory, size_t lines, size_t depth)
+{
+    operand taken = {0};
+    taken.values = arena_take(memory, lines * depth * sizeof(float));
+    taken.terms = arena_take(memory, lines * depth * sizeof(double));
+    taken.units = arena_take(memory, lines * sizeof(uint32_t));
+    return taken;
+}
+
+static workspace take_workspace(arena *memory, size_t rows, size_t columns, size_t depth)
+{
+    depth = min_size(depth, PANEL_DEPTH);
+    workspace space = {0};
+    space.a = take_operand(memory, rows, depth);
+    space.b = take_operand(memory, columns, depth);
+    space.product = arena_take(memory, rows * columns * sizeof(double));
+    space.panel_scratch = arena_take(memory, panel_scratch_bytes(rows, columns, depth));
+    return space;
+}
+
+product_facts take_product_facts(arena *memory, size_t rows, size_t columns, size_t depth)
+{
+    product_facts facts = {0};
+    facts.sums = arena_take(memory, rows * columns * sizeof(double));
+    facts.magnitudes = arena_take(memory, rows * columns * sizeof(double));
+    facts.squares = arena_take(memory, rows * columns * sizeof(double));
+    facts.highest = arena_take(memory, rows * columns * sizeof(float));
+    facts.lowest = arena_take(memory, rows * columns * sizeof(float));
+    facts.row_units = arena_take(memory, rows * sizeof(float));
+    facts.column_units = arena_take(memory, columns * sizeof(float));
+    facts.scratch = arena_take(memory, 0);
+    take_workspace(memory, rows, columns, depth);
+    return facts;
+}
+
+static void decode_operand(const workspace *space, half_matrix from, size_t lines, size_t depth,
+                           operand *to, extremes *seen)
+{
+    const bool by_lines = from.column_stride == 1 && (from.row_stride != 1 || lines == 1);
+    const size_t runs = by_lines ? lines : depth;
+    const size_t length = by_lines ? depth : lines;
+    for (size_t run = 0; run < runs; run++) {
+        float *values = to->values + run * length;
+        decode_run(space->isa, from.dtype, from.data,
+                   run * (by_lines ? from.row_stride : from.column_stride), length, values);
+        space->loops->survey(values, length, to->units + (by_lines ? run : 0), !by_lines, seen);
+    }
+    to->count = lines * depth;
+    to->layout = (panel){to->terms, by_lines ? depth : 1, by_lines ? 1 : lines};
+}
+
+static ascq_status add_panel(const workspace *space, const product_facts *facts, size_t depth,
+                             term_kind kind, panel_precision precision, double *totals)
+{
+    space->loops->convert(kind, precision, space->a.values, space->a.count, space->a.terms);
+    space->loops->convert(kind, precision, space->b.values, space->b.count, space->b.terms);
+    panel_sum sum = {.isa = space->isa,
+                     .precision = precision,
+                     .rows = facts->rows,
+                     .columns = facts->columns,
+                     .values = space->product,
+                     .stride = facts->columns,
+                     .scratch = space->panel_scratch};
+    TRY(panel_sum_add(&sum, space->a.layout, panel_transposed(space->b.layout), depth));
+    TRY(panel_sum_finish(&sum));
+    space->loops->add(precision, space->product, facts->rows * facts->columns, totals);
+    return ASCQ_OK;
+}
+
+static ascq_status learn_panel(workspace *space, product_facts *facts, size_t first, bool wholly)
+{
+    const size_t depth = min_size(PANEL_DEPTH, facts->depth - first);
+    extremes seen = {0, UINT32_MAX};
+    decode_operand(space, half_matrix_from(facts->a, 0, first), facts->rows, depth, &space->a,
+                   &seen);
+    decode_operand(space, half_matrix_transposed(half_matrix_from(facts->b, first, 0)),
+                   facts->columns, depth, &space->b, &seen);
+    /* Fourth powers of these, and their sums, are normal float32s. */
+    const bool fits_float =
+        seen.largest < float_bits(0x1p26f) && seen.smallest >= float_bits(0x1p-31f);
+    const panel_precision precision = fits_float ? PANEL_FLOAT : PANEL_DOUBLE;
+    TRY(add_panel(space, facts, depth, TERM_MAGNITUDES, precision, facts->magnitudes));
+    if (!wholly)
+        return ASCQ_OK;
+    TRY(add_panel(space, facts, depth, TERM_SQUARES, precision, facts->squares));
+    TRY(add_panel(space, facts, depth, TERM_VALUES, PANEL_DOUBLE, facts->sums));
+    space->loops->follow(facts->sums, facts->rows * facts->columns, facts->highest, facts->lowest);
+    return ASCQ_OK;
+}
+
+static void finish_units(const uint32_t *bits, size_t count, float *units)
+{
+    for (size_t i = 0; i < count; i++)
+        units[i] = bits[i] ? bits_float(bits[i]) : NAN;
+}
+
+static ascq_status learn(ascq_isa isa, product_facts *facts, bool wholly)
+{
+    workspace space =
+        take_workspace(&(arena){facts->scratch, 0}, facts->rows, facts->columns, facts->depth);
+    space.isa = isa;
+    space.loops = tuned_loops[isa] ? tuned_loops[isa] : &plain_loops;
+    memset(space.a.units, 0xFF, facts->rows * sizeof(uint32_t));
+    memset(space.b.units, 0xFF, facts->columns * sizeof(uint32_t));
+    memset(facts->magnitudes, 0, facts->rows * facts->columns * sizeof(double));
+    for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH)
+        TRY(learn_panel(&space, facts, first, wholly));
+    finish_units(space.a.units, facts->rows, facts->row_units);
+    finish_units(space.b.units, facts->columns, facts->column_units);
+    for (size_t i = 0; i < facts->rows * facts->columns; i++)
+        facts->magnitudes[i] *= ROUNDED_UP;
+    return ASCQ_OK;
+}
+
+ascq_status learn_magnitudes(ascq_isa isa, product_facts *facts)
+{
+    return learn(isa, facts, false);
+}
+
+static int bit_length(size_t count)
+{
+    return 64 - __builtin_clzll(count | 1);
+}
+
+ascq_status learn_product(ascq_isa isa, product_facts *facts)
+{
+    const size_t count = facts->rows * facts->columns;
+    memset(facts->sums, 0, count * sizeof(double));
+    memset(facts->squares, 0, count * sizeof(double));
+    memset(facts->highest, 0, count * sizeof(float));
+    memset(facts->lowest, 0, count * sizeof(float));
+
+    /* (K + 1) u (1 + u)^K. The spare u covers the rounding of the arithmetic here. */
+    const double depth = (double)facts->depth;
+    double power = 1 + ADDITION_ERROR;
+    facts->growth = (depth + 1) * ADDITION_ERROR;
+    for (size_t rest = facts->depth; rest; rest /= 2, power *= power)
+        facts->growth *= rest % 2 ? power : 1;
+    const double harmonic = smaller(bit_length(facts->depth) / larger(depth - 1, 1), 1);
+    facts->spread = facts->growth * sqrt((1 + harmonic) * ROUNDED_UP) / 2;
+    return learn(isa, facts, true);
+}
+
+dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t column, double moved)
+{
+    const size_t at = row * facts->columns + column;
+    const double sum = facts->sums[at] + 0.0;
+    const double magnitude = facts->magnitudes[at];
+    const double unit = (double)facts->row_units[row] * facts->column_units[column];
+    const double largest = (magnitude + fabs(sum)) / 2; /* Of the terms of one sign. */
+    const double own_error =
+        largest <= 0x1p52 * unit ? 0 : (double)facts->depth * 0x1p-52 * magnitude;
+
+    const bool is_settled = float_bits(round_to_half(facts->stored, (float)(sum - own_error))) ==
+                            float_bits(round_to_half(facts->stored, (float)(sum + own_error)));
+
+    dot_bound dot = {.sum = sum};
+    dot.golden = is_settled && !isnan(unit)
+                     ? (float)sum
+                     : exact_dot(&facts->a, row, &facts->b, column, facts->depth);
+    dot.may_overflow = (largest + moved) * (1 + facts->growth) > FLT_MAX;
+    if (moved != 0 || (magnitude != 0 && !(largest <= 0x1p24 * unit && unit >= 0x1p-149))) {
+        const double least = own_error + facts->growth * 0x1p-126 + moved * (1 + facts->growth);
+        dot.proven = facts->growth * largest + least;
+        dot.drift = facts->growth * fabs(sum) / 2 + least;
+        dot.spread = facts->spread * sqrt(facts->squares[at]);
+        dot.walk = facts->growth * ((double)facts->highest[at] - facts->lowest[at]) + least;
+    }
+    return dot;
+}
+
+double spreads_allowed(size_t count, int ranks)
+{
+    return sqrt(2 * M_LN2 * (ranks + bit_length(count) + 31));
+}
+
+runner runner_within_budget(runner whole, size_t scratch_bytes)
+{
+    const size_t own = (size_t)15 << 20;
+    const size_t shared = (size_t)128 << 20;
+    if (scratch_bytes > own)
+        whole.threads =
+            (int)min_size((size_t)whole.threads, max_size(shared / (scratch_bytes - own), 1));
+    return whole;
+}

@@ -1,0 +1,123 @@
+/* What a matrix unit may make of each element of a product. docs/check-ranges.md derives it. */
+#ifndef ASCQ_CHECK_SUMS_H
+#define ASCQ_CHECK_SUMS_H
+
+#include "check/range.h"
+#include "gemm/kernels.h"
+
+/* a [rows, depth] * b [depth, columns], and what one pass over them learns of each element's
+ * terms. The arrays are row-major. */
+typedef struct {
+    half_matrix a;
+    half_matrix b;
+    size_t rows;
+    size_t columns;
+    size_t depth;
+    ascq_dtype stored;
+    double growth;      /* All additions together are off by this part of the largest sum. */
+    double spread;      /* The statistical scale of that, for terms of norm 1. */
+    double *sums;       /* Of the finite terms. */
+    double *magnitudes; /* The sum of their magnitudes, and of their squares; both rounded up. */
+    double *squares;
+    float *highest; /* Of the running sum, at the ends of panels. */
+    float *lowest;
+    /* The greatest power of two that divides a whole line; NaN if it is not all finite. */
+    float *row_units;
+    float *column_units;
+    void *scratch;
+} product_facts;
+
+/* Takes the memory for any product up to this size. */
+product_facts take_product_facts(arena *memory, size_t rows, size_t columns, size_t depth);
+
+/* Fills in the rest, once the fields down to `stored` are set. For use inside a task. */
+ascq_status learn_product(ascq_isa isa, product_facts *facts);
+
+/* Fills in only the magnitudes and the units. */
+ascq_status learn_magnitudes(ascq_isa isa, product_facts *facts);
+
+/* One element, before it is stored in 16 bits. */
+typedef struct {
+    float golden;      /* Its stored value is the golden's. */
+    bool may_overflow; /* Some order of its finite terms leaves float32's range. */
+    double sum;
+    double proven; /* No order strays farther from the sum. */
+    double drift;  /* The parts of the statistical bound: see likely_radius. */
+    double spread;
+    double walk;
+} dot_bound;
+
+/* For terms that may together lie `moved` from those that were learnt. */
+dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t column, double moved);
+
+static inline dot_bound dot_bound_at(const product_facts *facts, size_t row, size_t column)
+{
+    return moved_dot_bound_at(facts, row, column, 0.0);
+}
+
+/* The number of spreads that none of `count` sums, each over `ranks`, exceeds but for 2^-31. */
+double spreads_allowed(size_t count, int ranks);
+
+static inline double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double likely_radius(const dot_bound *dot, double spreads)
+{
+    return smaller(dot->proven, larger(dot->drift + spreads * dot->spread, dot->walk));
+}
+
+/* Half the spacing of a 16-bit dtype's values at a magnitude. */
+static inline double half_spacing(ascq_dtype dtype, double magnitude)
+{
+    const double binade = bits_double(double_bits(magnitude) & UINT64_C(0x7FF) << 52);
+    return dtype == ASCQ_FLOAT16 ? larger(binade, 0x1p-14) * 0x1p-11
+                                 : larger(binade, 0x1p-126) * 0x1p-8;
+}
+
+/* round_to for the two 16-bit dtypes, inline, since it is the innermost step. */
+static inline float round_to_half(ascq_dtype dtype, float value)
+{
+    if (!isfinite(value))
+        return value;
+    const double magnitude = fabsf(value);
+    const double rounder = half_spacing(dtype, magnitude) * 0x1p53;
+    const float rounded = (float)((magnitude + rounder) - rounder);
+    return copysignf(dtype == ASCQ_FLOAT16 && rounded > 65504.0f ? INFINITY : rounded, value);
+}
+
+/* The stored values of the float32s between two numbers. A sum of zero may have either sign. */
+static inline range stored_range(ascq_dtype dtype, double low, double high)
+{
+    return (range){low == 0 ? -0.0f : round_to_half(dtype, (float)low),
+                   high == 0 ? 0.0f : round_to_half(dtype, (float)high), false};
+}
+
+static inline range dot_range(ascq_dtype dtype, const dot_bound *dot, double radius)
+{
+    if (isnan(dot->golden))
+        return ONLY_NAN;
+    if (dot->may_overflow)
+        return ANY_VALUE;
+    return isinf(dot->golden) ? only(dot->golden)
+                              : stored_range(dtype, dot->sum - radius, dot->sum + radius);
+}
+
+/* The greatest power of two that divides a number; infinity for zero. */
+static inline float unit_of(float value)
+{
+    const uint32_t bits = float_bits(value) & F32_MAGNITUDE;
+    const uint32_t rest = bits & F32_FRACTION ? bits & (bits - 1) : 0;
+    return bits ? bits_float(bits) - bits_float(rest) : INFINITY;
+}
+
+/* The runner, with no more threads than can each have this much scratch. */
+runner runner_within_budget(runner whole, size_t scratch_bytes);
+
+#endif

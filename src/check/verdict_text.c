@@ -1,0 +1,170 @@
+/* A verdict as lines for people. */
+#include "check/where.h"
+#include "core/float_env.h"
+#include "core/tensor.h"
+#include "core/util.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+typedef struct {
+    char *buffer;
+    size_t size;
+    size_t length;
+} page;
+
+static void PRINTF_LIKE(2) print(page *page, const char *format, ...)
+{
+    const bool has_room = page->buffer && page->length < page->size;
+    va_list arguments;
+    va_start(arguments, format);
+    page->length += (size_t)vsnprintf(has_room ? page->buffer + page->length : NULL,
+                                      has_room ? page->size - page->length : 0, format, arguments);
+    va_end(arguments);
+}
+
+const char *ascq_test_name(ascq_test test)
+{
+    return test == ASCQ_TEST_RANGE         ? "range"
+           : test == ASCQ_TEST_STATISTICAL ? "statistical"
+           : test == ASCQ_TEST_AGREEMENT   ? "agreement"
+                                           : NULL;
+}
+
+static text value_text(ascq_dtype dtype, double value)
+{
+    text number = {""};
+    if (dtype != ASCQ_INT32)
+        return float_text((float)value);
+    text_append(&number, "%" PRId64, (int64_t)value);
+    return number;
+}
+
+/* With two significant digits, but a whole number from 10 up. */
+static text percent_text(double part)
+{
+    double unit = 1.0;
+    while (part > 0 && 100 * part * unit < 10)
+        unit *= 10;
+    text number = float_text((float)(rint(100 * part * unit) / unit));
+    text_append(&number, " %%");
+    return number;
+}
+
+static void print_finding(page *page, const ascq_verdict *verdict,
+                          const ascq_output_verdict *output, const char *title,
+                          const ascq_finding *finding)
+{
+    const ascq_dtype dtype = output->shape.dtype;
+    const int digits = ascq_dtype_bits(dtype) / 4;
+    print(page, "  %s: ", title);
+    if (verdict->ranks > 1)
+        print(page, "rank %d, ", finding->rank);
+    print(page, "%s[", output->name);
+    for (int dim = 0; dim < output->shape.ndim; dim++)
+        print(page, "%s%" PRId64, dim ? ", " : "", finding->index[dim]);
+    print(page, "] is %s (0x%0*X), golden %s (0x%0*X), ", value_text(dtype, finding->value).chars,
+          digits, finding->code, value_text(dtype, finding->golden).chars, digits,
+          finding->golden_code);
+    if (finding->test == ASCQ_TEST_AGREEMENT)
+        print(page, "but an earlier rank has %s", value_text(dtype, finding->low).chars);
+    else
+        print(page, "%s [%s, %s]", finding->test == ASCQ_TEST_RANGE ? "range" : "statistical range",
+              value_text(dtype, finding->low).chars, value_text(dtype, finding->high).chars);
+    print(page, "\n         from %s\n", finding->inputs);
+}
+
+static void print_widths(page *page, const ascq_output_verdict *output)
+{
+    if (output->range_width < 0)
+        return;
+    if (output->range_width == 0) {
+        print(page, "  ranges: no width, so the bits must be the golden's\n");
+        return;
+    }
+    print(page, "  ranges: +-%s of the RMS in the worst case; ",
+          percent_text(output->range_width).chars);
+    if (output->statistical_width < 0)
+        print(page, "the statistical test is off\n");
+    else
+        print(page, "+-%s in the statistical test\n",
+              percent_text(output->statistical_width).chars);
+}
+
+static void print_errors(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)
+{
+    print(page, "  failed test:");
+    const char *separator = " ";
+    for (uint32_t test = ASCQ_TEST_RANGE; test <= ASCQ_TEST_AGREEMENT; test *= 2)
+        if (output->failed_tests & test) {
+            print(page, "%s%s", separator, ascq_test_name((ascq_test)test));
+            separator = ", ";
+        }
+    print(page, "\n  where: %s\n", output->where);
+    print_finding(page, verdict, output, "first", &output->first);
+    if (output->first.rank != output->worst.rank ||
+        memcmp(output->first.index, output->worst.index, sizeof output->first.index) != 0)
+        print_finding(page, verdict, output, "worst", &output->worst);
+}
+
+static void print_output(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)
+{
+    print(page, "%s, %s: ", output->name, tensor_text(&output->shape).chars);
+    if (!output->checked_ranks) {
+        print(page, "unchecked\n");
+        return;
+    }
+    print(page, "%" PRId64 " identical, %" PRId64 " admissible, %" PRId64 " wrong",
+          output->identical, output->admissible, output->wrong);
+    if (output->not_judged)
+        print(page, ", %" PRId64 " not judged (the kernel leaves them unwritten)",
+              output->not_judged);
+    print(page, "\n");
+    if (output->checked_ranks < verdict->ranks) {
+        text ranks = {""};
+        append_ranks(&ranks, output->is_checked, verdict->ranks, false);
+        print(page, "  unchecked ranks: %s\n", ranks.chars);
+    }
+    print_widths(page, output);
+    if (output->wrong)
+        print_errors(page, verdict, output);
+}
+
+static void print_verdict(page *page, const ascq_verdict *verdict)
+{
+    int64_t wrong = 0;
+    int64_t judged = 0;
+    for (int i = 0; i < verdict->output_count; i++) {
+        const ascq_output_verdict *output = &verdict->outputs[i];
+        wrong += output->wrong;
+        judged += output->identical + output->admissible + output->wrong;
+    }
+    print(page, "%s %s: %" PRId64 " of %" PRId64 " elements wrong\n",
+          verdict->passed ? "PASS" : "FAIL", verdict->op, wrong, judged);
+    for (int i = 0; i < verdict->output_count; i++)
+        print_output(page, verdict, &verdict->outputs[i]);
+    for (int i = 0; i < verdict->hypothesis_count; i++) {
+        const ascq_hypothesis *hypothesis = &verdict->hypotheses[i];
+        print(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",
+              hypothesis->words, hypothesis->id, (int)(100 * hypothesis->share));
+    }
+    if (*verdict->inferred_step)
+        print(page,
+              "note: this failure rests on an inferred step, which no NPU has confirmed: %s\n",
+              verdict->inferred_step);
+}
+
+size_t ascq_verdict_text(const ascq_verdict *verdict, char *buffer, size_t size)
+{
+    page page = {buffer, size, 0};
+    if (buffer && size)
+        *buffer = '\0';
+    fenv_t callers;
+    enter_float_env(&callers);
+    if (verdict && verdict->op)
+        print_verdict(&page, verdict);
+    leave_float_env(&callers);
+    return page.length;
+}

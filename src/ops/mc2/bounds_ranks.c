@@ -1,0 +1,130 @@
+#include "ops/mc2/bounds_ranks.h"
+
+enum {
+    MAY_RISE = 1, /* To infinity. */
+    MUST_RISE = 2,
+    MAY_FALL = 4,
+    MUST_FALL = 8,
+    MAY_BE_NAN = 16,
+    MUST_BE_NAN = 32
+};
+
+static float largest_of(ascq_dtype dtype)
+{
+    return dtype == ASCQ_FLOAT16 ? 65504.0f : 0x1.fep127f;
+}
+
+static range note_specials(enclosure *sum, ascq_dtype dtype, range partial)
+{
+    if (!has_numbers(partial)) {
+        sum->specials |= MUST_BE_NAN;
+        return only(0.0f);
+    }
+    sum->specials |=
+        (partial.high == INFINITY ? MAY_RISE : 0) | (partial.low == INFINITY ? MUST_RISE : 0) |
+        (partial.low == -INFINITY ? MAY_FALL : 0) | (partial.high == -INFINITY ? MUST_FALL : 0) |
+        (partial.has_nan ? MAY_BE_NAN : 0);
+    const float top = largest_of(dtype);
+    return (range){lower_of(higher_of(partial.low, -top), top),
+                   lower_of(higher_of(partial.high, -top), top), false};
+}
+
+void enclose(enclosure *sum, ascq_dtype dtype, range partial)
+{
+    if (!is_finite_range(partial))
+        partial = note_specials(sum, dtype, partial);
+    sum->low += partial.low;
+    sum->high += partial.high;
+    sum->positive += partial.high > 0 ? partial.high : 0;
+    sum->negative -= partial.low < 0 ? partial.low : 0;
+    sum->count += partial.low != 0 || partial.high != 0;
+    if (sum->finest < INFINITY) {
+        const float finest = partial.low == partial.high ? 1 / unit_of(partial.low) : INFINITY;
+        sum->finest = finest > sum->finest ? finest : sum->finest;
+    }
+}
+
+/* How far all additions but the last can move the sum. `reach` becomes the factor by which the
+ * terms of one sign can grow on the way. */
+static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *reach)
+{
+    const double unit_roundoff = half_spacing(dtype, 1.0);
+    const double largest = larger(sum->positive, sum->negative);
+    *reach = 1.0;
+    /* Multiples of one unit that fit the significand add exactly. */
+    if (sum->count <= 2 || largest * sum->finest * unit_roundoff <= 1)
+        return 0.0;
+    /* One factor more than there are roundings covers the float32 sums in `largest`. */
+    double power = 1 + unit_roundoff;
+    for (unsigned rest = sum->count; rest; rest /= 2, power *= power)
+        *reach *= rest % 2 ? power : 1;
+    return (sum->count - 2) * half_spacing(dtype, largest * *reach) + 0x1p-40 * largest;
+}
+
+static range range_between(const enclosure *sum, ascq_dtype dtype, double low, double high)
+{
+    double reach;
+    const double slack = early_roundings(sum, dtype, &reach);
+    unsigned specials = sum->specials;
+    if (sum->count > 2)
+        specials |= (sum->positive * reach > largest_of(dtype) ? MAY_RISE : 0) |
+                    (sum->negative * reach > largest_of(dtype) ? MAY_FALL : 0);
+    range all = stored_range(dtype, low - slack, high + slack);
+    if (!specials)
+        return all;
+    if (specials & MUST_BE_NAN)
+        return ONLY_NAN;
+    all.low = specials & MUST_RISE ? INFINITY : specials & MAY_FALL ? -INFINITY : all.low;
+    all.high = specials & MUST_FALL ? -INFINITY : specials & MAY_RISE ? INFINITY : all.high;
+    all.high = specials & MUST_RISE && !(specials & MUST_FALL) ? INFINITY : all.high;
+    all.has_nan = specials & MAY_BE_NAN || (specials & MAY_RISE && specials & MAY_FALL);
+    return all;
+}
+
+range enclosed_range(const enclosure *sum, ascq_dtype dtype)
+{
+    return range_between(sum, dtype, sum->low, sum->high);
+}
+
+element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
+{
+    const range proven = dot_range(settings->dtype, dot, dot->proven);
+    return (element_bounds){
+        round_to_half(settings->dtype, dot->golden), proven,
+        settings->proof_only
+            ? proven
+            : dot_range(settings->dtype, dot, likely_radius(dot, settings->spreads))};
+}
+
+void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
+{
+    const ascq_dtype dtype = settings->dtype;
+    const element_bounds partial = bounds_of_dot(dot, settings);
+    enclose(&sum->proven, dtype, partial.proven);
+    enclose(&sum->likely, dtype, partial.likely);
+    sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + partial.golden) : partial.golden;
+    sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
+    sum->last_partial = (float)dot->sum;
+    sum->ranks++;
+
+    const double rounding = half_spacing(dtype, larger(-partial.likely.low, partial.likely.high));
+    sum->centre += dot->sum;
+    sum->drift += dot->drift + rounding;
+    sum->walk += dot->walk + rounding;
+    sum->variance += dot->spread * dot->spread;
+}
+
+element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
+{
+    const enclosure *likely = &sum->likely;
+    double low = likely->low;
+    double high = likely->high;
+    if (!settings->proof_only && !likely->specials && !sum->has_twins) {
+        const double radius =
+            larger(sum->drift + settings->joint_spreads * sqrt(sum->variance), sum->walk);
+        low = larger(low, sum->centre - radius);
+        high = smaller(high, sum->centre + radius);
+    }
+    return (element_bounds){sum->golden, enclosed_range(&sum->proven, settings->dtype),
+                            range_between(likely, settings->dtype, low, high)};
+}

@@ -1,0 +1,61 @@
+/* An element's partial results, added in 16 bits and in any order. */
+#ifndef ASCQ_OPS_MC2_BOUNDS_RANKS_H
+#define ASCQ_OPS_MC2_BOUNDS_RANKS_H
+
+#include "check/sums.h"
+
+/* Encloses every order of adding some ranges. Starts zeroed. */
+typedef struct {
+    double low; /* The sums of the ends, each cut to the dtype's finite values. */
+    double high;
+    float positive; /* The most that those of one sign can add up to. */
+    float negative;
+    float finest;   /* The reciprocal of a power of two that divides all; infinite if unknown. */
+    uint16_t count; /* Of those that can be other than zero. */
+    uint16_t specials;
+} enclosure;
+
+void enclose(enclosure *sum, ascq_dtype dtype, range partial);
+
+range enclosed_range(const enclosure *sum, ascq_dtype dtype);
+
+/* All that is known of an element after some ranks. Starts zeroed. */
+typedef struct {
+    enclosure proven;
+    enclosure likely;
+    /* The statistical test, on the sum over ranks, whose spreads add as squares. */
+    double centre;
+    double drift; /* With the roundings of the partials. */
+    double walk;
+    double variance;
+    float last_partial;
+    float golden;
+    uint16_t ranks;
+    uint16_t agreed; /* All-reduce: the first admissible code of a rank. */
+    bool is_agreed;
+    bool has_twins; /* Two ranks seem to have the same data, so they are not independent. */
+} rank_sum;
+
+/* What is the same for all elements of a call. */
+typedef struct {
+    ascq_dtype dtype;
+    bool proof_only;
+    double spreads;       /* For one rank's partial, */
+    double joint_spreads; /* and for the sum of all. */
+} sum_settings;
+
+/* Takes the ranks in the model's order. */
+void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot);
+
+typedef struct {
+    float golden;
+    range proven;
+    range likely;
+} element_bounds;
+
+element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
+
+/* For an element that one rank computes alone. */
+element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings);
+
+#endif
