@@ -11,19 +11,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const command *commands[] = {
+static const command *const commands[] = {
     &command_gen,   &command_run,  &command_plan, &command_check, &command_compare,
     &command_suite, &command_cast, &command_show, &command_keys,  &command_info,
 };
-static size_t command_count;
 
 static ascq_status find_command(const char *name, const command **found, ascq_error *error)
 {
     const char *names[COUNT_OF(commands)];
-    for (size_t i = 0; i < command_count; i++)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
         names[i] = commands[i]->name;
     int index = 0;
-    TRY(find_name(NAMES(names, command_count), "command", name, &index, error));
+    TRY(find_name(NAMES(names, COUNT_OF(commands)), "command", name, &index, error));
     *found = commands[index];
     return ASCQ_OK;
 }
@@ -109,7 +108,7 @@ static ascq_status dispatch(invocation *call, int argc, char **argv)
         return hand_over_to_mpi(argv, call->error);
 
     if (argc < 2) {
-        print_overview(stderr, commands, command_count);
+        print_overview(stderr, commands, COUNT_OF(commands));
         return refuse(call->error, "a command is missing");
     }
     const bool wants_version = strcmp(argv[1], "--version") == 0;
@@ -121,7 +120,7 @@ static ascq_status dispatch(invocation *call, int argc, char **argv)
     else if (argc > 2 && !asks_for_help(argv[2]))
         return print_topic(argv[2], call->error);
     else
-        print_overview(stdout, commands, command_count);
+        print_overview(stdout, commands, COUNT_OF(commands));
     return ASCQ_OK;
 }
 
@@ -145,9 +144,6 @@ static void *allocate_or_end(size_t bytes)
 
 int run_command_line(int argc, char **argv, const ascq_transport *transport)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            commands[command_count++] = commands[i];
     json_set_alloc_funcs(allocate_or_end, free);
     discard_stagings_on_signals();
     team team = team_alone();

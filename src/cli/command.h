@@ -62,8 +62,7 @@ struct invocation {
 };
 
 extern const command command_gen, command_run, command_plan, command_cast, command_show,
-    command_keys, command_info;
-__attribute__((weak)) extern const command command_check, command_compare, command_suite;
+    command_keys, command_info, command_check, command_compare, command_suite;
 
 /* The whole program. `transport` is NULL unless MPI has been started. */
 int run_command_line(int argc, char **argv, const ascq_transport *transport);
