@@ -168,6 +168,7 @@ def test_pkg_config_links_a_wholly_static_program(libraries, examples, tmp_path)
     assert QUANTIZED in run(tmp_path / "a.out")
 
 
+@pytest.mark.packaging
 def test_add_subdirectory_builds_the_examples_and_installs_nothing(tmp_path):
     write_project(tmp_path, "CXX", f"""
         enable_testing()
