@@ -41,6 +41,8 @@ ALWAYS_INLINE lane_facts add_facts(lane_facts facts, vf32 values)
 
 ALWAYS_INLINE void store_decoded(decoding kind, void *to, size_t index, vf32 values)
 {
+    const size_t size = kind == DECODE_FLOATS ? sizeof(float) : sizeof(double);
+    prefetch_far((char *)to + index * size, LANES * size);
     if (kind == DECODE_FLOATS)
         store_f32((float *)to + index, values);
     else

@@ -143,7 +143,8 @@ ALWAYS_INLINE void weigh_row(panel_precision precision, const char *row, size_t 
     vf64 values[4] = {0};
     vf64 magnitudes[4] = {0};
     size_t j = 0;
-    for (; j + 2 * LANES <= columns; j += 2 * LANES)
+    for (; j + 2 * LANES <= columns; j += 2 * LANES) {
+        prefetch_far(row + j * precision, 2 * LANES * precision);
         FOR_QUAD (part) {
             const size_t at = j + part * DOUBLE_LANES;
             const vf64 x = load_part(precision, row, j, part);
@@ -151,6 +152,7 @@ ALWAYS_INLINE void weigh_row(panel_precision precision, const char *row, size_t 
             magnitudes[part] =
                 fma_f64(magnitude_f64(x), load_f64(weights.magnitudes + at), magnitudes[part]);
         }
+    }
     *value = sum_of_lanes(values[0] + values[1] + (values[2] + values[3]));
     *magnitude = sum_of_lanes(magnitudes[0] + magnitudes[1] + (magnitudes[2] + magnitudes[3]));
     for (; j < columns; j++) {
@@ -163,7 +165,8 @@ ALWAYS_INLINE void add_column(panel_precision precision, const char *column, siz
                               double weight, double weight_magnitude, row_sums sums)
 {
     size_t i = 0;
-    for (; i + 2 * LANES <= rows; i += 2 * LANES)
+    for (; i + 2 * LANES <= rows; i += 2 * LANES) {
+        prefetch_far(column + i * precision, 2 * LANES * precision);
         FOR_QUAD (part) {
             double *value = sums.values + i + part * DOUBLE_LANES;
             double *magnitude = sums.magnitudes + i + part * DOUBLE_LANES;
@@ -172,6 +175,7 @@ ALWAYS_INLINE void add_column(panel_precision precision, const char *column, siz
             store_f64(magnitude,
                       fma_f64(magnitude_f64(x), splat_f64(weight_magnitude), load_f64(magnitude)));
         }
+    }
     for (; i < rows; i++) {
         sums.values[i] += load_one(precision, column, i) * weight;
         sums.magnitudes[i] += fabs(load_one(precision, column, i)) * weight_magnitude;

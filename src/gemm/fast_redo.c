@@ -49,7 +49,7 @@ size_t levels_needed(const tile_work *tile, size_t row, size_t column)
 /* One pass over terms that are left[k] * right[k]. */
 typedef struct {
     const double *left;
-    const double *right; /* NULL for ones. */
+    const double *right; /* Only the first pass multiplies. */
     double *rests;
     size_t count;
     double offset;
@@ -154,8 +154,8 @@ static float round_levels(double *levels, ladder shape)
 /* Some rows and the columns of one strip, all of which have a pending element. */
 typedef struct {
     size_t row_count;
-    size_t rows[REDO_ROWS];
-    uint64_t open[REDO_ROWS];
+    size_t rows[BAND_ROWS];
+    uint64_t open[BAND_ROWS];
     size_t first_column;
     size_t column_count;
     size_t columns[STRIP];
@@ -207,11 +207,11 @@ static void redo_in_integers(const tile_work *tile, const batch *work)
         }
 }
 
-/* Fills the batch from `row` on, and returns the row where the next one starts. */
-static size_t collect_batch(const tile_work *tile, size_t strip, size_t row, batch *work)
+static void collect_batch(const tile_work *tile, size_t strip, batch *work)
 {
     uint64_t columns = 0;
-    for (work->row_count = 0; row < tile->product->rows && work->row_count < REDO_ROWS; row++) {
+    work->row_count = 0;
+    for (size_t row = 0; row < tile->product->rows; row++) {
         const uint64_t open = tile->memory.pending[row * tile->memory.strips + strip];
         work->rows[work->row_count] = row;
         work->open[work->row_count] = open;
@@ -224,19 +224,17 @@ static size_t collect_batch(const tile_work *tile, size_t strip, size_t row, bat
         work->slot_of[column] = work->column_count;
         work->columns[work->column_count++] = work->first_column + column;
     }
-    return row;
 }
 
 void redo_pending(const tile_work *tile)
 {
-    for (size_t strip = 0; strip < tile->memory.strips; strip++)
-        for (size_t row = 0; row < tile->product->rows;) {
-            batch work;
-            row = collect_batch(tile, strip, row, &work);
-            if (tile->product->depth > REDO_MOST_DEPTH)
-                redo_in_integers(tile, &work);
-            else
-                for (size_t k = 0; work.row_count && k < tile->product->depth; k += REDO_DEPTH)
-                    redo_part(tile, &work, k);
-        }
+    for (size_t strip = 0; strip < tile->memory.strips; strip++) {
+        batch work;
+        collect_batch(tile, strip, &work);
+        if (tile->product->depth > REDO_MOST_DEPTH)
+            redo_in_integers(tile, &work);
+        else
+            for (size_t k = 0; work.row_count && k < tile->product->depth; k += REDO_DEPTH)
+                redo_part(tile, &work, k);
+    }
 }

@@ -29,8 +29,9 @@ static ascq_status sum_products(const tile_work *tile, decoding kind, void *sums
     for (size_t i = 0; whole < product->columns && i < product->rows; i++)
         memset((char *)sums + (i * sum.stride + whole) * sum.precision, 0, LANES * sum.precision);
 
-    for (size_t k = 0; k < product->depth; k += TILE_DEPTH) {
-        const size_t depth = min_size(TILE_DEPTH, product->depth - k);
+    const size_t step = TILE_DEPTH * sizeof(double) / sum.precision;
+    for (size_t k = 0; k < product->depth; k += step) {
+        const size_t depth = min_size(step, product->depth - k);
         const panel a = decode_panel(kind, half_matrix_from(product->a, 0, k), product->rows, depth,
                                      memory->rows, memory->a_panel);
         const panel b = decode_panel(kind, half_matrix_from(b_lines, 0, k), product->columns, depth,
@@ -59,6 +60,14 @@ static bool finish_facts(line_facts facts, size_t lines)
     return is_finite;
 }
 
+static void find_strip_spans(tile_work *tile)
+{
+    const line_facts facts = tile->memory.columns;
+    for (size_t j = 0; j < tile->product->columns; j++)
+        if (facts.norms[j] > tile->strip_spans[j / STRIP] * facts.units[j])
+            tile->strip_spans[j / STRIP] = facts.norms[j] / facts.units[j];
+}
+
 /* A NaN must be canonical. */
 ALWAYS_INLINE void store_results(ascq_dtype result, char *to, size_t index, vf32 values)
 {
@@ -85,21 +94,36 @@ typedef struct {
     char *out;
 } strip;
 
-/* The usual case, for finite sums: true if the ends of every interval give one float32. */
-ALWAYS_INLINE bool round_quickly(ascq_dtype result, const strip *part)
+/* For sums that are known to be exact. Adding 0 makes a sum of zero +0. */
+ALWAYS_INLINE void round_exact_sums(ascq_dtype result, const double *sums, size_t count, char *out)
 {
-    const strip local = *part;
-    const vf64 factor = splat_f64(local.scale * local.tolerance);
-    vi32 differ = {0};
-    for (size_t j = 0; j < local.count; j += LANES) {
-        const vf64 sum[2] = {load_f64(local.sums + j), load_f64(local.sums + j + DOUBLE_LANES)};
-        const vf64 size[2] = {load_f64(local.sizes + j), load_f64(local.sizes + j + DOUBLE_LANES)};
+    for (size_t j = 0; j < count; j += LANES)
+        store_results(
+            result, out, j,
+            narrow_f64(load_f64(sums + j) + 0.0, load_f64(sums + j + DOUBLE_LANES) + 0.0));
+}
+
+/* Bits that are equal just when the stored values are. Not for NaN. */
+ALWAYS_INLINE vu32 stored_bits(ascq_dtype result, vf32 values)
+{
+    return result == ASCQ_BFLOAT16 ? round_high_half(values) >> 16
+                                   : (vu32)round_values_to(result, values);
+}
+
+/* For finite sums: true if the bound alone settles them all. */
+ALWAYS_INLINE bool round_quickly(ascq_dtype result, strip part)
+{
+    const vf64 factor = splat_f64(part.scale * part.tolerance);
+    vu32 differ = {0};
+    for (size_t j = 0; j < part.count; j += LANES) {
+        const vf64 sum[2] = {load_f64(part.sums + j), load_f64(part.sums + j + DOUBLE_LANES)};
+        const vf64 size[2] = {load_f64(part.sizes + j), load_f64(part.sizes + j + DOUBLE_LANES)};
         const vf32 low =
             narrow_f64(fma_f64(size[0], -factor, sum[0]), fma_f64(size[1], -factor, sum[1]));
         const vf32 high =
             narrow_f64(fma_f64(size[0], factor, sum[0]), fma_f64(size[1], factor, sum[1]));
-        differ |= (vi32)low ^ (vi32)high;
-        store_results(result, local.out, j, high);
+        differ |= stored_bits(result, low) ^ stored_bits(result, high);
+        store_results(result, part.out, j, high);
     }
     return !any_lane(differ != 0);
 }
@@ -112,7 +136,7 @@ ALWAYS_INLINE vf64 error_bound(const strip *part, size_t j)
     return (vf64)((vi64)(size * part->tolerance) & may_err);
 }
 
-/* Returns the elements that stay open. Adding 0 makes a sum of zero +0. */
+/* Returns the elements that stay open. */
 ALWAYS_INLINE uint64_t round_carefully(ascq_dtype result, const strip *part)
 {
     uint64_t open = 0;
@@ -146,8 +170,15 @@ ALWAYS_INLINE uint64_t round_strip(ascq_dtype result, const tile_work *tile, rou
     const size_t first = row * memory->stride + column;
     if (pass == UNBOUNDED) {
         const float *sums = (const float *)memory->sums + first;
+        prefetch_far(sums, STRIP * sizeof(float));
         for (size_t j = 0; j < count; j += LANES)
             store_results(result, out, j, canonical_nan(load_f32(sums + j)));
+        return 0;
+    }
+    prefetch_far(memory->sums + first, STRIP * sizeof(double));
+    if (pass == BY_FINITE_NORMS && memory->rows.norms[row] * tile->strip_spans[column / STRIP] <=
+                                       0x1p52 * memory->rows.units[row]) {
+        round_exact_sums(result, memory->sums + first, count, out);
         return 0;
     }
     const bool by_norms = pass != BY_MAGNITUDES;
@@ -159,7 +190,7 @@ ALWAYS_INLINE uint64_t round_strip(ascq_dtype result, const tile_work *tile, rou
                         (double)tile->product->depth * 0x1p-52,
                         count,
                         out};
-    if (pass == BY_FINITE_NORMS && round_quickly(result, &part))
+    if (pass == BY_FINITE_NORMS && round_quickly(result, part))
         return 0;
     return round_carefully(result, &part);
 }
@@ -175,6 +206,9 @@ ALWAYS_INLINE bool round_tile_to(ascq_dtype result, const tile_work *tile, round
                 continue;
             const size_t count = min_size(STRIP, tile->product->columns - j);
             char *out = tile->out + (i * tile->out_stride + j) * size;
+            for (size_t byte = 0; i + 1 < tile->product->rows && byte < count * size;
+                 byte += CACHE_LINE)
+                __builtin_prefetch(out + tile->out_stride * size + byte);
             char edge[STRIP * sizeof(float)];
             *pending = round_strip(result, tile, pass, i, j, count, count % LANES ? edge : out);
             if (count % LANES)
@@ -210,13 +244,37 @@ static bool is_worth_magnitudes(const tile_work *tile)
     return 2 * levels > 5 * tile->product->rows * tile->product->columns;
 }
 
+/* Settles what is pending in some rows, which are taken as a tile of their own. Where magnitudes do
+ * not help one band, the sums cancel, and they are not tried on the next. */
+static ascq_status settle_band(const tile_work *tile, size_t row, size_t rows, bool *cancels)
+{
+    const matmul product =
+        matmul_window(tile->product, (matmul_tile){row, 0, rows, tile->product->columns});
+    tile_work band = *tile;
+    band.product = &product;
+    band.out += row * tile->out_stride * (size_t)format_of(product.result)->bits / 8;
+    band.memory.sums += row * band.memory.stride;
+    band.memory.pending += row * band.memory.strips;
+    band.memory.rows.norms += row;
+    band.memory.rows.units += row;
+    if (!*cancels && is_worth_magnitudes(&band)) {
+        TRY(sum_products(&band, DECODE_MAGNITUDES, band.memory.magnitudes));
+        round_tile(&band, BY_MAGNITUDES);
+        *cancels = is_worth_magnitudes(&band);
+    }
+    redo_pending(&band);
+    return ASCQ_OK;
+}
+
 ascq_status TUNED(multiply_tile)(ascq_isa isa, const matmul *product, void *out, size_t stride,
                                  void *scratch)
 {
-    const tile_work tile = {
-        isa, product,
-        take_tile_memory(&(arena){scratch, 0}, product->rows, product->columns, product->depth),
-        out, stride};
+    tile_work tile = {.isa = isa,
+                      .product = product,
+                      .memory = take_tile_memory(&(arena){scratch, 0}, product->rows,
+                                                 product->columns, product->depth),
+                      .out = out,
+                      .out_stride = stride};
     const tile_memory *memory = &tile.memory;
     if (product->accumulate == ASCQ_ACCUMULATE_FLOAT32) {
         TRY(sum_products(&tile, DECODE_FLOATS, memory->sums));
@@ -228,12 +286,11 @@ ascq_status TUNED(multiply_tile)(ascq_isa isa, const matmul *product, void *out,
     TRY(sum_products(&tile, DECODE_DOUBLES, memory->sums));
     const bool a_is_finite = finish_facts(memory->rows, product->rows);
     const bool b_is_finite = finish_facts(memory->columns, product->columns);
+    find_strip_spans(&tile);
     if (!round_tile(&tile, a_is_finite && b_is_finite ? BY_FINITE_NORMS : BY_NORMS))
         return ASCQ_OK;
-    if (is_worth_magnitudes(&tile)) {
-        TRY(sum_products(&tile, DECODE_MAGNITUDES, memory->magnitudes));
-        round_tile(&tile, BY_MAGNITUDES);
-    }
-    redo_pending(&tile);
+    bool cancels = false;
+    for (size_t row = 0; row < product->rows; row += BAND_ROWS)
+        TRY(settle_band(&tile, row, min_size(BAND_ROWS, product->rows - row), &cancels));
     return ASCQ_OK;
 }

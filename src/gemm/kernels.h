@@ -47,8 +47,8 @@ typedef struct {
 DECLARE_TUNED(const panel_kernels, panels);
 
 enum {
-    TILE_SIDE = 768,
-    TILE_DEPTH = 256 /* Of one pair of panels. */
+    TILE_SIDE = 1024,
+    TILE_DEPTH = 256 /* Of one pair of panels of doubles. Those of floats are twice as deep. */
 };
 
 /* One tile, of at most TILE_SIDE rows and columns. */

@@ -74,6 +74,12 @@ ALWAYS_INLINE void multiply_block(panel_precision precision, size_t rows, block_
         }
 }
 
+/* For a loop that walks through a panel or a tile, which lies in the last cache at best. */
+ALWAYS_INLINE void prefetch_far(const void *at, size_t bytes)
+{
+    prefetch_ahead((const void *)((uintptr_t)at + 2048), bytes); /* NOLINT(*-int-to-ptr) */
+}
+
 ALWAYS_INLINE vf64 magnitude_f64(vf64 value)
 {
     return (vf64)((vu64)value & INT64_MAX);
@@ -81,11 +87,12 @@ ALWAYS_INLINE vf64 magnitude_f64(vf64 value)
 
 ALWAYS_INLINE double sum_of_lanes(vf64 value)
 {
-    double sum = value[0];
-#pragma GCC unroll 8
-    for (size_t i = 1; i < DOUBLE_LANES; i++)
-        sum += value[i];
-    return sum;
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    pair sum = {value[0], value[1]};
+#pragma GCC unroll 4
+    for (size_t i = 2; i < DOUBLE_LANES; i += 2)
+        sum += (pair){value[i], value[i + 1]};
+    return sum[0] + sum[1];
 }
 
 #endif

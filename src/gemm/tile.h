@@ -4,10 +4,11 @@
 
 #include "gemm/kernels.h"
 
-/* Elements are redone in batches of REDO_ROWS by one strip, REDO_DEPTH products at a time. */
+/* Open elements are settled a band of rows at a time. Those of one strip are redone together,
+ * REDO_DEPTH products at a time. */
 enum {
     STRIP = 64, /* Columns in one word of `pending`. */
-    REDO_ROWS = 64,
+    BAND_ROWS = 128,
     REDO_DEPTH = 512,
     REDO_STEP = 2 * WIDEST_LANES,
     MOST_LEVELS = 20,         /* Enough for the whole range of bfloat16, */
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     size_t stride; /* Of the next two. */
     double *sums;
-    double *magnitudes; /* |a| * |b|, which is rarely touched. */
+    double *magnitudes; /* |a| * |b|, for one band. */
     size_t strips;
     uint64_t *pending; /* By row and strip: the elements whose stored value is not yet known. */
     line_facts rows;
@@ -66,7 +67,7 @@ static inline tile_memory take_tile_memory(arena *memory, size_t rows, size_t co
     tile.sums = arena_take(memory, rows * tile.stride * sizeof(double));
 
     arena redo = *memory;
-    const size_t batch_rows = min_size(rows, REDO_ROWS);
+    const size_t batch_rows = min_size(rows, BAND_ROWS);
     const size_t batch_columns = min_size(columns, STRIP);
     tile.redo_rows = arena_take(&redo, batch_rows * redo_stride(depth) * sizeof(double));
     tile.redo_columns = arena_take(&redo, batch_columns * redo_stride(depth) * sizeof(double));
@@ -76,8 +77,9 @@ static inline tile_memory take_tile_memory(arena *memory, size_t rows, size_t co
     const size_t line_bytes = padded_stride(step) * sizeof(double);
     tile.a_panel = arena_take(memory, padded_stride(rows) * line_bytes);
     tile.b_panel = arena_take(memory, padded_stride(columns) * line_bytes);
-    tile.panel_scratch = arena_take(memory, panel_scratch_bytes(rows, columns, step));
-    tile.magnitudes = arena_take(memory, rows * tile.stride * sizeof(double));
+    tile.panel_scratch =
+        arena_take(memory, panel_scratch_bytes(rows, columns, min_size(depth, 2 * step)));
+    tile.magnitudes = arena_take(memory, batch_rows * tile.stride * sizeof(double));
     memory->used = max_size(memory->used, redo.used);
     return tile;
 }
@@ -95,6 +97,7 @@ typedef struct {
     tile_memory memory;
     char *out;
     size_t out_stride;
+    double strip_spans[TILE_SIDE / STRIP]; /* The greatest ratio of a column's norm to its unit. */
 } tile_work;
 
 typedef enum {
@@ -114,7 +117,7 @@ void decode_rows(half_matrix from, const size_t *rows, size_t count, size_t dept
 /* How many levels the exact sum of this element takes. */
 size_t levels_needed(const tile_work *tile, size_t row, size_t column);
 
-/* Stores the exact value of every pending element. */
+/* Stores the exact value of every pending element of a band. */
 void redo_pending(const tile_work *tile);
 
 #endif
