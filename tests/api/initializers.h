@@ -1,0 +1,14 @@
+/* Compiled as C and as C++: each _INIT macro must set every field of its struct. */
+#include "ascq/ascq.h"
+
+ascq_ascend_quant_v2_attrs ascend_quant_v2_attrs = ASCQ_ASCEND_QUANT_V2_ATTRS_INIT;
+ascq_cast_attrs cast_attrs = ASCQ_CAST_ATTRS_INIT;
+ascq_check_options check_options = ASCQ_CHECK_OPTIONS_INIT;
+ascq_tolerance tolerance = ASCQ_TOLERANCE_INIT;
+ascq_flat_quant_attrs flat_quant_attrs = ASCQ_FLAT_QUANT_ATTRS_INIT;
+ascq_recipe recipe = ASCQ_RECIPE_INIT;
+ascq_matmul_attrs matmul_attrs = ASCQ_MATMUL_ATTRS_INIT;
+ascq_mc2_attrs mc2_attrs = ASCQ_MC2_ATTRS_INIT;
+ascq_options options = ASCQ_OPTIONS_INIT;
+ascq_quant_all_reduce_attrs quant_all_reduce_attrs = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
+ascq_swiglu_group_quant_attrs swiglu_group_quant_attrs = ASCQ_SWIGLU_GROUP_QUANT_ATTRS_INIT;
