@@ -35,8 +35,13 @@ static void set_control(fpu_control_t bits)
 }
 #endif
 
+typedef struct {
+    pid_t id;
+    unsigned control;
+} thread_state;
+
 /* Sets it on this thread and on OpenMP's, with traps where the CPU has them. */
-static void upset_threads(int rounding, unsigned controls[THREADS])
+static void upset_threads(int rounding, thread_state states[THREADS])
 {
 #pragma omp parallel num_threads(THREADS)
     {
@@ -44,18 +49,20 @@ static void upset_threads(int rounding, unsigned controls[THREADS])
         fesetround(rounding);
         feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
         set_control(get_control() | FLUSH_BITS);
-        controls[omp_get_thread_num()] = get_control();
+        states[omp_get_thread_num()] = (thread_state){gettid(), get_control()};
     }
 }
 
 /* Whether each thread's environment was still as upset_threads left it. */
-static bool calm_threads(int rounding, const unsigned controls[THREADS])
+static bool calm_threads(int rounding, const thread_state states[THREADS])
 {
     bool is_unchanged = true;
 #pragma omp parallel num_threads(THREADS) reduction(&& : is_unchanged)
     {
-        is_unchanged = get_control() == controls[omp_get_thread_num()] &&
-                       fegetround() == rounding && !fetestexcept(FE_ALL_EXCEPT);
+        /* libgomp ends the threads that a smaller team leaves over, and later starts new ones. */
+        const thread_state before = states[omp_get_thread_num()];
+        is_unchanged = gettid() != before.id || (get_control() == before.control &&
+                       fegetround() == rounding && !fetestexcept(FE_ALL_EXCEPT));
         fesetenv(FE_DFL_ENV);
     }
     return is_unchanged;
@@ -71,10 +78,10 @@ TEST(flushing_rounding_and_traps_change_nothing_and_are_kept)
         probe.call->options.isa = round % 3 == 2 ? ASCQ_SCALAR : ASCQ_DEFAULT_ISA;
         const uint64_t expected = probe_digest(&probe);
         const int rounding = roundings[round % COUNT_OF(roundings)];
-        unsigned controls[THREADS];
-        upset_threads(rounding, controls);
+        thread_state states[THREADS];
+        upset_threads(rounding, states);
         const uint64_t actual = probe_digest(&probe);
-        require_of(&probe, calm_threads(rounding, controls), "the environment is kept");
+        require_of(&probe, calm_threads(rounding, states), "the environment is kept");
         require_of(&probe, actual == expected, "the result is the same");
         probe_free(&probe);
     }
@@ -87,13 +94,13 @@ TEST(single_values_and_attributes_ignore_the_environment_too)
     ascq_attrs attrs = ascq_attrs_default(op);
     char ratio[ASCQ_ATTR_TEXT_SIZE];
     uint32_t code = 0;
-    unsigned controls[THREADS];
-    upset_threads(FE_UPWARD, controls);
+    thread_state states[THREADS];
+    upset_threads(FE_UPWARD, states);
     const uint64_t smallest = double_bits(ascq_decode(ASCQ_BFLOAT16, 1));
     ascq_encode(ASCQ_BFLOAT16, 0x1p-133f, ASCQ_RINT, false, &code, NULL);
     ascq_attrs_set(op, &attrs, "clip_ratio", "0.7", NULL);
     ascq_attrs_get(op, &attrs, "clip_ratio", ratio, NULL);
-    assert_true(calm_threads(FE_UPWARD, controls));
+    assert_true(calm_threads(FE_UPWARD, states));
     assert_int_equal(smallest, double_bits(0x1p-133));
     assert_int_equal(code, 1);
     assert_int_equal(attrs.fields[0], float_bits(0.7f));

@@ -1,0 +1,179 @@
+"""Changes one token of a reference, a plan or a range at a time, and runs the tests on each.
+
+Needs a Ninja build with the tests and compile_commands.json, as scripts/test leaves in build/.
+Fails if a mutant survives that equivalent.txt does not explain.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+PARTS = ("reference.c", "plan.c", "bounds.c")
+SWAPS = [
+    (" + ", " - "),
+    (" - ", " + "),
+    (" * ", " + "),
+    (" / ", " * "),
+    (" % ", " / "),
+    (" < ", " <= "),
+    (" <= ", " < "),
+    (" > ", " >= "),
+    (" >= ", " > "),
+    (" == ", " != "),
+    (" != ", " == "),
+    (" && ", " || "),
+    (" || ", " && "),
+    (" << ", " >> "),
+    (" >> ", " << "),
+    ("(!", "("),
+    ("true", "false"),
+    ("false", "true"),
+    ("fabsf(", "("),
+    ("fabs(", "("),
+    ("min_or_nan", "max_or_nan"),
+    ("max_or_nan", "min_or_nan"),
+    ("min_size", "max_size"),
+    ("max_size", "min_size"),
+    ("ASCQ_RINT", "ASCQ_ROUND"),
+    ("ASCQ_FLOAT16", "ASCQ_BFLOAT16"),
+]
+NOT_CODE = re.compile(r'/\*.*?\*/|"(?:\\.|[^"\\])*"|^#[^\n]*', re.DOTALL | re.MULTILINE)
+NUMBER = re.compile(r"(?<![\w.+-])\d+(?=(\.\d+f?)?(?![\w.]))")
+
+
+class Mutant(NamedTuple):
+    source: Path
+    text: str
+    name: str
+
+
+def edits(code):
+    for old, new in SWAPS:
+        for found in re.finditer(re.escape(old), code):
+            yield found.start(), found.end(), new
+    for found in NUMBER.finditer(code):
+        yield found.start(), found.end(), str(int(found[0]) + 1)
+
+
+def mutants_of(source):
+    text = source.read_text()
+    code = NOT_CODE.sub(lambda found: "@" * len(found[0]), text)
+    for start, end, new in edits(code):
+        mutated = text[:start] + new + text[end:]
+        line = mutated[mutated.rfind("\n", 0, start) + 1 : mutated.index("\n", start)]
+        yield Mutant(source, mutated, f"{source.parent.name}/{source.name}: {' '.join(line.split())}")
+
+
+def choose(part, count):
+    """By the hash of the mutated line, so that an edit elsewhere keeps the choice."""
+    sources = sorted(ROOT.glob(f"src/ops/*/{part}"))
+    mutants = [mutant for source in sources for mutant in mutants_of(source)]
+    return sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.name.encode()).digest())[:count]
+
+
+class Builder:
+    """Compiles one file, and links a test with it in the place of the build's own object."""
+
+    def __init__(self, build, scratch):
+        self.build = build
+        self.scratch = scratch
+        self.entries = json.loads((build / "compile_commands.json").read_text())
+        self.commands = {}
+
+    def command_for(self, target):
+        if target not in self.commands:
+            subprocess.run(["ninja", target], cwd=self.build, check=True, capture_output=True)
+            query = ["ninja", "-t", "commands", "-s", target]
+            line = subprocess.check_output(query, cwd=self.build, text=True)
+            steps = [shlex.split(step) for step in line.split("&&")]
+            self.commands[target] = next(step for step in steps if "-o" in step)
+        return self.commands[target]
+
+    def succeeds(self, command, output):
+        command = list(command)
+        command[command.index("-o") + 1] = str(self.scratch / output)
+        return subprocess.run(command, cwd=self.build, capture_output=True, check=False).returncode == 0
+
+    def compile(self, mutant):
+        entry = next(entry for entry in self.entries if entry["file"] == str(mutant.source))
+        command = shlex.split(entry["command"])
+        self.replaced = (self.build / command[command.index("-o") + 1]).resolve()
+        command[-1] = str(self.scratch / "mutant.c")
+        Path(command[-1]).write_text(mutant.text)
+        return self.succeeds([*command, "-O0", "-w"], "mutant.o")
+
+    def link(self, program):
+        whole = self.command_for("libascq_whole.o")
+        objects = [(self.build / word).resolve() for word in whole[whole.index("-o") + 2 :]]
+        objects[objects.index(self.replaced)] = self.scratch / "mutant.o"
+        compiler, *rest = self.command_for(f"bin/{program}")
+        rest = [word for word in rest if not word.endswith("libascq_internal.a")]
+        if not self.succeeds([compiler, *objects, *rest], program):
+            sys.exit(f"{program} does not link")
+        return self.scratch / program
+
+
+def tests_of(source):
+    """Each is a program and its arguments; the quickest come first."""
+    family = source.parent.name
+    if source.name == "bounds.c":
+        return [["test_check_ranges"], ["test_check_random"]]
+    own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
+    operators = "*matmul*" if family == "mc2" else family
+    return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]
+
+
+def fate(builder, mutant):
+    if not builder.compile(mutant):
+        return "not compiled"
+    environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
+    for program, *arguments in tests_of(mutant.source):
+        # A limit on CPU time ends a mutant that loops, however busy the machine is.
+        limited = ["prlimit", "--cpu=30", "--core=0", builder.link(program), *arguments]
+        if subprocess.run(limited, env=environment, capture_output=True, check=False).returncode:
+            return "killed"
+    return "survived"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--count", type=int, default=100, help="mutants of each part")
+    parser.add_argument("--part", choices=PARTS, action="append")
+    parser.add_argument("--matching", default="", help="only mutants whose names match this regex")
+    options = parser.parse_args()
+    explained = set(Path(__file__).with_name("equivalent.txt").read_text().splitlines())
+
+    survivors = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        builder = Builder(options.build.resolve(), Path(scratch))
+        for part in options.part or PARTS:
+            mutants = [m for m in choose(part, options.count) if re.search(options.matching, m.name)]
+            for source in {mutant.source for mutant in mutants}:
+                if fate(builder, Mutant(source, source.read_text(), "")) != "survived":
+                    sys.exit(f"the tests fail with {source} unchanged")
+            fates = Counter()
+            for mutant in mutants:
+                result = fate(builder, mutant)
+                if result == "survived" and mutant.name in explained:
+                    result = "equivalent"
+                elif result == "survived":
+                    print("survived:", mutant.name, flush=True)
+                fates[result] += 1
+            print(f"{part}: {dict(fates)}", flush=True)
+            survivors += fates["survived"]
+    return survivors > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
