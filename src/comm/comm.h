@@ -1,5 +1,6 @@
-/* Moving bytes between ranks that are processes. Every rank must make the same calls in the same
- * order. After ASCQ_TRANSPORT_FAILED the ranks are out of step, and no more calls may be made. */
+/* Moving bytes between ranks that are processes. Every rank makes the same calls in the same order,
+ * but may leave out a shift in which it has no bytes. After ASCQ_TRANSPORT_FAILED the ranks are out
+ * of step, and no more calls may be made. */
 #ifndef ASCQ_COMM_COMM_H
 #define ASCQ_COMM_COMM_H
 

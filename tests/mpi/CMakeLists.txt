@@ -1,3 +1,4 @@
+ascq_add_test(rank_verdicts SOURCES verdicts.c threads.c LIBRARIES ascq_test_support)
 ascq_add_test(distributed SOURCES distributed.c threads.c LIBRARIES ascq_test_support)
 target_link_options(test_distributed PRIVATE LINKER:--wrap=aligned_alloc)
 ascq_add_test(rank_failures SOURCES failures.c threads.c LIBRARIES ascq_test_support)

@@ -39,7 +39,9 @@ def test_gen_run_and_check_give_what_one_process_gives(ascq, mpi_ascq, tmp_path,
 
     spoil(next((tmp_path / "device").glob(f"*.rank{ranks - 1}.bin")))
     words = ("check", "case", "--actual", "device", "--criterion", "binary")
-    alone, together = (command.json(*words, status=1) for command in (ascq, team))
+    alone = ascq.json(*words, "--picture", "alone.png", status=1)
+    together = team.json(*words, "--picture", "together.png", status=1)
+    assert (tmp_path / "together.png").read_bytes() == (tmp_path / "alone.png").read_bytes()
     assert together["unchecked"] == []
     for name, output in alone["outputs"].items():
         for field in ("ranks", "identical", "admissible", "wrong", "criteria"):
@@ -74,3 +76,15 @@ def test_ranks_that_disagree_all_stop(ascq, mpi_ascq, tmp_path, first, second):
     (tmp_path / "other.json").write_text(json.dumps(other))
     words = [*first.split(), "--mpi", ":", "-np", 1, ascq.program, *second.split()]
     assert "rank 1" in mpi_ascq(1).refusal(*words)
+
+
+def test_the_ranks_diagnoses_become_one(ascq, mpi_ascq, tmp_path):
+    make_case(ascq, 4)
+    device = tmp_path / "device"
+    for rank in (1, 3):
+        file = device / f"c.rank{rank}.bin"
+        file.write_bytes(bytes(file.stat().st_size))
+    report = mpi_ascq(4).json("check", "case", "--actual", "device", status=1)
+    assert report["outputs"]["c"]["where"].startswith("on ranks 1, 3")
+    first = report["hypotheses"][0]
+    assert (first["id"], first["share"]) == ("unwritten_region", 1)

@@ -32,27 +32,34 @@ static void wait_for(sem_t *semaphore, int rank, int other)
         give_up("rank %d hangs, waiting for rank %d", rank, other);
 }
 
+static void receive(member *self, int from, void *received, size_t bytes)
+{
+    member *sender = &self->team[from];
+    const int rank = self->transport.rank;
+    wait_for(&self->offered[from], rank, from);
+    if (sender->sent_bytes != bytes)
+        give_up("rank %d sends %zu bytes, but rank %d expects %zu", from, sender->sent_bytes, rank,
+                bytes);
+    memcpy(received, sender->sent, bytes);
+    self->result->received_bytes += bytes;
+    sem_post(&sender->taken);
+}
+
 static bool exchange(void *context, int to, const void *sent, size_t sent_bytes, int from,
                      void *received, size_t received_bytes)
 {
     member *self = context;
-    member *sender = &self->team[from];
     const int rank = self->transport.rank;
     if (to == rank || from == rank)
         give_up("rank %d talks to itself", rank);
     self->sent = sent;
     self->sent_bytes = sent_bytes;
-    sem_post(&self->team[to].offered[rank]);
-
-    wait_for(&self->offered[from], rank, from);
-    if (sender->sent_bytes != received_bytes)
-        give_up("rank %d sends %zu bytes, but rank %d expects %zu", from, sender->sent_bytes, rank,
-                received_bytes);
+    if (sent_bytes)
+        sem_post(&self->team[to].offered[rank]);
     if (received_bytes)
-        memcpy(received, sender->sent, received_bytes);
-    self->result->received_bytes += received_bytes;
-    sem_post(&sender->taken);
-    wait_for(&self->taken, rank, to);
+        receive(self, from, received, received_bytes);
+    if (sent_bytes)
+        wait_for(&self->taken, rank, to);
     return true;
 }
 

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#pragma weak ascq_check
 typedef struct {
     const test_case *test;
     const check_request *request;

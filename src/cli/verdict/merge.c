@@ -1,6 +1,6 @@
 #include "cli/verdict/merge.h"
 
-__attribute__((weak)) void append_ranks(text *to, const uint8_t *flags, int count, bool wanted);
+#include "check/where.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -26,22 +26,24 @@ static double distance_from_range(const ascq_finding *finding)
     return isnan(distance) ? INFINITY : distance;
 }
 
-/* Each part has the whole map, with only its own rank's rows marked. */
-static void add_map(ascq_output_verdict *sum, const ascq_output_verdict *part)
+/* Gives the rank its band of the whole map. Where rows meet, the highest mark stays. */
+static void add_map(ascq_output_verdict *sum, const ascq_output_verdict *part, int rank, int ranks)
 {
-    for (int row = 0; row < part->map_rows; row++)
+    const int rows = part->map_rows * ranks;
+    sum->map_rows = rows < ASCQ_MAP_SIDE ? rows : ASCQ_MAP_SIDE;
+    for (int row = 0; row < part->map_rows; row++) {
+        uint8_t *marks = sum->map[(rank * part->map_rows + row) * sum->map_rows / rows];
         for (int column = 0; column < part->map_columns; column++)
-            if (part->map[row][column] > sum->map[row][column])
-                sum->map[row][column] = part->map[row][column];
+            if (part->map[row][column] > marks[column])
+                marks[column] = part->map[row][column];
+    }
 }
 
 static void merge_output(const check_report *parts, int ranks, int output, ascq_output_verdict *sum)
 {
     const ascq_output_verdict *first = &parts->verdict.outputs[output];
-    *sum = (ascq_output_verdict){.name = first->name,
-                                 .shape = first->shape,
-                                 .map_rows = first->map_rows,
-                                 .map_columns = first->map_columns};
+    *sum = (ascq_output_verdict){
+        .name = first->name, .shape = first->shape, .map_columns = first->map_columns};
     uint8_t has_failed[ASCQ_MAX_RANKS] = {0};
     const char *where = "";
     for (int rank = 0; rank < ranks; rank++) {
@@ -62,7 +64,7 @@ static void merge_output(const check_report *parts, int ranks, int output, ascq_
         sum->failed_tests |= part->failed_tests;
         sum->range_width += (part->range_width - sum->range_width) / (rank + 1);
         sum->statistical_width += (part->statistical_width - sum->statistical_width) / (rank + 1);
-        add_map(sum, part);
+        add_map(sum, part, rank, ranks);
     }
     text failed = {""};
     append_ranks(&failed, has_failed, ranks, true);

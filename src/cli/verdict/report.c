@@ -1,14 +1,12 @@
 #include "cli/verdict/report.h"
 
-__attribute__((weak)) void append_ranks(text *to, const uint8_t *flags, int count, bool wanted);
+#include "check/where.h"
 #include "cli/verdict/criteria.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#pragma weak ascq_verdict_text
-#pragma weak ascq_test_name
 text output_summary(const ascq_output_verdict *output)
 {
     text line = {""};

@@ -1,0 +1,89 @@
+/* ascq_check over a transport, against the one-process verdict on each rank. */
+#include "ascq/check.h"
+
+#include "core/tensor.h"
+#include "core/util.h"
+#include "mpi/team_call.h"
+#include "mpi/threads.h"
+#include "support/testing.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const sample *sample;
+    const outcome *device;
+    ascq_verdict verdicts[SAMPLE_MAX_RANKS];
+    ascq_verdict expected;
+} team_check;
+
+static ascq_status check_rank(void *context, const ascq_transport *transport, ascq_error *error)
+{
+    team_check *check = context;
+    const rank_call own = rank_call_of(check->sample, check->device, transport);
+    return ascq_check(&own.call, own.outputs, NULL, &own.options, &check->verdicts[transport->rank],
+                      error);
+}
+
+static void assert_same_verdicts(team_check *check)
+{
+    const ascq_call call = sample_call(check->sample);
+    rank_result results[SAMPLE_MAX_RANKS];
+    run_on_threads(call.ranks, check_rank, check, results);
+    ascq_options options = check->sample->options;
+    options.threads = 1;
+    assert_int_equal(
+        ascq_check(&call, check->device->outputs, NULL, &options, &check->expected, NULL), ASCQ_OK);
+    for (int i = 0; i < check->expected.output_count; i++) {
+        int64_t wrong = 0;
+        int64_t admissible = 0;
+        for (int rank = 0; rank < call.ranks; rank++) {
+            assert_string_equal(results[rank].error.message, "");
+            wrong += check->verdicts[rank].outputs[i].wrong;
+            admissible += check->verdicts[rank].outputs[i].admissible;
+        }
+        if (wrong != check->expected.outputs[i].wrong)
+            print_call(stderr, check->sample, &options);
+        assert_int_equal(wrong, check->expected.outputs[i].wrong);
+        assert_int_equal(admissible, check->expected.outputs[i].admissible);
+    }
+}
+
+/* Flips a low or a high bit of a few elements. */
+static void spoil(const outcome *device, uint64_t seed)
+{
+    dice dice = {seed};
+    for (int flip = 0; flip < 6; flip++) {
+        const ascq_tensor *tensor =
+            &device->tensors[roll_between(&dice, 0, device->plan.output_count - 1)]
+                            [roll_between(&dice, 0, device->ranks - 1)];
+        ((uint8_t *)tensor->data)[roll_between(&dice, 0, (int)storage_bytes(tensor) - 1)] ^= 1;
+    }
+}
+
+TEST(processes_count_the_errors_that_one_process_counts)
+{
+    team_check *check = malloc(sizeof *check);
+    assert_non_null(check);
+    for (size_t i = 0; i < COUNT_OF(collectives); i++)
+        for (uint64_t seed = 0; seed < 20; seed++) {
+            sample *sample = random_call(op_named(collectives[i]), seed, false);
+            sample->options.only_rank = ASCQ_ALL_RANKS;
+            outcome *device = sample_run(sample, &sample->options);
+            check->sample = sample;
+            check->device = device;
+            assert_same_verdicts(check);
+            assert_true(check->expected.passed);
+            spoil(device, seed);
+            assert_same_verdicts(check);
+            outcome_free(device);
+            sample_free(sample);
+        }
+    free(check);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(processes_count_the_errors_that_one_process_counts)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
