@@ -38,7 +38,7 @@ typedef void matmul_sink(void *context, matmul_tile tile, const void *values);
 ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
                           void *context);
 
-/* matmul_run for use inside a task, with aligned scratch: under 15 MiB, and enough for every
+/* matmul_run for use inside a task, with aligned scratch: under 14 MiB, and enough for every
  * product that is no larger in any dimension. Pass a failure to explain_blas_fault afterwards. */
 size_t matmul_scratch_bytes(size_t rows, size_t columns, size_t depth);
 ascq_status matmul_in_task(ascq_isa isa, const matmul *product, void *out, size_t stride,

@@ -117,7 +117,7 @@ TEST(a_window_in_a_task_leaves_the_rest_of_the_output_alone)
 TEST(scratch_is_bounded_at_any_size)
 {
     const size_t huge = (size_t)1 << 40;
-    assert_true(matmul_scratch_bytes(huge, huge, huge) < (size_t)15 << 20);
+    assert_true(matmul_scratch_bytes(huge, huge, huge) < (size_t)14 << 20);
     assert_true(matmul_scratch_bytes(10, 10, 10) < 64 << 10);
 }
 

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_STACKED_BYTES = 64 << 20
+    MOST_STACKED_BYTES = 64 << 20,
+    COPY_GRAIN = 1 << 20
 };
 
 static bool is_same(const ascq_tensor *tensors, int a, int b)
@@ -34,6 +35,26 @@ static matmul product_of(const mc2_call *call, int a_rank, int b_rank)
 static char *row_of(const mc2_call *call, int rank, size_t row)
 {
     return (char *)call->c[rank].data + row * call->n * sizeof(uint16_t);
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+} copy;
+
+static ascq_status copy_piece(void *context, span bytes)
+{
+    const copy *ends = context;
+    memcpy(ends->to + bytes.begin, ends->from + bytes.begin, bytes.end - bytes.begin);
+    return ASCQ_OK;
+}
+
+/* Gives a rank, from `row` on, the first `rows` rows of a finished output. */
+static ascq_status copy_result(const mc2_call *call, int rank, size_t row, int source, size_t rows)
+{
+    const runner at_the_end = runner_part(&call->job->runner, 1.0, 1.0);
+    return parallel_for(&at_the_end, rows * call->n * sizeof(uint16_t), COPY_GRAIN, 0, copy_piece,
+                        &(copy){row_of(call, rank, row), row_of(call, source, 0)});
 }
 
 ALWAYS_INLINE void add_quad(ascq_dtype dtype, void *sums, const void *terms, size_t index)
@@ -149,7 +170,7 @@ ascq_status TUNED(mc2_reduce_fast)(const job *job)
                      .is_shared = is_shared(&call, call.a) && is_shared(&call, call.b)};
     TRY(sum_bands(&sum));
     for (int rank = 1; !scatters && wants_all && rank < call.ranks; rank++)
-        memcpy(call.c[rank].data, call.c[0].data, storage_bytes(call.c));
+        TRY(copy_result(&call, rank, 0, 0, call.m));
     return ASCQ_OK;
 }
 
@@ -208,18 +229,18 @@ static ascq_status multiply_all_sources(const gathering *gather)
     return ASCQ_OK;
 }
 
-static void copy_shared_results(const gathering *gather)
+static ascq_status copy_shared_results(const gathering *gather)
 {
     const mc2_call *call = gather->call;
-    const size_t band_bytes = call->m * call->n * sizeof(uint16_t);
     for (int rank = 0; rank < call->ranks; rank++) {
         const int twin = gather->twins[rank];
         if (twin == rank)
             for (int source = gather->sources; source < call->ranks; source++)
-                memcpy(row_of(call, rank, source * call->m), call->c[rank].data, band_bytes);
+                TRY(copy_result(call, rank, source * call->m, rank, call->m));
         else if (twin >= 0)
-            memcpy(call->c[rank].data, call->c[twin].data, band_bytes * call->ranks);
+            TRY(copy_result(call, rank, 0, twin, call->m * call->ranks));
     }
+    return ASCQ_OK;
 }
 
 ascq_status TUNED(mc2_gather_fast)(const job *job)
@@ -238,7 +259,5 @@ ascq_status TUNED(mc2_gather_fast)(const job *job)
     }
     const ascq_status status = multiply_all_sources(&gather);
     free(gather.stack);
-    if (status == ASCQ_OK)
-        copy_shared_results(&gather);
-    return status;
+    return status == ASCQ_OK ? copy_shared_results(&gather) : status;
 }
