@@ -50,6 +50,8 @@ static const char *const fault_ids[] = {[ROUNDING_MODE] = "rounding_mode",
                                         [E8M0_ZERO_SCALE] = "e8m0_zero_scale",
                                         [WRONG_RANK_DATA] = "wrong_rank_data",
                                         [FLOAT32_RANK_SUM] = "float32_rank_sum",
+                                        [INACCURATE_EXP] = "inaccurate_exp",
+                                        [FLIPPED_BIT] = "flipped_bit",
                                         [SWAPPED_NIBBLES] = "swapped_nibbles",
                                         [UNWRITTEN_REGION] = "unwritten_region"};
 
@@ -132,7 +134,7 @@ static void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t cou
     if (swaps)
         swap_nibbles(checker, probes, count);
     for (size_t i = 0; i < count; i++)
-        probes[i].allowed = NO_VALUE;
+        probes[i] = (probe){probes[i].at, NAN, NO_VALUE, false, probes[i].faultless};
     if (diagnosis->status == ASCQ_OK)
         diagnosis->status =
             diagnosis->faults->predict(checker->job, fault, probes, count, diagnosis->memory);
@@ -142,7 +144,14 @@ static void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t cou
 
 static bool explains(const diagnosis *diagnosis, const probe *probe)
 {
-    return holds(probe->allowed, actual_value(diagnosis->checker, probe->at));
+    return probe->is_unwritten ? looks_unwritten(diagnosis->checker, probe->at)
+                               : holds(probe->allowed, actual_value(diagnosis->checker, probe->at));
+}
+
+/* An error that only many elements together show is allowed without a fault too. */
+static bool comes_nearer(const probe *probe, float value)
+{
+    return !(fabsf(probe->likeliest - value) >= fabsf(probe->faultless - value));
 }
 
 /* Of the first `count` errors, those of which the model can tell. */
@@ -152,10 +161,10 @@ static fit fit_to_errors(const diagnosis *diagnosis, size_t count)
     fit fit = {0};
     for (const probe *probe = diagnosis->probes; probe < diagnosis->probes + count; probe++) {
         told += is_told(probe);
-        if (explains(diagnosis, probe)) {
+        const float value = actual_value(diagnosis->checker, probe->at);
+        if (explains(diagnosis, probe) && comes_nearer(probe, value)) {
             fit.share++;
-            fit.matches +=
-                holds(only(probe->likeliest), actual_value(diagnosis->checker, probe->at));
+            fit.matches += probe->is_unwritten || holds(only(probe->likeliest), value);
         }
     }
     fit.share /= told ? told : 1;
@@ -221,6 +230,23 @@ static void consider_unwritten(diagnosis *diagnosis)
     text_append(&words, "a region of %s was left unwritten: it is filled with 0x%X",
                 checker->verdict->outputs[example.output].name, actual_code(checker, example));
     keep_hypothesis(diagnosis, UNWRITTEN_REGION, fit, words.chars);
+}
+
+/* One bit, above those that a small error changes, in every error. */
+static void consider_flipped_bit(diagnosis *diagnosis)
+{
+    const checker *checker = diagnosis->checker;
+    uint32_t flipped = 0;
+    for (int output = 0; output < checker->verdict->output_count; output++) {
+        const tally *errors = tally_of(checker, 0, output);
+        for (size_t i = 0; i < errors->kept_count; i++)
+            flipped |= errors->kept[i].golden_code ^ actual_code(checker, errors->kept[i].at);
+    }
+    if (flipped < 4 || __builtin_popcount(flipped) != 1)
+        return;
+    text words = {""};
+    text_append(&words, "bit %d of the code is flipped, and no other", __builtin_ctz(flipped));
+    keep_hypothesis(diagnosis, FLIPPED_BIT, (fit){1.0, 0.0, 1.0}, words.chars);
 }
 
 static uint64_t shuffle_key(place at)
@@ -312,6 +338,9 @@ static void try_all_faults(diagnosis *diagnosis)
     const checker *checker = diagnosis->checker;
     draw_errors(diagnosis);
     draw_others(diagnosis);
+    predict(diagnosis, (fault){NO_FAULT, 0, 0}, diagnosis->probes, diagnosis->errors);
+    for (probe *error = diagnosis->probes; error < diagnosis->probes + diagnosis->errors; error++)
+        error->faultless = explains(diagnosis, error) ? error->likeliest : NAN;
     probe *others = diagnosis->probes + diagnosis->errors;
     predict(diagnosis, (fault){NO_FAULT, 0, 0}, others, diagnosis->others);
     for (size_t i = 0; i < diagnosis->others; i++)
@@ -322,6 +351,7 @@ static void try_all_faults(diagnosis *diagnosis)
         consider(diagnosis, (fault){SWAPPED_NIBBLES, 0, 0},
                  "the nibbles of each byte are swapped: the even element belongs in the low one");
     consider_unwritten(diagnosis);
+    consider_flipped_bit(diagnosis);
 
     /* What explains clearly less than the best is no rival to it. */
     ascq_verdict *verdict = checker->verdict;

@@ -206,7 +206,7 @@ dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t colu
 
 double spreads_allowed(size_t count, int ranks)
 {
-    return sqrt(2 * M_LN2 * (ranks + bit_length(count) + 31));
+    return sqrt(2 * M_LN2 * (ranks + bit_length(count) + 32));
 }
 
 runner runner_within_budget(runner whole, size_t scratch_bytes)

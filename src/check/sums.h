@@ -55,7 +55,7 @@ static inline dot_bound dot_bound_at(const product_facts *facts, size_t row, siz
     return moved_dot_bound_at(facts, row, column, 0.0);
 }
 
-/* The number of spreads that none of `count` sums, each over `ranks`, exceeds but for 2^-31. */
+/* The number of spreads that none of `count` sums, each over `ranks`, exceeds but for 2^-32. */
 double spreads_allowed(size_t count, int ranks);
 
 static inline double larger(double a, double b)

@@ -47,7 +47,9 @@ typedef enum {
     E8M0_ZERO_SCALE,
     WRONG_RANK_DATA,
     FLOAT32_RANK_SUM,
+    INACCURATE_EXP,
     SWAPPED_NIBBLES,
+    FLIPPED_BIT,
     UNWRITTEN_REGION
 } fault_kind;
 
@@ -61,8 +63,11 @@ typedef struct fault {
 /* An element on which faults are tried. */
 typedef struct {
     place at;
-    float likeliest; /* With the fault, on a device that takes no freedom. */
-    range allowed;   /* With the fault, on a usual device. NO_VALUE if that cannot be told. */
+    float likeliest;   /* With the fault, on a device that takes no freedom. */
+    range allowed;     /* With the fault, on a usual device. NO_VALUE if that cannot be told. */
+    bool is_unwritten; /* With the fault, the kernel does not write it. */
+    float
+        faultless; /* The diagnosis's own: `likeliest` without a fault, if that allows the value. */
 } probe;
 
 typedef struct diagnosis diagnosis;

@@ -1,1 +1,3 @@
-ascq_add_test(check_random SOURCES random.c LIBRARIES ascq_test_support)
+foreach(part random ranges matmuls reports)
+  ascq_add_test(check_${part} SOURCES ${part}.c judged.c LIBRARIES ascq_test_support)
+endforeach()

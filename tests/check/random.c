@@ -1,13 +1,11 @@
 /* Properties of ascq_check on seeded random calls of every operator. */
-#include "ascq/check.h"
-#include "support/sample.h"
+#include "ascq/generate.h"
+#include "check/judged.h"
 #include "support/testing.h"
 
 enum {
     CALLS = 40
 };
-
-static ascq_verdict verdict;
 
 static void check_outcome(const sample *sample, const outcome *actual, int threads)
 {
@@ -19,9 +17,8 @@ static void check_outcome(const sample *sample, const outcome *actual, int threa
         give_up("%s", error.message);
 }
 
-static void the_golden_is_identical(void **state)
+TEST(the_golden_is_identical)
 {
-    (void)state;
     for (int op = 0; ascq_op_at(op); op++)
         for (uint64_t seed = 0; seed < CALLS; seed++) {
             sample *sample = random_call(ascq_op_at(op), seed, seed == 0);
@@ -41,9 +38,8 @@ static void the_golden_is_identical(void **state)
 }
 
 /* An outcome that was never run holds dirt. */
-static void the_verdict_on_dirt_does_not_depend_on_the_threads(void **state)
+TEST(the_verdict_on_dirt_does_not_depend_on_the_threads)
 {
-    (void)state;
     static char texts[2][ASCQ_VERDICT_TEXT_SIZE];
     for (int op = 0; ascq_op_at(op); op++) {
         int failures = 0;
@@ -64,10 +60,41 @@ static void the_verdict_on_dirt_does_not_depend_on_the_threads(void **state)
     }
 }
 
+/* Each is larger than the bands in which the golden is made, in another way. */
+TEST(bands_cover_a_large_output_to_its_last_byte)
+{
+    static const char *const calls[] = {
+        "cast dst_type=int4 x=float16[2100002]{}",
+        "ascend_quant_v2 x=float16[2100000]{} scale=float16[2100000]{}",
+        "ascend_quant_v2 soc=ascend950 sqrt_mode=1 axis=-2 x=float16[2,1100000]{} "
+        "scale=float16[2]{}",
+        "ascend_quant_v2 dst_type=int32 x=float32[3,11008,64]nz{} scale=float32[1]{}",
+        "swiglu_group_quant x=float16[1,4194560]{} weight=float32[1]{}",
+        "swiglu_group_quant quant_mode=3 x=float16[260,16384]{}",
+        "quant_all_reduce ranks=2 no_hardware_limits=1 x=float4_e2m1[2,1048577]{} "
+        "scales=float8_e8m0[2,16385,2]{}"};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        sample *sample = parse_call(calls[i]);
+        const ascq_call call = sample_call(sample);
+        assert_int_equal(ascq_generate(&call, NULL, &sample->options, NULL), ASCQ_OK);
+        outcome *golden = sample_run(sample, &sample->options);
+        const ascq_tensor *last = &golden->tensors[0][sample->ranks - 1];
+        ((uint8_t *)last->data)[golden->plan.outputs[0].bytes - 1] ^= 0x20;
+        const ascq_check_options quick = {sizeof quick, false, true};
+        assert_int_equal(
+            ascq_check(&call, golden->outputs, &quick, &sample->options, &verdict, NULL), ASCQ_OK);
+        assert_int_equal(verdict.outputs[0].wrong, 1);
+        assert_int_equal(verdict.outputs[0].admissible + verdict.outputs[1].wrong, 0);
+        outcome_free(golden);
+        sample_free(sample);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_golden_is_identical),
+        cmocka_unit_test(bands_cover_a_large_output_to_its_last_byte),
         cmocka_unit_test(the_verdict_on_dirt_does_not_depend_on_the_threads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

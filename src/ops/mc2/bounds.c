@@ -86,14 +86,27 @@ static ascq_status learn_partials(const mc2_judge *judge, product_facts *facts, 
                       rank, tile.at);
 }
 
+static float value_at(half_matrix matrix, size_t row, size_t column)
+{
+    return decode(format_of(matrix.dtype),
+                  load_code(half_matrix_from(matrix, row, column).data, 16, 0));
+}
+
 static void fold_partials(const mc2_judge *judge, tile_memory memory)
 {
+    const product_facts *facts = &memory.facts;
+    float last_row[SIDE];
+    for (size_t column = 0; column < facts->columns; column++)
+        last_row[column] = value_at(facts->b, facts->depth - 1, column);
     rank_sum *sum = memory.sums;
-    for (size_t row = 0; row < memory.facts.rows; row++)
-        for (size_t column = 0; column < memory.facts.columns; column++) {
-            const dot_bound dot = dot_bound_at(&memory.facts, row, column);
-            add_rank(sum++, &judge->settings, &dot);
+    for (size_t row = 0; row < facts->rows; row++) {
+        const float last = value_at(facts->a, row, facts->depth - 1);
+        for (size_t column = 0; column < facts->columns; column++, sum++) {
+            const dot_bound dot = dot_bound_at(facts, row, column);
+            add_rank(sum, &judge->settings, &dot);
+            sum->last_terms += last * last_row[column];
         }
+    }
 }
 
 /* `all` is set for an all-reduce, whose ranks must agree. */
@@ -129,18 +142,37 @@ static uint32_t note_golden(const mc2_judge *judge, int worker, const element_bo
     return encode(format_of(judge->call.dtype), bounds->golden, ASCQ_RINT, false);
 }
 
+static bool tile_lacks_last_term(const mc2_judge *judge, matmul_tile at, int rank,
+                                 const rank_sum *sums)
+{
+    const half_matrix c = {actual_data(judge->checker, MC2_C, rank), judge->call.dtype,
+                           judge->call.n, 1};
+    return c.data && !judge->settings.proof_only &&
+           lacks_last_term(sums, at.rows, at.columns, half_matrix_from(c, at.row, at.column),
+                           &judge->settings);
+}
+
 static void judge_sums(const mc2_judge *judge, int worker, tile tile, rank_sum *sums)
 {
     const bool is_shared = judge->call.collective == ALL_REDUCE;
     const int past = is_shared ? judge->call.ranks : tile.band + 1;
+    bool lacks_term[ASCQ_MAX_RANKS];
+    for (int rank = tile.band; rank < past; rank++)
+        lacks_term[rank] = tile_lacks_last_term(judge, tile.at, rank, sums);
     for (size_t row = tile.at.row; row < tile.at.row + tile.at.rows; row++)
         for (size_t column = 0; column < tile.at.columns; column++, sums++) {
             const element_bounds bounds = bounds_of_sum(sums, &judge->settings);
+            const element_bounds strict = {bounds.golden, bounds.proven, only(bounds.golden)};
             const uint32_t golden_code = note_golden(judge, worker, &bounds);
             place at = {MC2_C, tile.band, row * judge->call.n + tile.at.column + column};
-            for (; at.rank < past; at.rank++)
-                if (actual_data(judge->checker, MC2_C, at.rank))
-                    judge_value(judge, worker, at, &bounds, golden_code, is_shared ? sums : NULL);
+            for (; at.rank < past; at.rank++) {
+                if (!actual_data(judge->checker, MC2_C, at.rank))
+                    continue;
+                const bool is_blamed = lacks_term[at.rank] &&
+                                       follows_lost_term(sums, actual_value(judge->checker, at));
+                judge_value(judge, worker, at, is_blamed ? &strict : &bounds, golden_code,
+                            is_shared ? sums : NULL);
+            }
         }
 }
 
@@ -340,14 +372,17 @@ static ascq_status judge(const checker *checker)
     const mc2_call call = mc2_call_of(job);
     const bool gathers = call.collective == ALL_GATHER;
     const size_t dots = call.m * call.n * (size_t)call.ranks * (gathers ? (size_t)call.ranks : 1);
-    mc2_judge judge = {.checker = checker,
-                       .call = call,
-                       .settings = {call.dtype, checker->proof_only, spreads_allowed(dots, 1),
-                                    spreads_allowed(call.m * call.n, call.ranks)},
-                       .bands = call.collective == ALL_REDUCE ? 1 : call.ranks,
-                       .band_rows =
-                           call.collective == REDUCE_SCATTER ? call.m / (size_t)call.ranks : call.m,
-                       .tile_columns = min_size(call.n, SIDE)};
+    mc2_judge judge = {
+        .checker = checker,
+        .call = call,
+        .settings = {call.dtype, checker->proof_only, spreads_allowed(dots, 1),
+                     spreads_allowed(call.m * call.n, call.ranks),
+                     spreads_allowed(
+                         (size_t)call.ranks * ceil_div(call.m, SIDE) * ceil_div(call.n, SIDE), 1),
+                     call.k},
+        .bands = call.collective == ALL_REDUCE ? 1 : call.ranks,
+        .band_rows = call.collective == REDUCE_SCATTER ? call.m / (size_t)call.ranks : call.m,
+        .tile_columns = min_size(call.n, SIDE)};
     const size_t held_rows = gathers && job->options.transport ? GATHERED_BYTES / 2 / call.k : SIDE;
     judge.tile_rows = even_part(judge.band_rows, min_size(max_size(held_rows, 1), SIDE));
     judge.tiles_across = ceil_div(call.n, judge.tile_columns);

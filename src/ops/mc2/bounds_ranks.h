@@ -28,6 +28,7 @@ typedef struct {
     double drift; /* With the roundings of the partials. */
     double walk;
     double variance;
+    float last_terms; /* Each rank's last product, summed. */
     float last_partial;
     float golden;
     uint16_t ranks;
@@ -42,6 +43,8 @@ typedef struct {
     bool proof_only;
     double spreads;       /* For one rank's partial, */
     double joint_spreads; /* and for the sum of all. */
+    double tail_spreads;  /* For lacks_last_term. */
+    size_t depth;
 } sum_settings;
 
 /* Takes the ranks in the model's order. */
@@ -57,5 +60,13 @@ element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
 
 /* For an element that one rank computes alone. */
 element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings);
+
+/* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms
+ * than chance can put it. */
+bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_matrix actual,
+                     const sum_settings *settings);
+
+/* Whether one element lies nearer to that. */
+bool follows_lost_term(const rank_sum *sum, float value);
 
 #endif

@@ -7,6 +7,8 @@
 
 /* exp, a division, and those of the scale: each of the few moves a float32 by 2^-22 at most. */
 #define FREEDOM 0x1p-20f
+/* What an exp with 10 bits or more does to v and to its peak together. */
+#define CRUDE_EXP 0x1p-9f
 
 /* The variants of WRONG_CLAMP. */
 enum {
@@ -52,6 +54,11 @@ static void list(const job *job, diagnosis *diagnosis)
     const swiglu_call call = swiglu_call_of(job);
     consider_cast_faults(diagnosis, encoding_of(&call));
     list_activation_faults(&call, diagnosis);
+    if (dtype_in(call.y_dtype, FP4_DTYPES))
+        consider(diagnosis, (fault){SATURATION_MODE, 1, 0},
+                 "the cast of v to the dtype of x saturates, as on a device in saturation mode");
+    consider(diagnosis, (fault){INACCURATE_EXP, 0, 0},
+             "exp or a division is inaccurate: off by more than 1 ulp, but right to about 10 bits");
     if (call.group_index) {
         consider(diagnosis, (fault){GROUP_RUNNING_SUMS_FAULT, 0, 0},
                  "group_index is read as running sums, but it holds counts");
@@ -90,6 +97,8 @@ static float faulty_value(const swiglu_call *call, fault fault, size_t index)
     if (call->weight && fault.kind != MISSING_WEIGHT)
         v = v * load_value(call->weight, row);
     v = is_narrow ? round_to(call->x->dtype, v) : v;
+    if (fault.kind == SATURATION_MODE && dtype_in(call->y_dtype, FP4_DTYPES))
+        v = faulty_cast(fault, (encoding){format_of(call->x->dtype), ASCQ_RINT, false}, v);
     return call->adds_zero ? v + 0.0f : v;
 }
 
@@ -175,8 +184,8 @@ typedef struct {
 
 static bool changes_peak(fault fault)
 {
-    return fault.kind == SIGNED_PEAK || fault.kind == UNROUNDED_INTERMEDIATE ||
-           fault.kind == HALF_PRECISION_ARITHMETIC ||
+    return fault.kind == SIGNED_PEAK || fault.kind == SATURATION_MODE ||
+           fault.kind == UNROUNDED_INTERMEDIATE || fault.kind == HALF_PRECISION_ARITHMETIC ||
            (fault.kind >= SWAPPED_HALVES && fault.kind <= WRONG_CLAMP);
 }
 
@@ -208,18 +217,28 @@ static scale_pair scale_at(const swiglu_call *call, fault fault, unit part, last
     return faulty_scale_pair(fault, own, before, part.scale, per_row, total);
 }
 
+static float faulty_y(const swiglu_call *call, fault fault, float v, float multiplier)
+{
+    if (dtype_in(call->y_dtype, FP4_DTYPES) && fault.kind != UNROUNDED_INTERMEDIATE)
+        v = round_to(ASCQ_BFLOAT16, swiglu_mxfp4_operand(call, v) * multiplier);
+    else if (call->block != SWIGLU_FP8_BLOCK || isfinite(v * multiplier))
+        v = v * multiplier;
+    return faulty_cast(fault, encoding_of(call), v);
+}
+
 static void predict_one(const swiglu_call *call, fault fault, probe *probe, last_peak *kept)
 {
     const place at = probe->at;
+    const float freedom = fault.kind == INACCURATE_EXP ? CRUDE_EXP : FREEDOM;
     const unit part = unit_at(call, fault, at);
     if (part.count == 0 && (call->block || at.output != SWIGLU_Y_ORIGIN)) {
         /* Unwritten, unless it is y after the groups of a HiFloat8 mode. */
-        probe->likeliest = 0.0f;
-        probe->allowed = call->block || at.output == SWIGLU_Y_SCALE ? ANY_VALUE : only(0.0f);
+        predict_exactly(probe, 0.0f);
+        probe->is_unwritten = call->block || at.output == SWIGLU_Y_SCALE;
         return;
     }
     if (at.output == SWIGLU_Y_ORIGIN) {
-        predict_nearly(probe, faulty_value(call, fault, at.index), FREEDOM);
+        predict_nearly(probe, faulty_value(call, fault, at.index), freedom);
         const encoding to = {format_of(call->x->dtype), ASCQ_RINT, fault.kind == SATURATION_MODE};
         probe->likeliest = faulty_cast((struct fault){NO_FAULT, 0, 0}, to, probe->likeliest);
         probe->allowed = range_cast(probe->allowed, to);
@@ -229,15 +248,14 @@ static void predict_one(const swiglu_call *call, fault fault, probe *probe, last
     if (at.output == SWIGLU_Y_SCALE) {
         predict_nearly(probe,
                        call->block == MX_BLOCK ? higher_of(scale.scale, 0x1p-127f) : scale.scale,
-                       FREEDOM);
+                       freedom);
         return;
     }
-    float v = faulty_value(call, fault, at.index);
-    if (dtype_in(call->y_dtype, FP4_DTYPES) && fault.kind != UNROUNDED_INTERMEDIATE)
-        v = round_to(ASCQ_BFLOAT16, swiglu_mxfp4_operand(call, v) * scale.multiplier);
-    else if (call->block != SWIGLU_FP8_BLOCK || isfinite(v * scale.multiplier))
-        v = v * scale.multiplier;
-    predict_exactly(probe, faulty_cast(fault, encoding_of(call), v));
+    const float v = faulty_value(call, fault, at.index);
+    probe->likeliest = faulty_y(call, fault, v, scale.multiplier);
+    probe->allowed = hull(only(probe->likeliest),
+                          hull(only(faulty_y(call, fault, v * (1 - freedom), scale.multiplier)),
+                               only(faulty_y(call, fault, v * (1 + freedom), scale.multiplier))));
 }
 
 static ascq_status predict(const job *job, fault fault, probe *probes, size_t count, void *memory)
