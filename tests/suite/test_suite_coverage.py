@@ -58,9 +58,8 @@ def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     report = ascq.json("suite", "all.csv", "--out", "out")
     assert {row["tiling_key"] for row in report["rows"]} == KEYS[op]
     assert len(report["rows"]) <= (200 if op == "cast" else len(KEYS[op]) + 30)
-    assert not [
-        row for row in report["rows"] if "declares" in row["message"] or "column" in row["message"]
-    ]
+    required_but_ignored = "AscendQuantV2NZFP32 ignores the input scale in this call"
+    assert {row["message"] for row in report["rows"]} <= {"", required_but_ignored}
     (coverage,) = report["coverage"]
     assert coverage["keys"]["on_other_chips"] == []
     assert [coverage[part]["missed"] for part in ("keys", "dtypes", "pairs")] == [[], [], []]

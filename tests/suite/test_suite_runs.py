@@ -205,3 +205,10 @@ def test_a_case_that_the_device_ran_on_is_never_made_anew(ascq, tmp_path):
     assert "another --seed" in ascq.refusal("suite", write(8), *check, "--seed", 6)
     assert "another row" in ascq.refusal("suite", write(9), *check)
     assert files_under(tmp_path / "out") == made
+
+
+def test_a_case_that_is_missing_is_made_for_its_verdict_with_a_note(ascq, tmp_path):
+    name = write_ttk(tmp_path, [QUANT])
+    ascq("suite", name, "--out", "device", "--seed", 3)
+    (row,) = ascq.json("suite", name, "--out", "out", "--seed", 3, "--actual", "device")["rows"]
+    assert row["verdict"] == "passed" and "made now" in row["message"]

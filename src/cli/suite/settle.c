@@ -141,6 +141,10 @@ ascq_status settle_row(list_row *row, const invocation *call, uint64_t seed, tes
                       test->op->name);
     if (test->op->default_soc != ASCQ_DEFAULT_SOC)
         TRY(choose_chip(row, call->options.soc, test));
+    /* What only an output's dtype implied needs no warning that the kernel ignores it. */
+    const int dtype_attr = find_attr(test->op, "dtype");
+    if (dtype_attr >= 0 && !row->attr_ranges[dtype_attr])
+        test->given_attrs &= ~(BIT(dtype_attr) & test->plan.ignored_attrs & ~row->given_attrs);
     TRY(plan_case(test, NULL, error));
     note_other_outputs(row, &test->plan);
     return ASCQ_OK;

@@ -113,6 +113,7 @@ static ascq_status load_made_case(work *work, ascq_error *error)
     path file;
     TRY(join_path(work->folder.chars, CASE_FILE_NAME, &file, error));
     if (access(file.chars, F_OK) != 0) {
+        note_row(work->row, "its case was not in --out, so it is made now, by --seed and --data");
         TRY(make_case(work, error));
         json_decref(work->stamp);
         work->stamp = read_stamp(work->folder.chars);
