@@ -169,14 +169,14 @@ TEST(the_gathered_matrix_is_exact)
 
 TEST(the_range_of_t_reaches_the_peak)
 {
-    /* t[0] is just past the tie 3585, so the peak is 3584 or 3586, and the scale a seventh. */
+    /* t[0] is near the tie 3585, so the peak is 3584 or 3586, and the scale a seventh. */
     const char *call = "flat_quant x=float16[1,1,4]{3584,1,#1,0} kronecker_p1=float16[1,1]{1} "
                        "kronecker_p2=float16[4,4]{1,0,0,0,1,0,0,0,1}";
-    assert_true(judge_words(call, "int4[1,1,4]{7}", "float32[1]{512}"));
+    assert_true(judge_words(call, "int4[1,1,4]{7}", "float32[1]{#44001249}"));
     assert_int_equal(verdict.outputs[1].admissible, 1);
     assert_true(judge_words(call, "int4[1,1,4]{7}", "float32[1]{#44000001}"));
     assert_false(judge_words(call, "int4[1,1,4]{7}", "float32[1]{#44000002}"));
-    assert_false(judge_words(call, "int4[1,1,4]{7}", "float32[1]{512.5714}"));
+    assert_false(judge_words(call, "int4[1,1,4]{7}", "float32[1]{#44002492}"));
     judge_words(call, "int4[1,1,4]{6}", "float32[1]{512}");
     assert_first_range(0, 7, 7);
 }
