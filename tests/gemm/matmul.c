@@ -87,6 +87,33 @@ TEST(a_tie_survives_cancelling_terms_of_every_size)
     }
 }
 
+/* large + middle + 1 - middle - large, so far apart that they share a lane, and all times 9/4. */
+TEST(a_term_that_double_just_loses_is_kept)
+{
+    enum {
+        DEPTH = 4 * REDO_STEP + 1
+    };
+    uint16_t a[DEPTH] = {0};
+    uint16_t b[DEPTH] = {0};
+    const matmul product = {{a, ASCQ_BFLOAT16, DEPTH, 1},
+                            {b, ASCQ_BFLOAT16, 1, 1},
+                            .rows = 1,
+                            .columns = 1,
+                            .depth = DEPTH,
+                            .result = ASCQ_FLOAT32};
+    for (int middle = 22; middle < 32; middle++)
+        for (int large = middle; large < middle + 50; large++) {
+            const int exponents[] = {large, middle, 0, middle, large};
+            for (size_t i = 0; i < COUNT_OF(exponents); i++) {
+                a[i * REDO_STEP] = float_bits(ldexpf(1.5f, exponents[i])) >> 16;
+                b[i * REDO_STEP] = a[i * REDO_STEP] | (i > 2 ? 0x8000 : 0);
+            }
+            float *sum = computed(&product, tuned_isa(), 1);
+            assert_true(*sum == 2.25f);
+            free(sum);
+        }
+}
+
 TEST(a_depth_past_that_of_the_levels_is_exact)
 {
     const matmul product =
@@ -267,6 +294,7 @@ int main(void)
         cmocka_unit_test(every_thread_count_gives_the_same_bytes_across_tiles),
         cmocka_unit_test(a_sum_in_double_gets_the_ties_wrong),
         cmocka_unit_test(a_tie_survives_cancelling_terms_of_every_size),
+        cmocka_unit_test(a_term_that_double_just_loses_is_kept),
         cmocka_unit_test(a_depth_past_that_of_the_levels_is_exact),
         cmocka_unit_test(a_window_in_a_task_leaves_the_rest_of_the_output_alone),
         cmocka_unit_test(scratch_is_bounded_at_any_size),
