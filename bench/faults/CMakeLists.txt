@@ -1,5 +1,5 @@
 # The tests add this folder too, for its quick mode.
-if(TARGET bench_faults OR NOT EXISTS ${PROJECT_SOURCE_DIR}/src/check/check.c)
+if(TARGET bench_faults)
   return()
 endif()
 

@@ -149,12 +149,15 @@ outcome *golden_of(const sample *call)
     return golden;
 }
 
-const ascq_verdict *verdict_on(const sample *call, const outcome *actual)
+const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool diagnoses)
 {
     static ascq_verdict verdict;
     const ascq_call checked = sample_call(call);
+    ascq_check_options options = ASCQ_CHECK_OPTIONS_INIT;
+    options.no_diagnosis = !diagnoses;
     ascq_error error;
-    if (ascq_check(&checked, actual->outputs, NULL, &call->options, &verdict, &error) != ASCQ_OK)
+    if (ascq_check(&checked, actual->outputs, &options, &call->options, &verdict, &error) !=
+        ASCQ_OK)
         give_up("%s", error.message);
     return &verdict;
 }

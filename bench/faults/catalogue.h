@@ -28,7 +28,7 @@ extern const family families[FAMILY_COUNT];
 typedef struct {
     bug bug;
     uint32_t families; /* Bit f: it is injected into family f. */
-    const char *id;    /* What ascq_check should call it; "" if that knows no such bug. */
+    const char *id;    /* What ascq_check should call it. */
     const char *words;
 } injected_bug;
 
@@ -45,7 +45,7 @@ sample *generated_call(const char *words, ascq_data_kind kind, uint64_t seed);
 outcome *golden_of(const sample *call);
 
 /* Valid until the next call. */
-const ascq_verdict *verdict_on(const sample *call, const outcome *actual);
+const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool diagnoses);
 
 /* Prints the time of a passing check over that of a run. False if one did not pass. */
 bool print_timings(void);

@@ -60,7 +60,7 @@ static double time_check(const sample *call, const outcome *actual)
     double best = INFINITY;
     for (int i = 0; i < REPEATS; i++) {
         const double start = cpu_seconds();
-        if (!verdict_on(call, actual)->passed)
+        if (!verdict_on(call, actual, true)->passed)
             return NAN;
         best = fmin(best, cpu_seconds() - start);
     }
