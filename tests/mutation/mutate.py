@@ -127,7 +127,7 @@ def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
     family = source.parent.name
     if source.name == "bounds.c":
-        return [["test_check_ranges"], ["test_check_random"]]
+        return [[f"test_check_{part}"] for part in ("ranges", "reports", "random", "matmuls")]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
     operators = "*matmul*" if family == "mc2" else family
     return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]

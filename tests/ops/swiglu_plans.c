@@ -75,6 +75,7 @@ TEST(attributes_must_suit_the_mode)
     expect_refusal(STATIC "dst_type_max=0", "dst_type_max is 0");
     expect_key(BLOCK "dst_type_max=0 clamp_limit=0.5", 1000, "SwigluGroupQuantPerf");
     expect_key(DYNAMIC "dst_type_max=0.5", 4000, "SwigluGroupQuantDynamicHifp8Kernel");
+    expect_refusal(BLOCK "dst_type=float32", "it must be float8_e4m3fn or float8_e5m2");
 }
 
 TEST(optional_inputs_must_fit_the_rows_and_groups)

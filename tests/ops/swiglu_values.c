@@ -74,6 +74,8 @@ TEST(rows_past_the_groups_are_unwritten_in_every_output)
                    "float8_e4m3fn[3,1]{448,448} float32[3,1]{1,2} float16[3,1]{448,896}");
     expect_outputs(BLOCK "group_index=int64[2]{1,9} x=float16[2,2]{32,14,32,28}",
                    "float8_e4m3fn[2,1]{448,448} float32[2,1]{1,2}");
+    expect_outputs(BLOCK "group_index=int64[1]{1} x=float16[2,2]{32,14,32,28}",
+                   "float8_e4m3fn[2,1]{448} float32[2,1]{1}");
 }
 
 TEST(an_mxfp8_code_is_rounded_up_and_covers_32_elements)
