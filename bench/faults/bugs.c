@@ -50,7 +50,7 @@ const injected_bug bugs[BUG_COUNT] = {
     {MISSING_WEIGHT,          S,         "missing_weight",            "the weight is ignored"},
     {MISSING_CLAMP,           S,         "missing_clamp",             "the clamp is ignored"},
     {GATE_CLAMPED_BELOW,      S,         "wrong_clamp",               "the gate is clamped below too"},
-    {FAST_SIGMOID,            S,         "imprecise_exp",             "exp has only 12 bits"},
+    {FAST_SIGMOID,            S,         "inaccurate_exp",            "exp has only 12 bits"},
     {NZ_READ_AS_ND,           Q,         "nz_as_nd",                  "FRACTAL_NZ is read as ND"},
     {NZ_NOT_REPACKED,         Q,         "nz_as_nd",                  "FRACTAL_NZ strips are not joined"},
     {OTHER_GROUP_FORM,        S|F,       "group_running_sums",        "counts and running sums are confused"},
