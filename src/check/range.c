@@ -18,8 +18,19 @@ static range corners(float a, float b, float c, float d)
     return hull(hull(only(a), only(b)), hull(only(c), only(d)));
 }
 
+/* Normal numbers of one sign, and nothing else: the usual case, in which nothing special happens.
+ */
+static bool is_plain(range set)
+{
+    return is_finite_range(set) && (set.low > FLT_MIN || set.high < -FLT_MIN);
+}
+
 range range_product(range a, range b)
 {
+    if (b.low == b.high && is_plain(b) && is_finite_range(a)) {
+        const float ends[] = {a.low * b.low, a.high * b.low};
+        return (range){ends[b.low < 0], ends[b.low > 0], false};
+    }
     range product = NO_VALUE;
     if (has_numbers(a) && has_numbers(b))
         product = corners(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high);
@@ -56,6 +67,12 @@ static range or_flushed(range a)
 
 range range_quotient(range a, range b)
 {
+    if (a.low == a.high && is_plain(a) && is_plain(b)) {
+        const float ends[] = {a.low / b.high, a.low / b.low};
+        const range quotient = {ends[a.low < 0], ends[a.low > 0], false};
+        if (is_plain(quotient))
+            return within_one_ulp(quotient);
+    }
     if (!has_numbers(a) || !has_numbers(b))
         return ONLY_NAN;
     a = or_flushed(a);

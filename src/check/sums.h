@@ -82,24 +82,38 @@ static inline double half_spacing(ascq_dtype dtype, double magnitude)
 }
 
 /* round_to for the two 16-bit dtypes, inline, since it is the innermost step. */
-static inline float round_to_half(ascq_dtype dtype, float value)
+ALWAYS_INLINE float round_to_half(ascq_dtype dtype, float value)
 {
-    if (!isfinite(value))
-        return value;
-    const double magnitude = fabsf(value);
-    const double rounder = half_spacing(dtype, magnitude) * 0x1p53;
-    const float rounded = (float)((magnitude + rounder) - rounder);
-    return copysignf(dtype == ASCQ_FLOAT16 && rounded > 65504.0f ? INFINITY : rounded, value);
+    const bool is_float16 = dtype == ASCQ_FLOAT16;
+    const float magnitude = fabsf(value);
+    if (is_float16 && !(magnitude >= 0x1p-14f && magnitude < 65520.0f))
+        return magnitude >= 65520.0f ? value * INFINITY
+                                     : copysignf((magnitude + 0.5f) - 0.5f, value);
+    const uint32_t bits = float_bits(value);
+    const uint32_t step = is_float16 ? BIT(13) : BIT(16);
+    return isnan(value) ? value : bits_float((bits + step / 2 - !(bits & step)) & ~(step - 1));
+}
+
+/* The code of a value that a 16-bit dtype holds. */
+static inline uint16_t half_code(ascq_dtype dtype, float value)
+{
+    const uint32_t bits = float_bits(value);
+    if (dtype == ASCQ_BFLOAT16 && !isnan(value))
+        return (uint16_t)(bits >> 16);
+    if (fabsf(value) >= 0x1p-14f && fabsf(value) < INFINITY)
+        return (uint16_t)((bits >> 16 & 0x8000) |
+                          (((bits & F32_MAGNITUDE) >> 13) - ((F32_BIAS - 15) << 10)));
+    return (uint16_t)encode(format_of(dtype), value, ASCQ_RINT, false);
 }
 
 /* The stored values of the float32s between two numbers. A sum of zero may have either sign. */
-static inline range stored_range(ascq_dtype dtype, double low, double high)
+ALWAYS_INLINE range stored_range(ascq_dtype dtype, double low, double high)
 {
     return (range){low == 0 ? -0.0f : round_to_half(dtype, (float)low),
                    high == 0 ? 0.0f : round_to_half(dtype, (float)high), false};
 }
 
-static inline range dot_range(ascq_dtype dtype, const dot_bound *dot, double radius)
+ALWAYS_INLINE range dot_range(ascq_dtype dtype, const dot_bound *dot, double radius)
 {
     if (isnan(dot->golden))
         return ONLY_NAN;

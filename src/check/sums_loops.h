@@ -40,6 +40,7 @@ ALWAYS_INLINE void survey_by(float *restrict values, size_t count, uint32_t *res
     uint32_t largest = seen->largest;
     uint32_t smallest = seen->smallest;
     uint32_t common = UINT32_MAX;
+#pragma omp simd reduction(max : largest) reduction(min : smallest, common)
     for (size_t i = 0; i < count; i++) {
         const uint32_t finite = -(uint32_t)((float_bits(values[i]) & F32_INFINITY) != F32_INFINITY);
         const uint32_t bits = float_bits(values[i]) & F32_MAGNITUDE & finite;
@@ -73,15 +74,19 @@ static void convert_terms(term_kind kind, panel_precision precision, const float
     float *floats = to;
     double *doubles = to;
     if (precision == PANEL_FLOAT && kind == TERM_SQUARES)
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             floats[i] = values[i] * values[i];
     else if (precision == PANEL_FLOAT)
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             floats[i] = fabsf(values[i]);
     else if (kind == TERM_VALUES)
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             doubles[i] = values[i];
     else
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             doubles[i] = kind == TERM_SQUARES ? (double)values[i] * values[i] : fabsf(values[i]);
 }
@@ -90,9 +95,11 @@ static void add_terms(panel_precision precision, const void *restrict values, si
                       double *restrict totals)
 {
     if (precision == PANEL_FLOAT)
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             totals[i] += ((const float *)values)[i];
     else
+#pragma omp simd
         for (size_t i = 0; i < count; i++)
             totals[i] += ((const double *)values)[i];
 }
@@ -100,6 +107,7 @@ static void add_terms(panel_precision precision, const void *restrict values, si
 static void follow_sums(const double *restrict sums, size_t count, float *restrict highest,
                         float *restrict lowest)
 {
+#pragma omp simd
     for (size_t i = 0; i < count; i++) {
         const float sum = (float)sums[i];
         highest[i] = sum > highest[i] ? sum : highest[i];

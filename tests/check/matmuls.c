@@ -127,9 +127,27 @@ TEST(a_16_bit_accumulator_fails_and_is_named)
     }
 }
 
+/* The small last term comes first, and the large ones that follow absorb it. */
+TEST(a_last_term_that_an_order_absorbs_is_not_lost)
+{
+    sample *sample = made_call("bfloat16", 1, 32, 3, ASCQ_DATA_DEFAULT, "default");
+    const ascq_tensor *a = sample->inputs[0];
+    const ascq_tensor *b = sample->inputs[1];
+    for (size_t i = 0; i < 32; i++) {
+        store_value(a, 3 * i, 0x1p30f);
+        store_value(a, 3 * i + 1, -0x1p30f);
+        store_value(b, i, 1.0f);
+        store_value(b, 32 + i, 1.0f);
+    }
+    assert_true(device_passes(sample, (device){FE_TONEAREST, 1, 0}, false));
+    assert_int_equal(verdict.outputs[0].admissible, 32 * 32);
+    sample_free(sample);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_last_term_that_an_order_absorbs_is_not_lost),
         cmocka_unit_test(biased_adders_pass_on_every_kind_of_data),
         cmocka_unit_test(only_the_statistical_test_sees_a_lost_term_of_a_long_sum),
         cmocka_unit_test(a_16_bit_accumulator_fails_and_is_named)};

@@ -1,6 +1,7 @@
 /* Ranges that were worked out on paper. For a >= 20, exp(-a) + 1 is 1, so the gate is a, 1 ulp up
  * or down. */
 #include "check/judged.h"
+#include "check/sums.h"
 #include "support/testing.h"
 
 #include <math.h>
@@ -181,9 +182,23 @@ TEST(the_range_of_t_reaches_the_peak)
     assert_first_range(0, 7, 7);
 }
 
+TEST(the_inline_rounding_is_that_of_the_formats)
+{
+    const ascq_dtype dtypes[] = {ASCQ_FLOAT16, ASCQ_BFLOAT16};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+        for (uint64_t top = 0; top >> 32 == 0; top += BIT(12))
+            for (uint32_t bits = (uint32_t)top - 1; bits != (uint32_t)top + 2; bits++) {
+                const uint32_t code =
+                    encode(format_of(dtypes[i]), bits_float(bits), ASCQ_RINT, false);
+                if (half_code(dtypes[i], round_to_half(dtypes[i], bits_float(bits))) != code)
+                    give_up("%s of the bits %X", ascq_dtype_name(dtypes[i]), bits);
+            }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_inline_rounding_is_that_of_the_formats),
         cmocka_unit_test(a_cast_has_only_the_goldens_bits_but_any_nan),
         cmocka_unit_test(another_order_of_ranks_fails_quant_all_reduce),
         cmocka_unit_test(a_division_moves_a_tie_but_nothing_two_ulps_from_it),

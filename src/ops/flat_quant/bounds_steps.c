@@ -71,8 +71,9 @@ static ascq_status first_product(flat_transform *transform, const void *x, const
             const dot_bound dot = dot_bound_at(&transform->facts, row, i);
             const range t = dot_range(
                 dtype, &dot, likely ? likely_radius(&dot, transform->spreads) : dot.proven);
-            transform->t[at] = (uint16_t)encode(format_of(dtype), dot.golden, ASCQ_RINT, false);
-            transform->t_errors[at] = error_of(t, round_to_half(dtype, dot.golden));
+            const float golden = round_to_half(dtype, dot.golden);
+            transform->t[at] = half_code(dtype, golden);
+            transform->t_errors[at] = error_of(t, golden);
             if (transform->is_one_row)
                 u[columns[i]] =
                     range_round(range_product(t, only(load_value(call->p1, 0))), ASCQ_FLOAT16);

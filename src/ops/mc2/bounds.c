@@ -139,7 +139,7 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
 static uint32_t note_golden(const mc2_judge *judge, int worker, const element_bounds *bounds)
 {
     note_widths(judge->checker, worker, MC2_C, bounds->golden, bounds->proven, bounds->likely);
-    return encode(format_of(judge->call.dtype), bounds->golden, ASCQ_RINT, false);
+    return half_code(judge->call.dtype, bounds->golden);
 }
 
 static bool tile_lacks_last_term(const mc2_judge *judge, matmul_tile at, int rank,

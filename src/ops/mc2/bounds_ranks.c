@@ -29,19 +29,22 @@ static range note_specials(enclosure *sum, ascq_dtype dtype, range partial)
                    lower_of(higher_of(partial.high, -top), top), false};
 }
 
-void enclose(enclosure *sum, ascq_dtype dtype, range partial)
+ALWAYS_INLINE void enclose_finite(enclosure *sum, range partial)
 {
-    if (!is_finite_range(partial))
-        partial = note_specials(sum, dtype, partial);
     sum->low += partial.low;
     sum->high += partial.high;
-    sum->positive += partial.high > 0 ? partial.high : 0;
-    sum->negative -= partial.low < 0 ? partial.low : 0;
+    sum->positive += partial.high / 2 + fabsf(partial.high) / 2; /* Without a branch on the sign. */
+    sum->negative += fabsf(partial.low) / 2 - partial.low / 2;
     sum->count += partial.low != 0 || partial.high != 0;
     if (sum->finest < INFINITY) {
         const float finest = partial.low == partial.high ? 1 / unit_of(partial.low) : INFINITY;
         sum->finest = finest > sum->finest ? finest : sum->finest;
     }
+}
+
+void enclose(enclosure *sum, ascq_dtype dtype, range partial)
+{
+    enclose_finite(sum, is_finite_range(partial) ? partial : note_specials(sum, dtype, partial));
 }
 
 /* How far all additions but the last can move the sum. `reach` becomes the factor by which the
@@ -61,7 +64,7 @@ static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *re
     return (sum->count - 2) * half_spacing(dtype, largest * *reach) + 0x1p-40 * largest;
 }
 
-static range range_between(const enclosure *sum, ascq_dtype dtype, double low, double high)
+ALWAYS_INLINE range range_between(const enclosure *sum, ascq_dtype dtype, double low, double high)
 {
     double reach;
     const double slack = early_roundings(sum, dtype, &reach);
@@ -86,25 +89,21 @@ range enclosed_range(const enclosure *sum, ascq_dtype dtype)
     return range_between(sum, dtype, sum->low, sum->high);
 }
 
-element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
-{
-    const range proven = dot_range(settings->dtype, dot, dot->proven);
-    return (element_bounds){
-        round_to_half(settings->dtype, dot->golden), proven,
-        settings->proof_only
-            ? proven
-            : dot_range(settings->dtype, dot, likely_radius(dot, settings->spreads))};
-}
-
 void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
 {
     const ascq_dtype dtype = settings->dtype;
     const element_bounds partial = bounds_of_dot(dot, settings);
-    enclose(&sum->proven, dtype, partial.proven);
-    enclose(&sum->likely, dtype, partial.likely);
+    if (is_finite_range(partial.proven)) {
+        enclose_finite(&sum->proven, partial.proven);
+        enclose_finite(&sum->likely, partial.likely);
+    } else {
+        enclose(&sum->proven, dtype, partial.proven);
+        enclose(&sum->likely, dtype, partial.likely);
+    }
     sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + partial.golden) : partial.golden;
     sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
     sum->last_partial = (float)dot->sum;
+    sum->worst_case += (float)dot->proven;
     sum->ranks++;
 
     const double rounding = half_spacing(dtype, larger(-partial.likely.low, partial.likely.high));

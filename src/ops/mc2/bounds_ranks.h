@@ -29,6 +29,7 @@ typedef struct {
     double walk;
     double variance;
     float last_terms; /* Each rank's last product, summed. */
+    float worst_case; /* The partials' proven radii, summed. */
     float last_partial;
     float golden;
     uint16_t ranks;
@@ -59,7 +60,15 @@ typedef struct {
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
 
 /* For an element that one rank computes alone. */
-element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings);
+ALWAYS_INLINE element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
+{
+    const range proven = dot_range(settings->dtype, dot, dot->proven);
+    return (element_bounds){
+        round_to_half(settings->dtype, dot->golden), proven,
+        settings->proof_only
+            ? proven
+            : dot_range(settings->dtype, dot, likely_radius(dot, settings->spreads))};
+}
 
 /* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms
  * than chance can put it. */

@@ -24,14 +24,30 @@ static bool is_new(uint8_t *seen, double centre)
     return !was_seen;
 }
 
+/* Each gain is half of what the squared error falls by if the term is taken as lost. */
+static bool gains_by_loss(const float *terms, double all_terms, const float *errors, size_t count,
+                          const sum_settings *settings)
+{
+    double total = 0;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double term = terms[i] - all_terms / (double)count;
+        const double gain = -term * (errors[i] + term / 2);
+        total += gain;
+        squares += gain * gain;
+    }
+    return total > settings->tail_spreads * sqrt(squares);
+}
+
 bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_matrix actual,
                      const sum_settings *settings)
 {
     float errors[MOST_SAMPLED];
+    float exact_errors[MOST_SAMPLED];
     float terms[MOST_SAMPLED];
     uint8_t seen[SEEN_BITS / 8] = {0};
     size_t count = 0;
-    double mean = 0;
+    double all_terms = 0;
     const size_t step = ceil_div(rows * columns, MOST_SAMPLED) | 1;
     for (size_t i = 0; i < rows * columns; i += step) {
         const uint32_t code =
@@ -40,20 +56,16 @@ bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_mat
         const rank_sum *sum = &sums[i];
         /* A sum that drifts has a bias which its terms can follow. */
         const bool drifts = sum->walk > sum->drift + settings->joint_spreads * sqrt(sum->variance);
+        /* Nor is it a bug to lose a term that one addition can absorb. */
+        const bool is_large = fabsf(sum->last_terms) * (float)settings->depth > 4 * sum->worst_case;
         errors[count] = value - sum->golden;
+        exact_errors[count] = (float)(value - sum->centre);
         terms[count] = sum->last_terms - (float)(sum->centre / (double)settings->depth);
-        if (isfinite(errors[count]) && isfinite(terms[count]) && !drifts &&
+        if (isfinite(errors[count]) && isfinite(terms[count]) && !drifts && is_large &&
             is_new(seen, sum->centre))
-            mean += terms[count++];
+            all_terms += terms[count++];
     }
-    /* Each gain is half of what the squared error falls by if the term is taken as lost. */
-    double total = 0;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double term = terms[i] - mean / (double)count;
-        const double gain = -term * (errors[i] + term / 2);
-        total += gain;
-        squares += gain * gain;
-    }
-    return total > settings->tail_spreads * sqrt(squares);
+    /* Data on ties can make either kind of error follow the term, but not both. */
+    return gains_by_loss(terms, all_terms, errors, count, settings) &&
+           gains_by_loss(terms, all_terms, exact_errors, count, settings);
 }
