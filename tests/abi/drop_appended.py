@@ -15,21 +15,25 @@ def growing_structs(tree):
             yield struct
 
 
+def field_names(struct):
+    return [field.get("name") for field in struct.findall("data-member/var-decl")]
+
+
 def main(baseline, current):
-    sizes = {
-        struct.get("name"): int(struct.get("size-in-bits"))
-        for struct in growing_structs(ElementTree.parse(baseline))
-        if struct.get("name") not in FIXED
-    }
+    olds = {old.get("name"): old for old in growing_structs(ElementTree.parse(baseline))}
     tree = ElementTree.parse(current)
     for struct in growing_structs(tree):
-        size = sizes.get(struct.get("name"))
-        if size is None or int(struct.get("size-in-bits")) <= size:
+        old = olds.get(struct.get("name"))
+        if old is None or struct.get("name") in FIXED:
             continue
-        struct.set("size-in-bits", str(size))
-        for member in struct.findall("data-member"):
-            if int(member.get("layout-offset-in-bits")) >= size:
+        kept = field_names(old)
+        if field_names(struct)[: len(kept)] != kept:
+            continue
+        # A field in the old struct's padding stays, as a change: old callers leave it undefined.
+        for member in struct.findall("data-member")[len(kept) :]:
+            if int(member.get("layout-offset-in-bits")) >= int(old.get("size-in-bits")):
                 struct.remove(member)
+                struct.set("size-in-bits", old.get("size-in-bits"))
     tree.write(current)
 
 

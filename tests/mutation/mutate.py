@@ -71,7 +71,9 @@ def mutants_of(source):
     for start, end, new in edits(code):
         mutated = text[:start] + new + text[end:]
         line = mutated[mutated.rfind("\n", 0, start) + 1 : mutated.index("\n", start)]
-        yield Mutant(source, mutated, f"{source.parent.name}/{source.name}: {' '.join(line.split())}")
+        yield Mutant(
+            source, mutated, f"{source.parent.name}/{source.name}: {' '.join(line.split())}"
+        )
 
 
 def choose(part, count):
@@ -102,7 +104,10 @@ class Builder:
     def succeeds(self, command, output):
         command = list(command)
         command[command.index("-o") + 1] = str(self.scratch / output)
-        return subprocess.run(command, cwd=self.build, capture_output=True, check=False).returncode == 0
+        return (
+            subprocess.run(command, cwd=self.build, capture_output=True, check=False).returncode
+            == 0
+        )
 
     def compile(self, mutant):
         entry = next(entry for entry in self.entries if entry["file"] == str(mutant.source))
@@ -127,7 +132,8 @@ def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
     family = source.parent.name
     if source.name == "bounds.c":
-        return [[f"test_check_{part}"] for part in ("ranges", "reports", "random", "matmuls")]
+        parts = ["ranges", "reports", "random"] + ["matmuls"] * (family == "mc2")
+        return [[f"test_check_{part}"] for part in parts]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
     operators = "*matmul*" if family == "mc2" else family
     return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]
@@ -158,7 +164,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder(options.build.resolve(), Path(scratch))
         for part in options.part or PARTS:
-            mutants = [m for m in choose(part, options.count) if re.search(options.matching, m.name)]
+            mutants = [
+                m for m in choose(part, options.count) if re.search(options.matching, m.name)
+            ]
             for source in {mutant.source for mutant in mutants}:
                 if fate(builder, Mutant(source, source.read_text(), "")) != "survived":
                     sys.exit(f"the tests fail with {source} unchanged")
