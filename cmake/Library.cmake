@@ -37,11 +37,9 @@ endfunction()
 
 # Each fast*.c is compiled once for each instruction set.
 macro(add_instruction_set isa)
-  if(tuned_sources)
-    add_library_objects(ascq_${isa} ${tuned_sources})
-    target_compile_definitions(ascq_${isa} PRIVATE TUNED_FOR=${isa} SIMD_BACK_END="simd/${isa}.h")
-    target_compile_options(ascq_${isa} PRIVATE ${ARGN})
-  endif()
+  add_library_objects(ascq_${isa} ${tuned_sources})
+  target_compile_definitions(ascq_${isa} PRIVATE TUNED_FOR=${isa} SIMD_BACK_END="simd/${isa}.h")
+  target_compile_options(ascq_${isa} PRIVATE ${ARGN})
 endmacro()
 
 set(objects)
@@ -59,11 +57,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_instruction_set(neon)
 endif()
 
-set(whole ${CMAKE_CURRENT_BINARY_DIR}/libascq_whole.o)
-add_custom_command(OUTPUT ${whole} DEPENDS ${objects} ${object_targets} COMMAND_EXPAND_LISTS
-  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects})
-add_library(ascq_internal STATIC EXCLUDE_FROM_ALL ${whole})
-set_target_properties(ascq_internal PROPERTIES LINKER_LANGUAGE C)
+add_library(ascq_internal STATIC EXCLUDE_FROM_ALL ${objects})
 target_link_libraries(ascq_internal PUBLIC ascq_settings ${dependencies})
 
 add_library(ascq SHARED ${objects})

@@ -18,10 +18,10 @@ bool cpu_has(ascq_isa isa);
 #define TUNED(name) JOIN_EXPANDED(name, TUNED_FOR)
 
 #if defined(__x86_64__)
-#define DECLARE_TUNED(type, name) __attribute__((weak)) extern type name##_avx2, name##_avx512
+#define DECLARE_TUNED(type, name) extern type name##_avx2, name##_avx512
 #define TUNED_ENTRIES(name) [ASCQ_AVX2] = &name##_avx2, [ASCQ_AVX512] = &name##_avx512
 #elif defined(__aarch64__)
-#define DECLARE_TUNED(type, name) __attribute__((weak)) extern type name##_neon
+#define DECLARE_TUNED(type, name) extern type name##_neon
 #define TUNED_ENTRIES(name) [ASCQ_NEON] = &name##_neon
 #else
 #define DECLARE_TUNED(type, name) extern type name##_untuned

@@ -20,9 +20,9 @@ extern const ascq_op ascend_quant_v2_op;
 extern const op_internals ascend_quant_v2_internals;
 extern const ascq_ascend_quant_v2_attrs ascend_quant_v2_defaults;
 extern const char *const quant_round_modes[];
-extern const struct op_data ascend_quant_v2_data __attribute__((weak));
-extern const struct op_bounds ascend_quant_v2_bounds __attribute__((weak));
-extern const struct op_faults ascend_quant_v2_faults __attribute__((weak));
+extern const struct op_data ascend_quant_v2_data;
+extern const struct op_bounds ascend_quant_v2_bounds;
+extern const struct op_faults ascend_quant_v2_faults;
 
 /* The values are those in the 950's key. */
 typedef enum {

@@ -8,9 +8,9 @@
 extern const ascq_op cast_op;
 extern const op_internals cast_internals;
 extern const ascq_cast_attrs cast_defaults;
-extern const struct op_data cast_data __attribute__((weak));
-extern const struct op_bounds cast_bounds __attribute__((weak));
-extern const struct op_faults cast_faults __attribute__((weak));
+extern const struct op_data cast_data;
+extern const struct op_bounds cast_bounds;
+extern const struct op_faults cast_faults;
 
 /* The target of a planned cast, with the defaults filled in. */
 encoding cast_encoding(const job *job);

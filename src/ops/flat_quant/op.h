@@ -24,9 +24,9 @@ enum {
 extern const ascq_op flat_quant_op;
 extern const op_internals flat_quant_internals;
 extern const ascq_flat_quant_attrs flat_quant_defaults;
-extern const struct op_data flat_quant_data __attribute__((weak));
-extern const struct op_bounds flat_quant_bounds __attribute__((weak));
-extern const struct op_faults flat_quant_faults __attribute__((weak));
+extern const struct op_data flat_quant_data;
+extern const struct op_bounds flat_quant_bounds;
+extern const struct op_faults flat_quant_faults;
 
 /* A planned call, in the terms of its arithmetic. */
 typedef struct {

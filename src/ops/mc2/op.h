@@ -26,9 +26,9 @@ extern const ascq_op matmul_all_reduce_op, all_gather_matmul_op, matmul_reduce_s
 extern const op_internals matmul_all_reduce_internals, all_gather_matmul_internals,
     matmul_reduce_scatter_internals;
 extern const ascq_mc2_attrs mc2_defaults;
-extern const struct op_data mc2_data __attribute__((weak));
-extern const struct op_bounds mc2_bounds __attribute__((weak));
-extern const struct op_faults mc2_faults __attribute__((weak));
+extern const struct op_data mc2_data;
+extern const struct op_bounds mc2_bounds;
+extern const struct op_faults mc2_faults;
 
 /* A planned call, in the terms of its arithmetic. The tensors are arrays, by rank. */
 typedef struct {
@@ -67,7 +67,7 @@ static inline half_matrix mc2_b(const mc2_call *call, int rank)
 void mc2_gather(const mc2_call *call);
 
 job_function mc2_reduce_reference, mc2_gather_reference;
-job_function mc2_reduce_distributed __attribute__((weak));
-job_function mc2_gather_distributed __attribute__((weak));
+job_function mc2_reduce_distributed;
+job_function mc2_gather_distributed;
 
 #endif

@@ -17,9 +17,9 @@ enum {
 extern const ascq_op quant_all_reduce_op;
 extern const op_internals quant_all_reduce_internals;
 extern const ascq_quant_all_reduce_attrs quant_all_reduce_defaults;
-extern const struct op_data quant_all_reduce_data __attribute__((weak));
-extern const struct op_bounds quant_all_reduce_bounds __attribute__((weak));
-extern const struct op_faults quant_all_reduce_faults __attribute__((weak));
+extern const struct op_data quant_all_reduce_data;
+extern const struct op_bounds quant_all_reduce_bounds;
+extern const struct op_faults quant_all_reduce_faults;
 
 /* A planned call, in the terms of its arithmetic. The tensors are arrays, by rank. */
 typedef struct {
@@ -54,6 +54,6 @@ static inline float reduce_scale(const ascq_tensor *scales, size_t index)
 void reduce_elements(const reduce_call *call, size_t begin, size_t end);
 
 job_function reduce_reference;
-job_function reduce_distributed __attribute__((weak));
+job_function reduce_distributed;
 
 #endif

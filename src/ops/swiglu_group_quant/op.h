@@ -25,9 +25,9 @@ enum {
 extern const ascq_op swiglu_group_quant_op;
 extern const op_internals swiglu_group_quant_internals;
 extern const ascq_swiglu_group_quant_attrs swiglu_group_quant_defaults;
-extern const struct op_data swiglu_group_quant_data __attribute__((weak));
-extern const struct op_bounds swiglu_group_quant_bounds __attribute__((weak));
-extern const struct op_faults swiglu_group_quant_faults __attribute__((weak));
+extern const struct op_data swiglu_group_quant_data;
+extern const struct op_bounds swiglu_group_quant_bounds;
+extern const struct op_faults swiglu_group_quant_faults;
 
 /* A planned call, in the terms of its arithmetic. Optional tensors may be NULL. */
 typedef struct {
