@@ -44,11 +44,11 @@ static void list(const job *job, diagnosis *diagnosis)
     const flat_call call = flat_call_of(job);
     consider_cast_faults(diagnosis, encoding_of(&call));
     consider_scale_faults(diagnosis, is_float4(&call));
-    if (!is_float4(&call)) {
+    if (!is_float4(&call))
         consider(diagnosis, (fault){MISSING_CLIP_RATIO, 0, 0}, "clip_ratio is ignored");
-        consider(diagnosis, (fault){SATURATION_MODE, 0, 0},
-                 "casts to float16 saturate, as on a device in saturation mode");
-    }
+    for (int keeps_nan = 0; keeps_nan < 2; keeps_nan++)
+        consider(diagnosis, (fault){SATURATION_MODE, keeps_nan, 0},
+                 "casts to 16 bits saturate, as on a device in saturation mode");
     if (call.group_list) {
         consider(diagnosis, (fault){GROUP_RUNNING_SUMS_FAULT, 0, 0}, "group_list is read as %s",
                  call.attrs.group_list_type ? "running sums, but it holds counts"
@@ -63,6 +63,9 @@ static void list(const job *job, diagnosis *diagnosis)
     consider_lost_tails(diagnosis, call.rows, IN_SECOND, " in P1 * t");
     consider_lost_tails(diagnosis, min_size(call.rows, call.columns), IN_FIRST | IN_SECOND,
                         " in both products");
+    for (int step = 16; step <= 64; step *= 2)
+        consider(diagnosis, (fault){LOST_K_TAIL, IN_FIRST | IN_SECOND, -step},
+                 "the tail of K is lost in both products: the last step of up to %d terms", step);
     consider_narrow_accumulators(diagnosis, max_size(call.rows, call.columns), call.x->dtype);
 }
 
@@ -105,6 +108,14 @@ static void load_factor(const faulty_token *token, const ascq_tensor *factor, bo
         token->factor[i] = load_value(factor, transposes ? i % side * side + i / side : i);
 }
 
+/* A negative amount is a step, the last of which is lost. */
+static size_t lost_terms(fault fault, int which, size_t depth)
+{
+    if (fault.kind != LOST_K_TAIL || !(fault.variant & which))
+        return 0;
+    return fault.amount < 0 ? (depth - 1) % (size_t)-fault.amount + 1 : (size_t)fault.amount;
+}
+
 /* out [M, N] = a [M, depth] * b [depth, N] */
 static void multiply(const faulty_token *token, fault fault, int which, const float *a,
                      const float *b, size_t depth, float *out)
@@ -114,8 +125,7 @@ static void multiply(const faulty_token *token, fault fault, int which, const fl
     const ascq_dtype kept = (ascq_dtype)fault.variant;
     const size_t step =
         is_narrow ? (size_t)(fault.amount < 0 ? -fault.amount : fault.amount) : depth;
-    const size_t end =
-        depth - (fault.kind == LOST_K_TAIL && fault.variant & which ? (size_t)fault.amount : 0);
+    const size_t end = depth - lost_terms(fault, which, depth);
     for (size_t row = 0; row < token->call.rows; row++, a += depth, out += columns) {
         memset(out, 0, columns * sizeof(float));
         for (size_t first = 0; first < end; first += step) {
