@@ -127,7 +127,7 @@ ALWAYS_INLINE range dot_range(ascq_dtype dtype, const dot_bound *dot, double rad
 static inline float unit_of(float value)
 {
     const uint32_t bits = float_bits(value) & F32_MAGNITUDE;
-    const uint32_t rest = bits & F32_FRACTION ? bits & (bits - 1) : 0;
+    const uint32_t rest = bits & (bits - 1) & -(uint32_t)((bits & F32_FRACTION) != 0);
     return bits ? bits_float(bits) - bits_float(rest) : INFINITY;
 }
 

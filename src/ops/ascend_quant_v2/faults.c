@@ -75,9 +75,9 @@ static void list(const job *job, diagnosis *diagnosis)
         list_scale_faults(&call, diagnosis);
     consider(diagnosis, (fault){DIVIDED_BY_SCALE, 0, 0}, "x is divided by the scale");
     const ascq_dtype halves[] = {ASCQ_FLOAT16, ASCQ_BFLOAT16};
-    for (size_t i = 0; i < COUNT_OF(halves); i++)
-        consider(diagnosis, (fault){HALF_PRECISION_ARITHMETIC, halves[i], 0},
-                 "the arithmetic is in %s, not float32", ascq_dtype_name(halves[i]));
+    for (int i = 0; i < 4; i++)
+        consider(diagnosis, (fault){HALF_PRECISION_ARITHMETIC, halves[i % 2], i / 2},
+                 "the arithmetic is in %s, not float32", ascq_dtype_name(halves[i % 2]));
 }
 
 static size_t channel_on_wrong_axis(const quant_call *call, int variant, size_t index)
@@ -116,10 +116,11 @@ static float faulty_scaled(const quant_call *call, fault fault, size_t index)
 {
     const ascq_dtype precision =
         fault.kind == HALF_PRECISION_ARITHMETIC ? (ascq_dtype)fault.variant : ASCQ_FLOAT32;
+    const ascq_dtype loaded = fault.amount ? ASCQ_FLOAT32 : precision;
     const bool adds = call->offset && fault.kind != MISSING_OFFSET;
     const float offset = adds ? faulty_parameter(call, fault, call->offset, index) : 0.0f;
-    float s = round_to(precision, faulty_parameter(call, fault, call->scale, index));
-    float x = round_to(precision, load_value(call->x, index));
+    float s = round_to(loaded, faulty_parameter(call, fault, call->scale, index));
+    float x = round_to(loaded, load_value(call->x, index));
     if (fault.kind == OFFSET_BEFORE_SCALE)
         x = x + offset;
     if (call->attrs.sqrt_mode && fault.kind != MISSING_SQRT_MODE) {
@@ -132,7 +133,7 @@ static float faulty_scaled(const quant_call *call, fault fault, size_t index)
         return fmaf(x, s, offset);
     const float v = round_to(precision, fault.kind == DIVIDED_BY_SCALE ? x / s : x * s);
     return adds && fault.kind != OFFSET_BEFORE_SCALE
-               ? round_to(precision, v + round_to(precision, offset))
+               ? round_to(precision, v + round_to(loaded, offset))
                : v;
 }
 

@@ -35,11 +35,10 @@ ALWAYS_INLINE void enclose_finite(enclosure *sum, range partial)
     sum->high += partial.high;
     sum->positive += partial.high / 2 + fabsf(partial.high) / 2; /* Without a branch on the sign. */
     sum->negative += fabsf(partial.low) / 2 - partial.low / 2;
-    sum->count += partial.low != 0 || partial.high != 0;
-    if (sum->finest < INFINITY) {
-        const float finest = partial.low == partial.high ? 1 / unit_of(partial.low) : INFINITY;
-        sum->finest = finest > sum->finest ? finest : sum->finest;
-    }
+    sum->count += (partial.low != 0) | (partial.high != 0);
+    const uint32_t unit =
+        float_bits(unit_of(partial.low)) & -(uint32_t)(partial.low == partial.high);
+    sum->fineness = (uint32_t)max_size(sum->fineness, F32_INFINITY - unit);
 }
 
 void enclose(enclosure *sum, ascq_dtype dtype, range partial)
@@ -55,7 +54,7 @@ static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *re
     const double largest = larger(sum->positive, sum->negative);
     *reach = 1.0;
     /* Multiples of one unit that fit the significand add exactly. */
-    if (sum->count <= 2 || largest * sum->finest * unit_roundoff <= 1)
+    if (sum->count <= 2 || largest * unit_roundoff <= bits_float(F32_INFINITY - sum->fineness))
         return 0.0;
     /* One factor more than there are roundings covers the float32 sums in `largest`. */
     double power = 1 + unit_roundoff;

@@ -10,7 +10,8 @@ typedef struct {
     double high;
     float positive; /* The most that those of one sign can add up to. */
     float negative;
-    float finest;   /* The reciprocal of a power of two that divides all; infinite if unknown. */
+    /* Infinity's bits less those of a power of two that divides all, or of 0 if none is known. */
+    uint32_t fineness;
     uint16_t count; /* Of those that can be other than zero. */
     uint16_t specials;
 } enclosure;
