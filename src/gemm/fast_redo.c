@@ -164,8 +164,7 @@ typedef struct {
 
 static void store_element(const tile_work *tile, size_t row, size_t column, float value)
 {
-    const encoding to = {format_of(tile->product->result), ASCQ_RINT, false};
-    store_encoded(tile->out, row * tile->out_stride + column, to, value);
+    store_result(tile->product, tile->out, row * tile->out_stride + column, value);
 }
 
 /* Adds the products from `k` on, as far as the buffers go, and stores the sums if that is all. */

@@ -153,7 +153,7 @@ ALWAYS_INLINE uint64_t round_carefully(ascq_dtype result, const strip *part)
             for (size_t lane = 0; lane < LANES; lane++)
                 open |= (uint64_t)(differ[lane] & 1) << (j + lane);
     }
-    return open & UINT64_MAX >> (STRIP - part->count);
+    return part->count < STRIP ? open & ((UINT64_C(1) << part->count) - 1) : open;
 }
 
 typedef enum {

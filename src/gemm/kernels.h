@@ -20,9 +20,9 @@ typedef struct {
 
 static inline void *arena_take(arena *from, size_t bytes)
 {
-    void *taken = from->memory ? from->memory + from->used : NULL;
+    const uintptr_t address = (uintptr_t)from->memory + from->used;
     from->used += round_up(bytes, CACHE_LINE);
-    return taken;
+    return (void *)address; /* NOLINT(*-int-to-ptr): an offset from NULL is no valid pointer. */
 }
 
 /* A weighted sum of each row, and the same sum of magnitudes, which bounds its rounding error. */

@@ -35,11 +35,10 @@ static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, si
 {
     if (is_tuned(isa, tile))
         return tuned[isa](isa, tile, out, stride, scratch);
-    const encoding to = {format_of(tile->result), ASCQ_RINT, false};
     for (size_t i = 0; i < tile->rows; i++)
         for (size_t j = 0; j < tile->columns; j++)
-            store_encoded(out, i * stride + j, to,
-                          exact_dot(&tile->a, i, &tile->b, j, tile->depth));
+            store_result(tile, out, i * stride + j,
+                         exact_dot(&tile->a, i, &tile->b, j, tile->depth));
     return ASCQ_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef ASCQ_GEMM_TILE_H
 #define ASCQ_GEMM_TILE_H
 
+#include "formats/element.h"
 #include "gemm/kernels.h"
 
 /* Open elements are settled a band of rows at a time. Those of one strip are redone together,
@@ -37,6 +38,14 @@ typedef struct {
     double *redo_columns;
     double *redo_levels;
 } tile_memory;
+
+static inline void store_result(const matmul *product, void *out, size_t index, float value)
+{
+    const format *result = product->result == ASCQ_FLOAT32   ? format_of(ASCQ_FLOAT32)
+                           : product->result == ASCQ_FLOAT16 ? format_of(ASCQ_FLOAT16)
+                                                             : format_of(ASCQ_BFLOAT16);
+    store_encoded(out, index, (encoding){result, ASCQ_RINT, false}, value);
+}
 
 /* Whole vectors, and a little more, so that rows do not meet in one set of the cache. */
 static inline size_t padded_stride(size_t count)

@@ -109,6 +109,8 @@ static void fill_lines(const operand *of, const void *data, size_t lines, size_t
 void fill_operands(const matmul *product, matrix_kind kind, uint64_t seed)
 {
     operand of = {kind, format_of(product->a.dtype), seed, false, product->depth};
+    if (!of.half)
+        abort();
     fill_lines(&of, product->a.data, product->rows, product->a.row_stride,
                product->a.column_stride);
     of.is_b = true;

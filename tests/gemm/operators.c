@@ -32,9 +32,11 @@ static void assert_same_bits(sample *call, const char *words, matrix_kind kind)
     sample_free(call);
 }
 
-/* Fills two row-major tensors as the operands of one product. Either may be NULL. */
+/* Fills two row-major tensors as the operands of one product. One may be NULL. */
 static void fill(const ascq_tensor *a, const ascq_tensor *b, matrix_kind kind, uint64_t seed)
 {
+    if (!a && !b)
+        give_up("there is no tensor to fill");
     const size_t depth = a ? last_dim(a) : row_count(b);
     const size_t columns = b ? last_dim(b) : 0;
     const ascq_dtype dtype = (a ? a : b)->dtype;
@@ -81,8 +83,8 @@ TEST(tiles_that_cut_across_bands_get_the_references_bits)
     for (size_t op = 0; op < COUNT_OF(collectives); op++) {
         check_mc2(collectives[op], "", 3, (product_shape){.rows = 1203, .columns = 9, .depth = 5},
                   3, 3);
-        check_mc2(collectives[op], "", 2, (product_shape){.rows = 6, .columns = 801, .depth = 5}, 2,
-                  2);
+        check_mc2(collectives[op], "", 2, (product_shape){.rows = 6, .columns = 1101, .depth = 5},
+                  2, 2);
     }
     check_mc2(collectives[0], "", 2, (product_shape){.rows = 70, .columns = 170, .depth = 200}, 2,
               3);

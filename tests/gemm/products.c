@@ -34,7 +34,7 @@ ascq_isa tuned_isa(void)
 void *computed(const matmul *product, ascq_isa isa, int threads)
 {
     const size_t bytes = product->rows * product->columns * ascq_dtype_bits(product->result) / 8;
-    void *out = malloc(bytes);
+    void *out = malloc(max_size(bytes, 1));
     assert_non_null(out);
     memset(out, 0xA5, bytes);
     ascq_error error = {0};
