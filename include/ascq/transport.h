@@ -12,7 +12,8 @@ typedef struct ascq_transport {
     int ranks;
     void *context;
     /* Sends to rank `to` while it receives from rank `from`, and returns true when both are done.
-     * Either size may be 0, and neither rank is this one. Only the calling thread uses it. */
+     * A size of 0 means no message that way, and the other rank may then make no call at all.
+     * Neither rank is this one. Only the calling thread uses it. */
     bool (*exchange)(void *context, int to, const void *sent, size_t sent_bytes, int from,
                      void *received, size_t received_bytes);
 } ascq_transport;
