@@ -201,8 +201,7 @@ ascq_status run_job(const job *job)
     const kernel_model *model = job->row->model;
     if (job->options.transport)
         return model->distributed(job);
-    job_function *fast = model->fast[job->runner.isa];
-    return (fast ? fast : model->reference)(job);
+    return (job->runner.isa == ASCQ_SCALAR ? model->reference : model->fast[job->runner.isa])(job);
 }
 
 static ascq_status name_operator(const job *job, ascq_status status)
