@@ -1,4 +1,4 @@
-/* The library's threads. No other file uses OpenMP. */
+/* The library's threads. No other file starts any. */
 #ifndef ASCQ_CORE_PARALLEL_H
 #define ASCQ_CORE_PARALLEL_H
 
