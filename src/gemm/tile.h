@@ -41,10 +41,8 @@ typedef struct {
 
 static inline void store_result(const matmul *product, void *out, size_t index, float value)
 {
-    const format *result = product->result == ASCQ_FLOAT32   ? format_of(ASCQ_FLOAT32)
-                           : product->result == ASCQ_FLOAT16 ? format_of(ASCQ_FLOAT16)
-                                                             : format_of(ASCQ_BFLOAT16);
-    store_encoded(out, index, (encoding){result, ASCQ_RINT, false}, value);
+    store_code(out, product->result == ASCQ_FLOAT32 ? 32 : 16, index,
+               encode(format_of(product->result), value, ASCQ_RINT, false));
 }
 
 /* Whole vectors, and a little more, so that rows do not meet in one set of the cache. */
