@@ -61,8 +61,9 @@ static bool calm_threads(int rounding, const thread_state states[THREADS])
     {
         /* libgomp ends the threads that a smaller team leaves over, and later starts new ones. */
         const thread_state before = states[omp_get_thread_num()];
-        is_unchanged = gettid() != before.id || (get_control() == before.control &&
-                       fegetround() == rounding && !fetestexcept(FE_ALL_EXCEPT));
+        is_unchanged =
+            gettid() != before.id || (get_control() == before.control && fegetround() == rounding &&
+                                      !fetestexcept(FE_ALL_EXCEPT));
         fesetenv(FE_DFL_ENV);
     }
     return is_unchanged;

@@ -8,10 +8,10 @@ enum {
     MOST_CODES = 1 << 16
 };
 
-static const ascq_dtype narrow_dtypes[] = {
-    ASCQ_FLOAT16,     ASCQ_BFLOAT16,    ASCQ_FLOAT8_E5M2, ASCQ_FLOAT8_E4M3FN,
-    ASCQ_FLOAT8_E8M0, ASCQ_HIFLOAT8,    ASCQ_FLOAT4_E2M1, ASCQ_FLOAT4_E1M2,
-    ASCQ_INT4,        ASCQ_INT8,        ASCQ_UINT8};
+static const ascq_dtype narrow_dtypes[] = {ASCQ_FLOAT16,       ASCQ_BFLOAT16,    ASCQ_FLOAT8_E5M2,
+                                           ASCQ_FLOAT8_E4M3FN, ASCQ_FLOAT8_E8M0, ASCQ_HIFLOAT8,
+                                           ASCQ_FLOAT4_E2M1,   ASCQ_FLOAT4_E1M2, ASCQ_INT4,
+                                           ASCQ_INT8,          ASCQ_UINT8};
 
 static uint32_t canonical_bits(double value)
 {
@@ -52,15 +52,24 @@ TEST(the_formats_have_their_published_extremes)
         ascq_dtype dtype;
         uint32_t code;
         double value;
-    } facts[] = {{ASCQ_FLOAT16, 0x7BFF, 65504},     {ASCQ_FLOAT16, 1, 0x1p-24},
-                 {ASCQ_BFLOAT16, 1, 0x1p-133},      {ASCQ_FLOAT32, 1, 0x1p-149},
-                 {ASCQ_FLOAT8_E5M2, 0x7B, 57344},   {ASCQ_FLOAT8_E5M2, 1, 0x1p-16},
-                 {ASCQ_FLOAT8_E4M3FN, 0x7E, 448},   {ASCQ_FLOAT8_E4M3FN, 1, 0x1p-9},
-                 {ASCQ_FLOAT8_E8M0, 0xFE, 0x1p127}, {ASCQ_FLOAT8_E8M0, 0, 0x1p-127},
-                 {ASCQ_HIFLOAT8, 0x6E, 32768},      {ASCQ_HIFLOAT8, 1, 0x1p-22},
-                 {ASCQ_HIFLOAT8, 0x08, 1},          {ASCQ_HIFLOAT8, 0xEF, -INFINITY},
-                 {ASCQ_FLOAT4_E2M1, 7, 6},          {ASCQ_FLOAT4_E1M2, 7, 1.75},
-                 {ASCQ_INT32, 0x7FFFFFFF, INT32_MAX}, {ASCQ_INT32, 0x80000000, INT32_MIN}};
+    } facts[] = {{ASCQ_FLOAT16, 0x7BFF, 65504},
+                 {ASCQ_FLOAT16, 1, 0x1p-24},
+                 {ASCQ_BFLOAT16, 1, 0x1p-133},
+                 {ASCQ_FLOAT32, 1, 0x1p-149},
+                 {ASCQ_FLOAT8_E5M2, 0x7B, 57344},
+                 {ASCQ_FLOAT8_E5M2, 1, 0x1p-16},
+                 {ASCQ_FLOAT8_E4M3FN, 0x7E, 448},
+                 {ASCQ_FLOAT8_E4M3FN, 1, 0x1p-9},
+                 {ASCQ_FLOAT8_E8M0, 0xFE, 0x1p127},
+                 {ASCQ_FLOAT8_E8M0, 0, 0x1p-127},
+                 {ASCQ_HIFLOAT8, 0x6E, 32768},
+                 {ASCQ_HIFLOAT8, 1, 0x1p-22},
+                 {ASCQ_HIFLOAT8, 0x08, 1},
+                 {ASCQ_HIFLOAT8, 0xEF, -INFINITY},
+                 {ASCQ_FLOAT4_E2M1, 7, 6},
+                 {ASCQ_FLOAT4_E1M2, 7, 1.75},
+                 {ASCQ_INT32, 0x7FFFFFFF, INT32_MAX},
+                 {ASCQ_INT32, 0x80000000, INT32_MIN}};
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         assert_true(ascq_decode(facts[i].dtype, facts[i].code) == facts[i].value);
 }

@@ -70,7 +70,8 @@ static void check_round_trip(dice *dice, sample *owner)
     ascq_tensor nz = given.nd;
     nz.layout = ASCQ_FRACTAL_NZ;
     assert_int_equal(ascq_nz_bytes(&nz, strip, &nz.bytes, NULL), ASCQ_OK);
-    assert_int_equal(nz.bytes * 8, shape[0] * given.strips * given.padded_rows * given.width * bits);
+    assert_int_equal(nz.bytes * 8,
+                     shape[0] * given.strips * given.padded_rows * given.width * bits);
     nz.data = memset(pool_take(&owner->memory, nz.bytes), 0xA5, nz.bytes);
     assert_int_equal(ascq_convert_layout(&given.nd, &nz, strip, NULL), ASCQ_OK);
     check_storage(&given, nz.data);

@@ -120,7 +120,7 @@ void fill_operands(const matmul *product, matrix_kind kind, uint64_t seed)
 
 static half_matrix new_matrix(ascq_dtype dtype, size_t rows, size_t columns, bool transposed)
 {
-    const char *memory = malloc(rows * columns * sizeof(uint16_t) + 1);
+    const char *memory = calloc(rows * columns * sizeof(uint16_t) + 1, 1);
     if (!memory)
         abort();
     return (half_matrix){memory + 1, dtype, transposed ? 1 : columns, transposed ? rows : 1};

@@ -131,8 +131,7 @@ TEST(scale_i_belongs_to_index_i_along_the_axis)
     expect_outputs(CUBE "x=float16[2,2,1]{1,2,3,4} axis=-2", "int8[2,2,1]{10,40,30,80}");
 }
 
-#define SQRT                                                                                       \
-    "ascend_quant_v2 sqrt_mode=true x=float32[2,2]{4*0x1p-137} scale=float32[2]{2*0x1p70} "
+#define SQRT "ascend_quant_v2 sqrt_mode=true x=float32[2,2]{4*0x1p-137} scale=float32[2]{2*0x1p70} "
 
 TEST(only_the_950_squares_the_scale_first_and_not_per_head)
 {

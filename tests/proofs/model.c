@@ -38,7 +38,8 @@ ALWAYS_INLINE void encode_by_kind(format target, ascq_rounding rounding, uint32_
     /* NOLINTEND(bugprone-branch-clone) */
 }
 
-__attribute__((flatten)) void model_codes(cast_mode mode, uint32_t first_bits, uint32_t codes[2][CHUNK])
+__attribute__((flatten)) void model_codes(cast_mode mode, uint32_t first_bits,
+                                          uint32_t codes[2][CHUNK])
 {
     const format target = *format_of(mode.dtype);
 #pragma GCC unroll 8
