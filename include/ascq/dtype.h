@@ -31,7 +31,7 @@ typedef enum ascq_rounding {
     ASCQ_FLOOR = 3,
     ASCQ_CEIL = 4,
     ASCQ_TRUNC = 5,
-    ASCQ_ODD = 6,   /* An inexact value takes the neighbour whose code is odd. */
+    ASCQ_ODD = 6,   /* Between two codes, the odd one. */
     ASCQ_HYBRID = 7 /* HiFloat8 only: ASCQ_ROUND near 1, else steered by the input's low bits. */
 } ascq_rounding;
 

@@ -130,9 +130,7 @@ static void quantize_int4(enclosure *u, size_t token)
     const float peak = range.least < range.most
                            ? settle_peak(INT4_BY_PRODUCT, u, 0, u->size, range.least)
                            : range.most;
-    const float clip_ratio = u->call->attrs.clip_ratio;
-    const float multiplier = peak != 0.0f ? (INT4_TOP / clip_ratio) / peak : INT4_TOP;
-    store_value(u->call->quant_scale, token, (peak * clip_ratio) / INT4_TOP);
+    const float multiplier = flat_store_int4_scale(u->call, token, peak);
     store_token(INT4_BY_PRODUCT, u, token, &multiplier);
 }
 
@@ -143,8 +141,7 @@ static void quantize_one_row(enclosure *u, size_t token)
     for (size_t i = 0; i < u->size; i++)
         u->low[i] = u->high[i] = u->t_values[i] * p;
     const float peak = find_peak_range(INT4_BY_QUOTIENT, u, 0, u->size).most;
-    const float scale = peak * (u->call->attrs.clip_ratio / INT4_TOP);
-    store_value(u->call->quant_scale, token, scale);
+    const float scale = flat_store_one_row_scale(u->call, token, peak);
     store_token(INT4_BY_QUOTIENT, u, token, &scale);
 }
 

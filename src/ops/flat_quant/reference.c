@@ -57,16 +57,27 @@ static void store_int4(const flat_call *call, size_t index, float value)
     store_encoded(call->out->data, index, to, round_to(ASCQ_FLOAT16, value));
 }
 
+float flat_store_int4_scale(const flat_call *call, size_t token, float peak)
+{
+    const float clip_ratio = call->attrs.clip_ratio;
+    store_value(call->quant_scale, token, (peak * clip_ratio) / INT4_TOP);
+    return peak != 0.0f ? (INT4_TOP / clip_ratio) / peak : INT4_TOP;
+}
+
 /* Keys 1 to 4. The kernel stores u as float16 even for bfloat16 input, so it can overflow here. */
 static void quantize_int4(const flat_call *call, token token)
 {
     second_product(call, token, ASCQ_FLOAT16);
-    const float clip_ratio = call->attrs.clip_ratio;
-    const float peak = max_abs(token.u, token.size);
-    const float multiplier = peak != 0.0f ? (INT4_TOP / clip_ratio) / peak : INT4_TOP;
-    store_value(call->quant_scale, token.index, (peak * clip_ratio) / INT4_TOP);
+    const float multiplier = flat_store_int4_scale(call, token.index, max_abs(token.u, token.size));
     for (size_t i = 0; i < token.size; i++)
         store_int4(call, token.index * token.size + i, token.u[i] * multiplier);
+}
+
+float flat_store_one_row_scale(const flat_call *call, size_t token, float peak)
+{
+    const float scale = peak * (call->attrs.clip_ratio / INT4_TOP);
+    store_value(call->quant_scale, token, scale);
+    return scale;
 }
 
 /* Key 5. P1 is one number, and this kernel divides where the others multiply. */
@@ -76,8 +87,7 @@ static void quantize_one_row(const flat_call *call, token token)
     const float p = load_value(call->p1, 0);
     for (size_t i = 0; i < token.size; i++)
         token.u[i] = round_to(ASCQ_FLOAT16, decode(half, load_code(token.t, 16, i)) * p);
-    const float scale = max_abs(token.u, token.size) * (call->attrs.clip_ratio / INT4_TOP);
-    store_value(call->quant_scale, token.index, scale);
+    const float scale = flat_store_one_row_scale(call, token.index, max_abs(token.u, token.size));
     for (size_t i = 0; i < token.size; i++)
         store_int4(call, token.index * token.size + i, token.u[i] / scale);
 }

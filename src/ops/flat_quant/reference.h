@@ -6,6 +6,11 @@
 
 #define INT4_TOP 7.0f
 
+/* Each stores an int4 token's scale, from its peak. Keys 1 to 4 then multiply by the result, and
+ * key 5 divides by it. */
+float flat_store_int4_scale(const flat_call *call, size_t token, float peak);
+float flat_store_one_row_scale(const flat_call *call, size_t token, float peak);
+
 /* The scale of a float4 block, from the largest magnitude of its bfloat16 values. */
 mx_scale flat_mxfp4_scale(const flat_call *call, float peak);
 

@@ -13,7 +13,7 @@ static float product(const mc2_call *call, int a_rank, int b_rank, size_t elemen
     return round_to(call->dtype, exact_dot(&a, element / call->n, &b, element % call->n, call->k));
 }
 
-/* Ranks add with atomics in the 16-bit dtype. The sum starts as the first partial, not as zero. */
+/* Ranks add with atomics in the 16-bit dtype. No zero is added first, so -0 can stay. */
 static float ring_sum(const mc2_call *call, int first, size_t element)
 {
     float sum = product(call, first, first, element);

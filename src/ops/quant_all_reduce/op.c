@@ -20,7 +20,7 @@ static const ascq_attr_info attributes[] = {
 };
 
 const ascq_op quant_all_reduce_op = {"quant_all_reduce",
-                                     "every rank gets the sum of all ranks' dequantized data",
+                                     "dequantizes each rank's data, and gives all ranks the sum",
                                      true,
                                      ASCQ_ASCEND950,
                                      TABLE(inputs),

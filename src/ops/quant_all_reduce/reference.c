@@ -1,6 +1,6 @@
 #include "ops/quant_all_reduce/op.h"
 
-/* A rank starts with its own data and goes round the ring, so ranks can differ. */
+/* The order of the terms depends on the rank, and so can the last place of the sum. */
 static float ring_sum(const reduce_call *call, int rank, size_t element)
 {
     const size_t scale_index = reduce_scale_index(call, element);

@@ -134,7 +134,7 @@ static ascq_status plan_hifloat8(job *job, const swiglu_call *call, const char *
     if (!(call->attrs.dst_type_max > 0.0f))
         return refuse(job->error, "dst_type_max is %s, but %s it must be above 0",
                       float_text(call->attrs.dst_type_max).chars, when);
-    /* The host checks neither, but the kernel misreads unaligned rows and overruns on long ones. */
+    /* These pass the vendor's host. On the device they are misread, or overrun a buffer. */
     const size_t multiple = HIFLOAT8_ROW_BITS / (size_t)ascq_dtype_bits(call->x->dtype);
     if (call->hidden % multiple || call->hidden > HIFLOAT8_MAX_HIDDEN)
         TRY(hardware_limit(
