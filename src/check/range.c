@@ -1,8 +1,6 @@
 /* Rounding is monotonic, so a step's extremes lie where its operands have theirs. */
 #include "check/range.h"
 
-#include <float.h>
-
 static bool has_zero(range set)
 {
     return has_numbers(set) && set.low <= 0.0f && set.high >= 0.0f;
@@ -61,11 +59,10 @@ range within_one_ulp(range a)
 
 static range or_flushed(range a)
 {
-    const bool has_subnormal = a.low < FLT_MIN && a.high > -FLT_MIN && (a.low != 0 || a.high != 0);
-    return has_subnormal ? hull(a, (range){-0.0f, 0.0f, false}) : a;
+    return has_subnormal(a) ? hull(a, ANY_ZERO) : a;
 }
 
-range range_quotient(range a, range b)
+range range_unflushed_quotient(range a, range b)
 {
     if (a.low == a.high && is_plain(a) && is_plain(b)) {
         const float ends[] = {a.low / b.high, a.low / b.low};
@@ -75,18 +72,23 @@ range range_quotient(range a, range b)
     }
     if (!has_numbers(a) || !has_numbers(b))
         return ONLY_NAN;
-    a = or_flushed(a);
-    b = or_flushed(b);
     if (signbit(b.low) && !signbit(b.high))
         return ANY_VALUE;
     range quotient = corners(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high);
     quotient.has_nan |= a.has_nan || b.has_nan || (has_zero(a) && has_zero(b));
+    if (a.low == 0 && a.high == 0) /* Nothing is rounded. */
+        return quotient;
     if (has_numbers(quotient) && is_finite_range(a) && !has_zero(b)) {
         /* An overflow may be the largest number, 1 ulp up. */
         quotient.low = lower_of(quotient.low, FLT_MAX);
         quotient.high = higher_of(quotient.high, -FLT_MAX);
     }
-    return or_flushed(within_one_ulp(quotient));
+    return within_one_ulp(quotient);
+}
+
+range range_quotient(range a, range b)
+{
+    return or_flushed(range_unflushed_quotient(or_flushed(a), or_flushed(b)));
 }
 
 range range_magnitude(range a)

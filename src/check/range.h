@@ -5,6 +5,8 @@
 
 #include "formats/element.h"
 
+#include <float.h>
+
 /* The numbers from `low` to `high`, with -0 just below +0; none if `low` is the higher. */
 typedef struct {
     float low;
@@ -14,6 +16,7 @@ typedef struct {
 
 #define NO_VALUE ((range){INFINITY, -INFINITY, false})
 #define ONLY_NAN ((range){INFINITY, -INFINITY, true})
+#define ANY_ZERO ((range){-0.0f, 0.0f, false})
 #define ANY_VALUE ((range){-INFINITY, INFINITY, true})
 
 /* Orders numbers as ranges do. Neighbours differ by 1. */
@@ -68,6 +71,14 @@ range range_plus(range a, float addend);
 
 /* Within 1 ulp, and subnormal operands and results may be flushed. */
 range range_quotient(range a, range b);
+
+/* The same if nothing is flushed. */
+range range_unflushed_quotient(range a, range b);
+
+static inline bool has_subnormal(range a)
+{
+    return a.low < FLT_MIN && a.high > -FLT_MIN && (a.low != 0 || a.high != 0);
+}
 
 /* Adds the values 1 ulp away from each finite one. */
 range within_one_ulp(range a);

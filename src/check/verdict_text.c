@@ -1,4 +1,6 @@
 /* A verdict as lines for people. */
+#include "check/verdict_text.h"
+
 #include "check/where.h"
 #include "core/float_env.h"
 #include "core/tensor.h"
@@ -73,6 +75,10 @@ static void print_finding(page *page, const ascq_verdict *verdict,
     else
         print(page, "%s [%s, %s]", finding->test == ASCQ_TEST_RANGE ? "range" : "statistical range",
               value_text(dtype, finding->low).chars, value_text(dtype, finding->high).chars);
+    /* The golden's order of ranks may overflow where others do not. */
+    if (finding->test != ASCQ_TEST_AGREEMENT && verdict->ranks > 1 && isinf(finding->golden) &&
+        finding->golden != finding->low && finding->golden != finding->high)
+        print(page, " or an overflow");
     print(page, "\n         from %s\n", finding->inputs);
 }
 
@@ -81,7 +87,8 @@ static void print_widths(page *page, const ascq_output_verdict *output)
     if (output->range_width < 0)
         return;
     if (output->range_width == 0) {
-        print(page, "  ranges: no width, so the bits must be the golden's\n");
+        print(page,
+              "  ranges: no width, so the bits must be the golden's, but for the sign of zero\n");
         return;
     }
     print(page, "  ranges: +-%s of the RMS in the worst case; ",
@@ -91,6 +98,8 @@ static void print_widths(page *page, const ascq_output_verdict *output)
     else
         print(page, "+-%s in the statistical test\n",
               percent_text(output->statistical_width).chars);
+    if (tests_little(output))
+        print(page, "  warning: %s\n", TESTS_LITTLE);
 }
 
 static void print_errors(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)

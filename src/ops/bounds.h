@@ -24,6 +24,14 @@ static inline bool looks_saturated(ascq_dtype dtype, float golden, float value)
 #define INFERRED_NO_SATURATION "casts to floats do not saturate (the device is in INF_NAN mode)"
 #define INFERRED_HYBRID "hybrid rounding moves a value that HiFloat8 holds exactly up one code"
 
+/* The `inferred_step` of an operator that has no other. */
+static inline const char *inferred_saturation(const job *job, place at, float golden, float value)
+{
+    return looks_saturated(job->plan.outputs[at.output].dtype, golden, value)
+               ? INFERRED_NO_SATURATION
+               : NULL;
+}
+
 /* Whether `value` is wrong only because hybrid rounding does not leave an exact one alone. */
 static inline bool rests_on_hybrid(encoding to, float uncast, float value)
 {

@@ -159,6 +159,76 @@ TEST(an_order_may_overflow_only_if_its_terms_can)
         "bfloat16[1,1]{#7FC0}", NULL));
 }
 
+TEST(nothing_passes_between_a_sum_and_its_overflows)
+{
+    const char *four =
+        "matmul_all_reduce ranks=4 a=float16[1,1]{200|200|-200|-200} b=float16[1,1]{200}";
+    assert_true(judge_words(four, "float16[1,1]{0}", NULL));
+    assert_true(judge_words(four, "float16[1,1]{#7C00}", NULL));
+    assert_true(judge_words(four, "float16[1,1]{#FC00}", NULL));
+    assert_false(judge_words(four, "float16[1,1]{#7E00}", NULL));
+    judge_words(four, "float16[1,1]{12344}", NULL);
+    assert_first_range(0, 0, 0);
+    assert_non_null(strstr(verdict_words(), "] or an overflow\n"));
+    judge_words("matmul_all_reduce ranks=3 a=float16[1,1]{200|200|-200} b=float16[1,1]{200}",
+                "float16[1,1]{49984}", NULL);
+    assert_first_range(0, 40000, 40000);
+    /* Two of 2^127 exceed float32 too. */
+    const char *wide =
+        "matmul_all_reduce ranks=4 a=bfloat16[1,1]{#7F00|#7F00|#FF00|#FF00} b=bfloat16[1,1]{1}";
+    assert_true(judge_words(wide, "bfloat16[1,1]{#FF80}", NULL));
+    judge_words(wide, "bfloat16[1,1]{1}", NULL);
+    assert_first_range(0, 0, 0);
+}
+
+TEST(an_infinite_partial_and_an_overflow_the_other_way_make_nan)
+{
+    const char *call =
+        "matmul_all_reduce ranks=3 a=float16[1,1]{400|-200|-200} b=float16[1,1]{200}";
+    assert_true(judge_words(call, "float16[1,1]{#7C00}", NULL));
+    assert_true(judge_words(call, "float16[1,1]{#7E00}", NULL));
+    assert_false(judge_words(call, "float16[1,1]{#FC00}", NULL));
+    assert_false(judge_words(call, "float16[1,1]{0}", NULL));
+}
+
+TEST(a_saturated_quant_all_reduce_rests_on_an_inferred_step)
+{
+    const char *call = "quant_all_reduce ranks=2 no_hardware_limits=1 output_dtype=float16 "
+                       "x=int8[1,1]{100} scales=float32[1,1]{1000}";
+    assert_false(judge_words(call, "float16[1,1]{65504}", NULL));
+    assert_non_null(strstr(verdict.inferred_step, "do not saturate"));
+    assert_false(judge_words(call, "float16[1,1]{1}", NULL));
+    assert_string_equal(verdict.inferred_step, "");
+}
+
+TEST(the_goldens_codes_fail_under_the_scale_of_a_flushed_gate)
+{
+    /* v is 2^-130 / 2 * 2^127 = 1/16, or 0 if flushed: then the scale is 1e-4 / 448. */
+    const char *block = "swiglu_group_quant no_hardware_limits=1 x=bfloat16[1,2]{#0008,#7F00}";
+    const char *least = "float32[1,1]{#346FACAD}";
+    assert_true(judge_words(block, "float8_e4m3fn[1,1]{448}", "float32[1,1]{#39124925}"));
+    assert_true(judge_words(block, "float8_e4m3fn[1,1]{0}", least));
+    judge_words(block, "float8_e4m3fn[1,1]{448}", least);
+    assert_first_range(0, 0, 0);
+    /* Here it is 1e-8 / 16. */
+    const char *group = "swiglu_group_quant quant_mode=3 dst_type_max=16 no_hardware_limits=1 "
+                        "x=bfloat16[2]{#0008,#7F00}";
+    assert_true(judge_words(group, "hifloat8[1]{16}", "float32[1]{0.00390625}"));
+    assert_true(judge_words(group, "hifloat8[1]{0}", "float32[1]{#302BCC77}"));
+    assert_false(judge_words(group, "hifloat8[1]{16}", "float32[1]{#302BCC77}"));
+    assert_int_equal(verdict.outputs[1].wrong, 0);
+}
+
+TEST(a_gate_of_zero_is_exact_so_a_minus_zero_fails)
+{
+    const char *calls[] = {"swiglu_group_quant no_hardware_limits=1 x=float16[1,2]{0,-1}",
+                           MX "x=float16[1,2]{0,-1}"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        assert_true(judge_words(calls[i], "float8_e4m3fn[1,1]{#00}", NULL));
+        assert_false(judge_words(calls[i], "float8_e4m3fn[1,1]{#80}", NULL));
+    }
+}
+
 TEST(the_gathered_matrix_is_exact)
 {
     const char *call =
@@ -210,6 +280,11 @@ int main(void)
         cmocka_unit_test(cancellation_leaves_an_ulp_of_the_largest_sum_for_each_addition),
         cmocka_unit_test(ranks_may_add_in_any_order_but_must_agree),
         cmocka_unit_test(an_order_may_overflow_only_if_its_terms_can),
+        cmocka_unit_test(nothing_passes_between_a_sum_and_its_overflows),
+        cmocka_unit_test(an_infinite_partial_and_an_overflow_the_other_way_make_nan),
+        cmocka_unit_test(a_saturated_quant_all_reduce_rests_on_an_inferred_step),
+        cmocka_unit_test(the_goldens_codes_fail_under_the_scale_of_a_flushed_gate),
+        cmocka_unit_test(a_gate_of_zero_is_exact_so_a_minus_zero_fails),
         cmocka_unit_test(the_gathered_matrix_is_exact),
         cmocka_unit_test(the_range_of_t_reaches_the_peak)};
     return cmocka_run_group_tests(tests, NULL, NULL);

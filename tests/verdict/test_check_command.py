@@ -220,3 +220,18 @@ def test_bad_arguments_are_named(ascq, two_outputs):
         ("--actual device --criterion cosinus", '"cosine"'),
     ]:
         assert cause in ascq.refusal("check", "case", *words.split())
+
+
+@pytest.mark.parametrize(
+    ("ranks", "data", "warns"),
+    [(256, "default", True), (256, "exact", False), (2, "default", False)],
+)
+def test_ranges_that_let_zeros_pass_get_a_warning(ascq, ranks, data, warns):
+    shapes = ("a=bfloat16:4x64", "b=bfloat16:64x8")
+    ascq("gen", "matmul_all_reduce", *shapes, "--ranks", ranks, "--data", data, "--out", "case")
+    np.zeros(4 * 8, "u2").tofile(ascq.folder / "zeros.bin")
+    words = ("check", "case", "--actual", "zeros.bin")
+    status = 0 if warns else 1
+    assert ("test little" in ascq(*words, status=status).stdout) == warns
+    warnings = ascq.json(*words, status=status)["warnings"]
+    assert any("--data exact" in warning for warning in warnings) == warns

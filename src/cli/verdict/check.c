@@ -1,3 +1,4 @@
+#include "check/verdict_text.h"
 #include "cli/verdict/criteria.h"
 #include "cli/verdict/junit.h"
 #include "cli/verdict/report.h"
@@ -134,6 +135,14 @@ static void warn_of_goldens(test_case *test, const check_report *report)
                         report->files[i].chars);
 }
 
+static void warn_of_widths(test_case *test, const ascq_verdict *verdict)
+{
+    for (int i = 0; i < verdict->output_count; i++)
+        if (tests_little(&verdict->outputs[i]))
+            add_warning(&test->warnings, WARNING_DEGENERATE, "%s: %s", verdict->outputs[i].name,
+                        TESTS_LITTLE);
+}
+
 /* A test for each output, and a skipped one for what went unchecked. */
 static ascq_status write_junit(const invocation *call, const ascq_verdict *verdict,
                                const char *lines, const char *file)
@@ -196,6 +205,8 @@ static ascq_status run(invocation *call)
         return status;
 
     warn_of_goldens(&test, &report);
+    if (call->json) /* The text says so itself. */
+        warn_of_widths(&test, &report.verdict);
     char *lines = report_text(&report);
     status = lines ? deliver(call, &test, &report, lines)
                    : fail(call->error, ASCQ_NO_MEMORY, "out of memory");

@@ -178,11 +178,4 @@ static void describe(const job *job, place at, text *inputs)
     }
 }
 
-static const char *inferred_step(const job *job, place at, float golden, float value)
-{
-    return looks_saturated(job->plan.outputs[at.output].dtype, golden, value)
-               ? INFERRED_NO_SATURATION
-               : NULL;
-}
-
-const struct op_bounds mc2_bounds = {judge, describe, inferred_step};
+const struct op_bounds mc2_bounds = {judge, describe, inferred_saturation};

@@ -51,7 +51,9 @@ void enclose(enclosure *sum, ascq_dtype dtype, range partial)
 static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *reach)
 {
     const double unit_roundoff = half_spacing(dtype, 1.0);
-    const double largest = larger(sum->positive, sum->negative);
+    const double top = largest_of(dtype);
+    const double total = smaller(larger(sum->positive, sum->negative), sum->count * top);
+    const double largest = smaller(total, top); /* In an order that does not overflow. */
     *reach = 1.0;
     /* Multiples of one unit that fit the significand add exactly. */
     if (sum->count <= 2 || largest * unit_roundoff <= bits_float(F32_INFINITY - sum->fineness))
@@ -60,30 +62,33 @@ static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *re
     double power = 1 + unit_roundoff;
     for (unsigned rest = sum->count; rest; rest /= 2, power *= power)
         *reach *= rest % 2 ? power : 1;
-    return (sum->count - 2) * half_spacing(dtype, largest * *reach) + 0x1p-40 * largest;
+    return (sum->count - 2) * half_spacing(dtype, smaller(largest * *reach, top)) + 0x1p-40 * total;
 }
 
-ALWAYS_INLINE range range_between(const enclosure *sum, ascq_dtype dtype, double low, double high)
+ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, double low,
+                                      double high)
 {
     double reach;
     const double slack = early_roundings(sum, dtype, &reach);
-    unsigned specials = sum->specials;
-    if (sum->count > 2)
-        specials |= (sum->positive * reach > largest_of(dtype) ? MAY_RISE : 0) |
-                    (sum->negative * reach > largest_of(dtype) ? MAY_FALL : 0);
-    range all = stored_range(dtype, low - slack, high + slack);
+    const unsigned specials = sum->specials;
+    sum_range all = {
+        stored_range(dtype, low - slack, high + slack),
+        specials & MAY_RISE || (sum->count > 2 && sum->positive * reach > largest_of(dtype)),
+        specials & MAY_FALL || (sum->count > 2 && sum->negative * reach > largest_of(dtype))};
     if (!specials)
         return all;
-    if (specials & MUST_BE_NAN)
-        return ONLY_NAN;
-    all.low = specials & MUST_RISE ? INFINITY : specials & MAY_FALL ? -INFINITY : all.low;
-    all.high = specials & MUST_FALL ? -INFINITY : specials & MAY_RISE ? INFINITY : all.high;
-    all.high = specials & MUST_RISE && !(specials & MUST_FALL) ? INFINITY : all.high;
-    all.has_nan = specials & MAY_BE_NAN || (specials & MAY_RISE && specials & MAY_FALL);
+    if (specials & MUST_BE_NAN || (specials & MUST_RISE && specials & MUST_FALL))
+        return (sum_range){.rest = ONLY_NAN};
+    /* There is one running sum, so the other infinity must be a partial. */
+    const bool has_nan = specials & MAY_BE_NAN || (specials & MAY_RISE && all.may_fall) ||
+                         (specials & MAY_FALL && all.may_rise);
+    if (specials & (MUST_RISE | MUST_FALL))
+        all = (sum_range){.rest = only(specials & MUST_RISE ? INFINITY : -INFINITY)};
+    all.rest.has_nan = has_nan;
     return all;
 }
 
-range enclosed_range(const enclosure *sum, ascq_dtype dtype)
+sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype)
 {
     return range_between(sum, dtype, sum->low, sum->high);
 }
@@ -92,12 +97,14 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
 {
     const ascq_dtype dtype = settings->dtype;
     const element_bounds partial = bounds_of_dot(dot, settings);
-    if (is_finite_range(partial.proven)) {
-        enclose_finite(&sum->proven, partial.proven);
-        enclose_finite(&sum->likely, partial.likely);
+    const range proven = partial.proven.rest;
+    const range likely = partial.likely.rest;
+    if (is_finite_range(proven)) {
+        enclose_finite(&sum->proven, proven);
+        enclose_finite(&sum->likely, likely);
     } else {
-        enclose(&sum->proven, dtype, partial.proven);
-        enclose(&sum->likely, dtype, partial.likely);
+        enclose(&sum->proven, dtype, proven);
+        enclose(&sum->likely, dtype, likely);
     }
     sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + partial.golden) : partial.golden;
     sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
@@ -105,7 +112,7 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
     sum->worst_case += (float)dot->proven;
     sum->ranks++;
 
-    const double rounding = half_spacing(dtype, larger(-partial.likely.low, partial.likely.high));
+    const double rounding = half_spacing(dtype, larger(-likely.low, likely.high));
     sum->centre += dot->sum;
     sum->drift += dot->drift + rounding;
     sum->walk += dot->walk + rounding;

@@ -18,7 +18,21 @@ typedef struct {
 
 void enclose(enclosure *sum, ascq_dtype dtype, range partial);
 
-range enclosed_range(const enclosure *sum, ascq_dtype dtype);
+/* What the orders give. One that overflows stays infinite, however far the others lie from that. */
+typedef struct {
+    range rest;
+    bool may_rise; /* To infinity. */
+    bool may_fall;
+} sum_range;
+
+/* The infinity `value` if an order can end there, else the rest. */
+static inline range part_for(const sum_range *set, float value)
+{
+    const bool overflows = isinf(value) && (value > 0 ? set->may_rise : set->may_fall);
+    return overflows ? only(value) : set->rest;
+}
+
+sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype);
 
 /* All that is known of an element after some ranks. Starts zeroed. */
 typedef struct {
@@ -54,8 +68,8 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
 
 typedef struct {
     float golden;
-    range proven;
-    range likely;
+    sum_range proven;
+    sum_range likely;
 } element_bounds;
 
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
@@ -64,11 +78,11 @@ element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
 ALWAYS_INLINE element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
 {
     const range proven = dot_range(settings->dtype, dot, dot->proven);
+    const range likely = settings->proof_only ? proven
+                                              : dot_range(settings->dtype, dot,
+                                                          likely_radius(dot, settings->spreads));
     return (element_bounds){
-        round_to_half(settings->dtype, dot->golden), proven,
-        settings->proof_only
-            ? proven
-            : dot_range(settings->dtype, dot, likely_radius(dot, settings->spreads))};
+        round_to_half(settings->dtype, dot->golden), {.rest = proven}, {.rest = likely}};
 }
 
 /* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms

@@ -72,11 +72,12 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
     const checker *checker = judge->checker;
     const format *half = format_of(judge->call.dtype);
     const uint32_t code = load_code(actual_data(checker, MC2_C, at.rank), 16, at.index);
-    if (code != golden_code && !holds(bounds->likely, decode(half, code))) {
-        const bool is_possible = holds(bounds->proven, decode(half, code));
+    const float value = decode(half, code);
+    if (code != golden_code && !holds(part_for(&bounds->likely, value), value)) {
+        const bool is_possible = holds(part_for(&bounds->proven, value), value);
         note_wrong(checker, worker,
                    (miss){at, is_possible ? ASCQ_TEST_STATISTICAL : ASCQ_TEST_RANGE, golden_code,
-                          is_possible ? bounds->likely : bounds->proven});
+                          is_possible ? bounds->likely.rest : bounds->proven.rest});
         return;
     }
     if (all && all->is_agreed && !same_value(half, code, all->agreed)) {
@@ -94,7 +95,9 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
 
 static uint32_t note_golden(const mc2_judge *judge, int worker, const element_bounds *bounds)
 {
-    note_widths(judge->checker, worker, MC2_C, bounds->golden, bounds->proven, bounds->likely);
+    if (!bounds->proven.may_rise && !bounds->proven.may_fall)
+        note_widths(judge->checker, worker, MC2_C, bounds->golden, bounds->proven.rest,
+                    bounds->likely.rest);
     return half_code(judge->call.dtype, bounds->golden);
 }
 
@@ -118,7 +121,8 @@ void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, rank_sum *sum
     for (size_t row = tile.at.row; row < tile.at.row + tile.at.rows; row++)
         for (size_t column = 0; column < tile.at.columns; column++, sums++) {
             const element_bounds bounds = bounds_of_sum(sums, &judge->settings);
-            const element_bounds strict = {bounds.golden, bounds.proven, only(bounds.golden)};
+            const element_bounds strict = {
+                bounds.golden, bounds.proven, {.rest = only(bounds.golden)}};
             const uint32_t golden_code = note_golden(judge, worker, &bounds);
             place at = {MC2_C, tile.band, row * judge->call.n + tile.at.column + column};
             for (; at.rank < past; at.rank++) {

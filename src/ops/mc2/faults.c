@@ -224,7 +224,8 @@ static void predict_reduced(const faulty_call *faulty, probe *probe, const contr
         return;
     }
     probe->likeliest = sum;
-    probe->allowed = enclosed_range(&orders, call->dtype);
+    const sum_range all = enclosed_range(&orders, call->dtype);
+    probe->allowed = part_for(&all, sum);
 }
 
 static ascq_status predict(const job *job, fault fault, probe *probes, size_t count, void *memory)

@@ -99,4 +99,4 @@ static void describe(const job *job, place at, text *inputs)
     }
 }
 
-const struct op_bounds quant_all_reduce_bounds = {judge, describe, NULL};
+const struct op_bounds quant_all_reduce_bounds = {judge, describe, inferred_saturation};

@@ -9,8 +9,15 @@
 #include <stdlib.h>
 
 enum {
-    PEAK_GRAIN = 1 << 15
+    PEAK_GRAIN = 1 << 15,
+    NEAR_ULPS = 16 /* Roundings move a scale less than this. */
 };
+
+/* What goes with the device's scale. */
+typedef struct {
+    range multiplier;
+    bool is_far; /* From the golden's scale, so that even the golden's codes may be wrong. */
+} device_scale;
 
 typedef struct {
     const checker *checker;
@@ -20,9 +27,9 @@ typedef struct {
     band at;
     size_t first; /* The band's first element, and its count. */
     size_t count;
-    range multiplier; /* Of the group. */
-    range *peaks;     /* By worker. */
-    uint8_t top;      /* The golden's code for a peak; 0 if the codes do not tell. */
+    device_scale scale; /* Of the group. */
+    range *peaks;       /* By worker. */
+    uint8_t top;        /* The golden's code for a peak; 0 if the codes do not tell. */
 } swiglu_judge;
 
 static void enter_band(swiglu_judge *judge, size_t first_row, band at)
@@ -91,32 +98,51 @@ static ascq_status judge_output(const swiglu_judge *judge, int output, range_at 
 
 /* The range of the elements under one scale. */
 typedef struct {
-    const swiglu_call *call;
+    const swiglu_judge *judge;
     range multiplier;
 } scaled_values;
 
+/* Of the flushed and the kept v, the range that holds the device's element, if one does. */
 static range y_range(const void *context, place at)
 {
     const scaled_values *values = context;
-    return swiglu_y_range(values->call, swiglu_value_range(values->call, at.index),
-                          values->multiplier);
+    const swiglu_call *call = &values->judge->call;
+    const swiglu_values v = swiglu_values_at(call, at.index);
+    const range kept = swiglu_y_range(call, v.kept, values->multiplier);
+    if (!has_numbers(v.flushed) && !v.flushed.has_nan)
+        return kept;
+    const range flushed = swiglu_y_range(call, v.flushed, values->multiplier);
+    const float value = actual_value(values->judge->checker, at);
+    return holds(flushed, value) || (!holds(kept, value) && !has_numbers(kept)) ? flushed : kept;
 }
 
-/* Judges a scale if it was given, and returns the multipliers that go with it. */
-static range judge_scale(const swiglu_judge *judge, int worker, place at, uint32_t golden_code,
-                         range peaks)
+/* Judges the elements of a run of y, those with the golden's codes too. */
+static void judge_all(const scaled_values *values, int worker, golden_run run)
 {
+    const int bits = ascq_dtype_bits(values->judge->call.y_dtype);
+    for (place at = run.start; at.index < run.start.index + run.count; at.index++)
+        judge_element(values->judge->checker, worker, at,
+                      load_code(run.golden, bits, at.index - run.start.index), y_range(values, at));
+}
+
+/* Judges a scale if it was given. */
+static device_scale judge_scale(const swiglu_judge *judge, int worker, place at,
+                                uint32_t golden_code, range peaks)
+{
+    const checker *checker = judge->checker;
     const scale_rule rule = swiglu_scale_rule(&judge->call);
-    if (!actual_data(judge->checker, SWIGLU_Y_SCALE, 0))
-        return scaling_of_peaks(rule, peaks).multiplier;
+    if (!actual_data(checker, SWIGLU_Y_SCALE, 0))
+        return (device_scale){scaling_of_peaks(rule, peaks).multiplier, false};
+    const float scale = actual_value(checker, at);
     bool is_admissible;
-    const scaling found =
-        scaling_under(rule, peaks, actual_value(judge->checker, at), &is_admissible);
+    const scaling found = scaling_under(rule, peaks, scale, &is_admissible);
     if (is_admissible)
-        judge_element(judge->checker, worker, at, golden_code, found.scale);
+        judge_element(checker, worker, at, golden_code, found.scale);
     else
-        note_wrong(judge->checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, found.scale});
-    return found.multiplier;
+        note_wrong(checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, found.scale});
+    const float golden = decode(format_of(output_shape(checker, at.output)->dtype), golden_code);
+    const int64_t ulps = llabs((int64_t)order_of(scale) - order_of(golden));
+    return (device_scale){found.multiplier, is_admissible && ulps > NEAR_ULPS};
 }
 
 /* `offset` and `scale_offset` count from the band's start. */
@@ -138,16 +164,13 @@ static void judge_block(const swiglu_judge *judge, int worker, size_t offset, si
     if (!scale_differs && !y_differs)
         return;
     const range peaks = swiglu_peaks(call, first, count, judge->top ? golden : NULL, judge->top);
-    const scaled_values values = {call, judge_scale(judge, worker, scale, golden_scale, peaks)};
-    /* Under another power of two, even the golden's codes are wrong. */
-    if (actual && scale_differs && call->attrs.round_scale) {
-        for (place at = {SWIGLU_Y, 0, first}; at.index < first + count; at.index++)
-            judge_element(checker, worker, at, load_code(golden, (int)bits, at.index - first),
-                          y_range(&values, at));
-    } else if (y_differs) {
-        judge_piece(checker, worker, (golden_run){{SWIGLU_Y, 0, first}, count, golden}, y_range,
-                    &values);
-    }
+    const device_scale found = judge_scale(judge, worker, scale, golden_scale, peaks);
+    const scaled_values values = {judge, found.multiplier};
+    const golden_run run = {{SWIGLU_Y, 0, first}, count, golden};
+    if (actual && found.is_far)
+        judge_all(&values, worker, run);
+    else if (y_differs)
+        judge_piece(checker, worker, run, y_range, &values);
 }
 
 static bool is_golden(const swiglu_judge *judge, int output, size_t first, size_t offset,
@@ -247,9 +270,8 @@ static ascq_status judge_dynamic_scale(swiglu_judge *judge, size_t group, size_t
         peaks = range_max(peaks, judge->peaks[worker]);
     const swiglu_scale golden = swiglu_dynamic_scale(call, largest);
     *multiplier = golden.multiplier;
-    judge->multiplier =
-        judge_scale(judge, 0, (place){SWIGLU_Y_SCALE, 0, group},
-                    isnan(golden.scale) ? F32_NAN : float_bits(golden.scale), peaks);
+    judge->scale = judge_scale(judge, 0, (place){SWIGLU_Y_SCALE, 0, group},
+                               isnan(golden.scale) ? F32_NAN : float_bits(golden.scale), peaks);
     return ASCQ_OK;
 }
 
@@ -263,9 +285,9 @@ static ascq_status judge_group(swiglu_judge *judge, size_t group, size_t first_r
         TRY(judge_dynamic_scale(judge, group, first_row, rows, &multiplier));
     } else if (is_group) {
         multiplier = load_value(call->scale, group);
-        judge->multiplier = only(multiplier);
+        judge->scale = (device_scale){only(multiplier), false};
     }
-    const scaled_values values = {call, judge->multiplier};
+    const scaled_values values = {judge, judge->scale.multiplier};
     ascq_swiglu_group_quant_attrs attrs = call->attrs;
     attrs.quant_mode = ASCQ_SWIGLU_STATIC_HIFLOAT8;
     for (band at = {0}; next_band(&at, rows, call->hidden, BAND_ELEMENTS);) {
@@ -273,7 +295,12 @@ static ascq_status judge_group(swiglu_judge *judge, size_t group, size_t first_r
         TRY(run_band(judge, attrs, multiplier));
         if (!is_group)
             memset(judge->golden[SWIGLU_Y].data, 0, judge->count);
-        TRY(judge_output(judge, SWIGLU_Y, is_group ? y_range : NULL, &values));
+        if (is_group && judge->scale.is_far && actual_data(judge->checker, SWIGLU_Y, 0))
+            judge_all(&values, 0,
+                      (golden_run){
+                          {SWIGLU_Y, 0, judge->first}, judge->count, judge->golden[SWIGLU_Y].data});
+        else
+            TRY(judge_output(judge, SWIGLU_Y, is_group ? y_range : NULL, &values));
         TRY(judge_output(judge, SWIGLU_Y_ORIGIN, origin_range, call));
     }
     return ASCQ_OK;

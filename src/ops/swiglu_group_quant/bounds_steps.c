@@ -4,7 +4,15 @@
 
 #include <float.h>
 
-range swiglu_value_range(const swiglu_call *call, size_t index)
+static range gated(const swiglu_call *call, range gate, float b, size_t row)
+{
+    range v = range_product(gate, only(b));
+    if (call->weight)
+        v = range_product(v, only(load_value(call->weight, row)));
+    return call->adds_zero ? range_plus(v, 0.0f) : v;
+}
+
+swiglu_values swiglu_values_at(const swiglu_call *call, size_t index)
 {
     const size_t row = index / call->hidden;
     float a = load_value(call->x, index + row * call->hidden);
@@ -16,10 +24,16 @@ range swiglu_value_range(const swiglu_call *call, size_t index)
     }
     /* Flushing exp's operand or result changes nothing once 1 is added. */
     const range divisor = range_plus(within_one_ulp(only(exp_rounded(-a))), 1.0f);
-    range v = range_product(range_quotient(only(a), divisor), only(b));
-    if (call->weight)
-        v = range_product(v, only(load_value(call->weight, row)));
-    return call->adds_zero ? range_plus(v, 0.0f) : v;
+    const range gate = range_unflushed_quotient(only(a), divisor);
+    /* The divisor is at least 1, so a subnormal a makes a subnormal gate. */
+    return (swiglu_values){gated(call, gate, b, row),
+                           has_subnormal(gate) ? gated(call, ANY_ZERO, b, row) : NO_VALUE};
+}
+
+range swiglu_value_range(const swiglu_call *call, size_t index)
+{
+    const swiglu_values v = swiglu_values_at(call, index);
+    return hull(v.kept, v.flushed);
 }
 
 static bool is_float4(const swiglu_call *call)

@@ -1,11 +1,19 @@
-/* The kernel's steps on ranges: `exp` and each division are within 1 ulp, and may flush. */
+/* The reference's steps, redone on ranges, so that they cover what any device makes of them. */
 #ifndef ASCQ_OPS_SWIGLU_GROUP_QUANT_BOUNDS_STEPS_H
 #define ASCQ_OPS_SWIGLU_GROUP_QUANT_BOUNDS_STEPS_H
 
 #include "check/scaled.h"
 #include "ops/swiglu_group_quant/reference.h"
 
-/* v, at an index of y. */
+/* v, at an index of y. A large b can put the two far apart, with no legal value between. */
+typedef struct {
+    range kept;
+    range flushed; /* If the gate's division gives zero for a subnormal; empty if it meets none. */
+} swiglu_values;
+
+swiglu_values swiglu_values_at(const swiglu_call *call, size_t index);
+
+/* One range that holds both. */
 range swiglu_value_range(const swiglu_call *call, size_t index);
 
 /* The largest of `peaks` and what v counts for in the peak of its block or group. */

@@ -67,7 +67,5 @@ const char *swiglu_inferred_step(const job *job, place at, float golden, float v
         return "in an MXFP8 block with an infinity or a NaN, the scale's integer arithmetic wraps";
     if (at.output != SWIGLU_Y_ORIGIN && drops_nan && isnan(value) && !isnan(golden))
         return "with group_index, a peak that is NaN becomes 1e-8";
-    return looks_saturated(job->plan.outputs[at.output].dtype, golden, value)
-               ? INFERRED_NO_SATURATION
-               : NULL;
+    return inferred_saturation(job, at, golden, value);
 }
