@@ -1,11 +1,13 @@
 /* Three products a panel: of the operands, of their magnitudes and of their squares. */
+#include "check/bands.h"
 #include "check/sums_loops.h"
 #include "formats/bulk.h"
 
 #include <float.h>
 
 enum {
-    PANEL_DEPTH = 256
+    PANEL_DEPTH = 256,
+    RUNS_AHEAD = 4
 };
 
 #define ADDITION_ERROR 0x1p-23 /* 1 ulp is at most this part of a float32. */
@@ -74,10 +76,12 @@ static void decode_operand(const workspace *space, half_matrix from, size_t line
     const bool by_lines = from.column_stride == 1 && (from.row_stride != 1 || lines == 1);
     const size_t runs = by_lines ? lines : depth;
     const size_t length = by_lines ? depth : lines;
+    const size_t stride = by_lines ? from.row_stride : from.column_stride;
     for (size_t run = 0; run < runs; run++) {
         float *values = to->values + run * length;
-        decode_run(space->isa, from.dtype, from.data,
-                   run * (by_lines ? from.row_stride : from.column_stride), length, values);
+        if (run + RUNS_AHEAD < runs) /* Runs are too short for the processor to foresee. */
+            fetch_early(from.data, (run + RUNS_AHEAD) * stride, length);
+        decode_run(space->isa, from.dtype, from.data, run * stride, length, values);
         space->loops->survey(values, length, to->units + (by_lines ? run : 0), !by_lines, seen);
     }
     to->count = lines * depth;

@@ -76,6 +76,17 @@ TEST(data_is_judged_under_the_devices_scale)
     assert_first_range(1, 1, 2);
 }
 
+TEST(a_block_scale_moves_as_far_as_its_peak)
+{
+    /* The peak is 448 within 2 ulps, and the scale at most 1 + 1.52 * 2^-23 before it is rounded.
+     */
+    const char *call = "swiglu_group_quant no_hardware_limits=1 x=float16[1,2]{32,14}";
+    assert_true(judge_words(call, "float8_e4m3fn[1,1]{448}", "float32[1,1]{#3F800002}"));
+    assert_int_equal(verdict.outputs[1].admissible, 1);
+    assert_false(judge_words(call, "float8_e4m3fn[1,1]{448}", "float32[1,1]{#3F800003}"));
+    assert_false(judge_words(call, "float8_e4m3fn[1,1]{416}", "float32[1,1]{#3F800002}"));
+}
+
 TEST(a_dynamic_scale_has_two_divisions_of_freedom)
 {
     judge_words("swiglu_group_quant quant_mode=3 dst_type_max=16 no_hardware_limits=1 "
@@ -274,6 +285,7 @@ int main(void)
         cmocka_unit_test(a_division_moves_a_tie_but_nothing_two_ulps_from_it),
         cmocka_unit_test(a_subnormal_may_be_flushed_and_a_normal_may_not),
         cmocka_unit_test(data_is_judged_under_the_devices_scale),
+        cmocka_unit_test(a_block_scale_moves_as_far_as_its_peak),
         cmocka_unit_test(a_dynamic_scale_has_two_divisions_of_freedom),
         cmocka_unit_test(unwritten_rows_are_not_judged_but_zeroed_ones_are),
         cmocka_unit_test(an_exact_sum_allows_one_value_and_an_inexact_tie_two),

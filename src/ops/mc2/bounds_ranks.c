@@ -48,7 +48,7 @@ void enclose(enclosure *sum, ascq_dtype dtype, range partial)
 
 /* How far all additions but the last can move the sum. `reach` becomes the factor by which the
  * terms of one sign can grow on the way. */
-static double early_roundings(const enclosure *sum, ascq_dtype dtype, double *reach)
+ALWAYS_INLINE double early_roundings(const enclosure *sum, ascq_dtype dtype, double *reach)
 {
     const double unit_roundoff = half_spacing(dtype, 1.0);
     const double top = largest_of(dtype);
@@ -96,9 +96,9 @@ sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype)
 void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
 {
     const ascq_dtype dtype = settings->dtype;
-    const element_bounds partial = bounds_of_dot(dot, settings);
-    const range proven = partial.proven.rest;
-    const range likely = partial.likely.rest;
+    const range proven = dot_range(dtype, dot, dot->proven);
+    const range likely = likely_range(dot, settings);
+    const float golden = round_to_half(dtype, dot->golden);
     if (is_finite_range(proven)) {
         enclose_finite(&sum->proven, proven);
         enclose_finite(&sum->likely, likely);
@@ -106,7 +106,7 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
         enclose(&sum->proven, dtype, proven);
         enclose(&sum->likely, dtype, likely);
     }
-    sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + partial.golden) : partial.golden;
+    sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + golden) : golden;
     sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
     sum->last_partial = (float)dot->sum;
     sum->worst_case += (float)dot->proven;

@@ -74,15 +74,18 @@ typedef struct {
 
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
 
+ALWAYS_INLINE range likely_range(const dot_bound *dot, const sum_settings *settings)
+{
+    return dot_range(settings->dtype, dot,
+                     settings->proof_only ? dot->proven : likely_radius(dot, settings->spreads));
+}
+
 /* For an element that one rank computes alone. */
 ALWAYS_INLINE element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
 {
-    const range proven = dot_range(settings->dtype, dot, dot->proven);
-    const range likely = settings->proof_only ? proven
-                                              : dot_range(settings->dtype, dot,
-                                                          likely_radius(dot, settings->spreads));
-    return (element_bounds){
-        round_to_half(settings->dtype, dot->golden), {.rest = proven}, {.rest = likely}};
+    return (element_bounds){round_to_half(settings->dtype, dot->golden),
+                            {.rest = dot_range(settings->dtype, dot, dot->proven)},
+                            {.rest = likely_range(dot, settings)}};
 }
 
 /* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms

@@ -72,8 +72,9 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
     const checker *checker = judge->checker;
     const format *half = format_of(judge->call.dtype);
     const uint32_t code = load_code(actual_data(checker, MC2_C, at.rank), 16, at.index);
-    const float value = decode(half, code);
-    if (code != golden_code && !holds(part_for(&bounds->likely, value), value)) {
+    const bool is_golden = code == golden_code;
+    const float value = is_golden ? bounds->golden : decode(half, code);
+    if (!is_golden && !holds(part_for(&bounds->likely, value), value)) {
         const bool is_possible = holds(part_for(&bounds->proven, value), value);
         note_wrong(checker, worker,
                    (miss){at, is_possible ? ASCQ_TEST_STATISTICAL : ASCQ_TEST_RANGE, golden_code,

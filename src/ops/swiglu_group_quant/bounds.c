@@ -145,6 +145,20 @@ static device_scale judge_scale(const swiglu_judge *judge, int worker, place at,
     return (device_scale){found.multiplier, is_admissible && ulps > NEAR_ULPS};
 }
 
+/* A short cut for the usual difference: a float32 scale that one of a few peaks gives. */
+static bool is_near_and_possible(const swiglu_call *call, range peaks, uint32_t code,
+                                 uint32_t golden_code)
+{
+    const uint32_t last = float_bits(peaks.high);
+    if (call->attrs.round_scale || llabs((int64_t)code - golden_code) > NEAR_ULPS ||
+        !is_finite_range(peaks) || last - float_bits(peaks.low) > NEAR_ULPS)
+        return false;
+    bool is_found = false;
+    for (uint32_t peak = float_bits(peaks.low); peak <= last; peak++)
+        is_found |= float_bits(swiglu_block_scale(call, bits_float(peak)).scale) == code;
+    return is_found;
+}
+
 /* `offset` and `scale_offset` count from the band's start. */
 static void judge_block(const swiglu_judge *judge, int worker, size_t offset, size_t count,
                         place scale, size_t scale_offset)
@@ -164,6 +178,11 @@ static void judge_block(const swiglu_judge *judge, int worker, size_t offset, si
     if (!scale_differs && !y_differs)
         return;
     const range peaks = swiglu_peaks(call, first, count, judge->top ? golden : NULL, judge->top);
+    if (!y_differs &&
+        is_near_and_possible(call, peaks, actual_code(checker, scale), golden_scale)) {
+        note_admissible(checker, worker, scale);
+        return;
+    }
     const device_scale found = judge_scale(judge, worker, scale, golden_scale, peaks);
     const scaled_values values = {judge, found.multiplier};
     const golden_run run = {{SWIGLU_Y, 0, first}, count, golden};
@@ -195,10 +214,17 @@ static ascq_status judge_block_rows(void *context, span rows)
         if (is_golden(judge, SWIGLU_Y, judge->first, row * columns, columns) &&
             is_golden(judge, SWIGLU_Y_SCALE, first_scale, row * scales, scales))
             continue;
+        const size_t a = judge->first + row * columns + (judge->at.row + row) * call->hidden;
         for (size_t block = 0; block < scales; block++) {
             const size_t column = block * call->block;
             const size_t scale = row * scales + block;
             const place at = {SWIGLU_Y_SCALE, 0, first_scale + scale};
+            /* Float32 scales differ in most blocks, and each then reads its peak's a and b. */
+            const size_t ahead = column + 2 * call->block;
+            if (!call->attrs.round_scale && ahead + call->block <= columns) {
+                fetch_early(call->x->data, a + ahead, call->block);
+                fetch_early(call->x->data, a + call->hidden + ahead, call->block);
+            }
             if (column < columns)
                 judge_block(judge, rows.worker, row * columns + column,
                             min_size(call->block, columns - column), at, scale);

@@ -4,7 +4,7 @@
 
 #include <float.h>
 
-static range gated(const swiglu_call *call, range gate, float b, size_t row)
+ALWAYS_INLINE range gated(const swiglu_call *call, range gate, float b, size_t row)
 {
     range v = range_product(gate, only(b));
     if (call->weight)
