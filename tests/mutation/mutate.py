@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ("reference.c", "plan.c", "bounds.c")
+PARTS = ("reference.c", "plan.c", "bounds*.c")
 SWAPS = [
     (" + ", " - "),
     (" - ", " + "),
@@ -84,7 +84,7 @@ def choose(part, count):
 
 
 class Builder:
-    """Compiles one file, and links a test with it in the place of the build's own object."""
+    """Compiles one file, and links a test with it, ahead of the library's archive."""
 
     def __init__(self, build, scratch):
         self.build = build
@@ -92,14 +92,14 @@ class Builder:
         self.entries = json.loads((build / "compile_commands.json").read_text())
         self.commands = {}
 
-    def command_for(self, target):
-        if target not in self.commands:
-            subprocess.run(["ninja", target], cwd=self.build, check=True, capture_output=True)
-            query = ["ninja", "-t", "commands", "-s", target]
+    def command_for(self, program):
+        if program not in self.commands:
+            subprocess.run(["ninja", program], cwd=self.build, check=True, capture_output=True)
+            query = ["ninja", "-t", "commands", "-s", f"bin/{program}"]
             line = subprocess.check_output(query, cwd=self.build, text=True)
             steps = [shlex.split(step) for step in line.split("&&")]
-            self.commands[target] = next(step for step in steps if "-o" in step)
-        return self.commands[target]
+            self.commands[program] = next(step for step in steps if "-o" in step)
+        return self.commands[program]
 
     def succeeds(self, command, output):
         command = list(command)
@@ -112,18 +112,13 @@ class Builder:
     def compile(self, mutant):
         entry = next(entry for entry in self.entries if entry["file"] == str(mutant.source))
         command = shlex.split(entry["command"])
-        self.replaced = (self.build / command[command.index("-o") + 1]).resolve()
         command[-1] = str(self.scratch / "mutant.c")
         Path(command[-1]).write_text(mutant.text)
         return self.succeeds([*command, "-O0", "-w"], "mutant.o")
 
     def link(self, program):
-        whole = self.command_for("libascq_whole.o")
-        objects = [(self.build / word).resolve() for word in whole[whole.index("-o") + 2 :]]
-        objects[objects.index(self.replaced)] = self.scratch / "mutant.o"
-        compiler, *rest = self.command_for(f"bin/{program}")
-        rest = [word for word in rest if not word.endswith("libascq_internal.a")]
-        if not self.succeeds([compiler, *objects, *rest], program):
+        compiler, *rest = self.command_for(program)
+        if not self.succeeds([compiler, self.scratch / "mutant.o", *rest], program):
             sys.exit(f"{program} does not link")
         return self.scratch / program
 
@@ -131,9 +126,11 @@ class Builder:
 def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
     family = source.parent.name
-    if source.name == "bounds.c":
-        parts = ["ranges", "reports", "random"] + ["matmuls"] * (family == "mc2")
-        return [[f"test_check_{part}"] for part in parts]
+    if source.name.startswith("bounds"):
+        quick = [["test_check_ranges"], ["test_check_reports"], ["test_findings"]]
+        devices = [["bench_faults", "--quick", "--family", family], ["test_check_random"]]
+        slow = [["test_rank_verdicts"], ["test_check_matmuls"]] if family == "mc2" else []
+        return quick + devices + slow
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
     operators = "*matmul*" if family == "mc2" else family
     return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]
@@ -167,7 +164,7 @@ def main():
             mutants = [
                 m for m in choose(part, options.count) if re.search(options.matching, m.name)
             ]
-            for source in {mutant.source for mutant in mutants}:
+            for source in {mutant.source.parent: mutant.source for mutant in mutants}.values():
                 if fate(builder, Mutant(source, source.read_text(), "")) != "survived":
                     sys.exit(f"the tests fail with {source} unchanged")
             fates = Counter()

@@ -1,0 +1,1 @@
+ascq_add_test(findings SOURCES findings.c ../check/judged.c LIBRARIES ascq_test_support)
