@@ -5,6 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config libopenblas-openmp-dev libjansson-dev
     libcsv-dev libpng-dev libxml2-dev libopenmpi-dev openmpi-bin)
 test_packages=(g++ make git dpkg-dev file libcmocka-dev libmpfr-dev python3 python3-venv)
+lint_packages=(clang-format clang-tidy libomp-dev)
+aarch64_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {

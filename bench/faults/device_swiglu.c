@@ -129,7 +129,7 @@ static size_t group_end(const swiglu *s, size_t group, size_t start)
 
 static float group_multiplier(const swiglu *s, size_t group, const float *v, size_t count)
 {
-    if (s->attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8)
+    if (s->scale && s->attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8)
         return load_value(s->scale, group);
     const float top = s->attrs.dst_type_max;
     float peak = at_least(s, device_peak(s->device, v, count), 1e-8f);
