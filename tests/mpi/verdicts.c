@@ -81,9 +81,26 @@ TEST(processes_count_the_errors_that_one_process_counts)
     free(check);
 }
 
+TEST(processes_share_more_tiles_than_one_exchange_holds)
+{
+    static team_check check;
+    sample *sample =
+        parse_call("matmul_reduce_scatter ranks=2 a=float16[2,1]{1,2} b=float16[1,10000]{10000*3}");
+    outcome *device = sample_run(sample, &sample->options);
+    spoil(device, 1);
+    check.sample = sample;
+    check.device = device;
+    assert_same_verdicts(&check);
+    assert_false(check.expected.passed);
+    outcome_free(device);
+    sample_free(sample);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(processes_count_the_errors_that_one_process_counts)};
+        cmocka_unit_test(processes_count_the_errors_that_one_process_counts),
+        cmocka_unit_test(processes_share_more_tiles_than_one_exchange_holds),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -127,7 +127,7 @@ def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
     family = source.parent.name
     if source.name.startswith("bounds"):
-        quick = [["test_check_ranges"], ["test_check_reports"], ["test_findings"]]
+        quick = [["test_check_ranges"], ["test_check_reports"], ["test_limits"], ["test_findings"]]
         devices = [["bench_faults", "--quick", "--family", family], ["test_check_random"]]
         slow = [["test_rank_verdicts"], ["test_check_matmuls"]] if family == "mc2" else []
         return quick + devices + slow
