@@ -123,7 +123,7 @@ void note_widths(const checker *checker, int worker, int output, float golden, r
                  range likely);
 
 /* Leaves out what the kernel does not write. Call it before any element is noted. */
-void skip_elements(const checker *checker, int output, size_t begin, size_t end);
+void skip_elements(const checker *checker, int index, size_t begin, size_t end);
 
 /* The element's index in row-major order, which FRACTAL_NZ does not store it in. */
 size_t logical_index(const ascq_tensor *shape, size_t index);

@@ -68,6 +68,7 @@ static void survey_terms(float *values, size_t count, uint32_t *units, size_t st
         survey_by(values, count, units, 0, seen);
 }
 
+/* NOLINTBEGIN(bugprone-branch-clone): it does not see into OpenMP loops. */
 static void convert_terms(term_kind kind, panel_precision precision, const float *restrict values,
                           size_t count, void *restrict to)
 {
@@ -103,6 +104,7 @@ static void add_terms(panel_precision precision, const void *restrict values, si
         for (size_t i = 0; i < count; i++)
             totals[i] += ((const double *)values)[i];
 }
+/* NOLINTEND(bugprone-branch-clone) */
 
 static void follow_sums(const double *restrict sums, size_t count, float *restrict highest,
                         float *restrict lowest)

@@ -20,7 +20,7 @@ typedef struct {
     int64_t shape[3];
 } quant_box;
 
-static ascq_status judge_golden(const quant_judge *judge, job *part, const ascq_tensor *x,
+static ascq_status judge_golden(const quant_judge *judge, job part, const ascq_tensor *x,
                                 size_t first)
 {
     const size_t count = element_count(x);
@@ -31,10 +31,10 @@ static ascq_status judge_golden(const quant_judge *judge, job *part, const ascq_
     ascq_ascend_quant_v2_attrs attrs = judge->call.attrs;
     attrs.dst_type = y.dtype;
     attrs.axis = judge->call.granularity == PER_HEAD ? -2 : -1;
-    memcpy(&part->attrs, &attrs, sizeof attrs);
-    part->in[QUANT_X] = x;
-    part->out[0] = &y;
-    TRY(run_job(part));
+    memcpy(&part.attrs, &attrs, sizeof attrs);
+    part.in[QUANT_X] = x;
+    part.out[0] = &y;
+    TRY(run_job(&part));
     return judge_run(judge->checker, (golden_run){{0, 0, first}, count, judge->golden}, NULL, NULL);
 }
 
@@ -55,7 +55,7 @@ static ascq_status judge_box(const quant_judge *judge, quant_box box)
     /* One head alone is a per-tensor call, for which the 950 would square the scale first. */
     if (call->scaling == SCALE_TWICE)
         part.options.soc = ASCQ_ASCEND910B;
-    return judge_golden(judge, &part, &x, box.first);
+    return judge_golden(judge, part, &x, box.first);
 }
 
 static ascq_status judge_affine(const quant_judge *judge)
@@ -103,7 +103,7 @@ static ascq_status judge_nz(const quant_judge *judge)
         x.layout = ASCQ_FRACTAL_NZ;
         job part = part_of_job(judge->checker->job, first, count, total);
         TRY(at.columns < strip ? judge_part_of_strip(judge, first, count)
-                               : judge_golden(judge, &part, &x, first));
+                               : judge_golden(judge, part, &x, first));
     }
     return ASCQ_OK;
 }

@@ -158,7 +158,7 @@ static coefficients coefficients_at(const tuned_call *tuned, size_t begin, size_
 {
     const quant_call *call = &tuned->call;
     if (has_long_runs(call)) {
-        if (call->channels > 1)
+        if (call->channels != 1)
             *count = min_size(*count, call->run - begin % call->run);
         fill_table(tuned, begin / call->run * call->run, QUAD, scratch);
         return read_table(tuned, scratch, QUAD, 0);

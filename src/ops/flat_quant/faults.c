@@ -230,6 +230,7 @@ static void predict_in_token(const faulty_token *token, fault fault, probe *prob
                        keeps_u ? SUM_FREEDOM : DIVISION_FREEDOM);
         return;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the plan refuses an empty token. */
     const float u = token->u[probe->at.index % size];
     const bool divides = token->is_one_row && scale.multiplier == own.multiplier;
     float scaled = divides ? u / own.scale : u * scale.multiplier;

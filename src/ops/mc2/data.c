@@ -56,6 +56,7 @@ static operand operand_of(const batch *batch)
     o.core = core_length(o.call.k, for_edges);
     o.climb = (o.call.k - o.core) / 2;
     o.stride = ceil_div(o.call.k, CLIMB_BUDGET);
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the plan refuses K = 0. */
     o.climb_most = factor_of(CLIMB_BUDGET / o.call.k, o.is_a);
     o.summed_ranks = o.call.collective == ALL_GATHER ? 1 : (size_t)o.call.ranks;
 
