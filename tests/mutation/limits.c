@@ -54,11 +54,26 @@ TEST(a_checks_progress_ends_at_one)
     sample_free(call);
 }
 
+TEST(a_dst_type_max_of_six_divides_nothing_and_so_allows_one_code)
+{
+    const char *call = PAIR "dst_dtype=float4_e2m1 dst_type_max=6 x=bfloat16[1,1,2]{6}";
+    assert_true(judge_words(call, NULL, "float8_e8m0[1,1,2]{#7F}"));
+    assert_false(judge_words(call, NULL, "float8_e8m0[1,1,2]{#80}"));
+}
+
+TEST(a_block_of_subnormals_is_multiplied_by_zero)
+{
+    const char *call = PAIR "dst_dtype=float4_e2m1 x=bfloat16[1,1,2]{0x1p-127}";
+    assert_true(judge_words(call, "float4_e2m1[1,2]{0}", "float8_e8m0[1,1,2]{}"));
+    assert_false(judge_words(call, "float4_e2m1[1,2]{1}", "float8_e8m0[1,1,2]{}"));
+}
+
 TEST(the_lowest_normal_ratio_rounds_its_code_up)
 {
     const char *call = PAIR "dst_dtype=float4_e2m1 dst_type_max=8 x=bfloat16[1,1,2]{0x1.8p-123}";
     assert_true(judge_words(call, NULL, "float8_e8m0[1,1,2]{#02}"));
     assert_false(judge_words(call, NULL, "float8_e8m0[1,1,2]{#01}"));
+    assert_false(judge_words(call, NULL, "float8_e8m0[1,1,2]{#03}"));
 }
 
 TEST(a_groups_peak_is_merged_from_any_number_of_threads)
@@ -75,8 +90,9 @@ TEST(a_groups_peak_is_merged_from_any_number_of_threads)
     sample_free(call);
 }
 
-/* Every element has lost a last term that is `size` times what one addition can be off by. */
-static bool is_loss_found(float size)
+/* Every element is short by `times` its last term, which is `size` times what one addition can be
+ * off by. */
+static bool is_loss_found(float size, float odd_term, float even_term, float times)
 {
     enum {
         COUNT = 512,
@@ -86,12 +102,12 @@ static bool is_loss_found(float size)
     uint16_t actual[COUNT];
     for (int i = 0; i < COUNT; i++) {
         const float golden = 1.25f + (float)i * 0x1p-10f;
-        const float term = i % 2 ? 0x1p-4f : -0x1p-4f;
+        const float term = i % 2 ? odd_term : even_term;
         sums[i] = (rank_sum){.golden = golden,
                              .centre = golden,
                              .last_terms = term,
                              .worst_case = fabsf(term) * DEPTH / size};
-        actual[i] = half_code(ASCQ_FLOAT16, golden - term);
+        actual[i] = half_code(ASCQ_FLOAT16, golden - times * term);
     }
     const sum_settings settings = {.dtype = ASCQ_FLOAT16, .tail_spreads = 8, .depth = DEPTH};
     return lacks_last_term(sums, 1, COUNT, (half_matrix){actual, ASCQ_FLOAT16, COUNT, 1},
@@ -100,8 +116,13 @@ static bool is_loss_found(float size)
 
 TEST(a_lost_last_term_counts_from_four_times_an_additions_error)
 {
-    assert_true(is_loss_found(4.01f));
-    assert_false(is_loss_found(3.99f));
+    assert_true(is_loss_found(4.01f, 0x1p-4f, -0x1p-4f, 1));
+    assert_false(is_loss_found(3.99f, 0x1p-4f, -0x1p-4f, 1));
+}
+
+TEST(a_bias_that_all_elements_share_is_no_lost_term)
+{
+    assert_false(is_loss_found(8, 0x1p-4f, 0x1p-4f, 2));
 }
 
 /* The bound of one sum of terms that cancel in pairs, so that float16 shows it finely. */
@@ -152,9 +173,12 @@ int main(void)
         cmocka_unit_test(an_exact_t_leaves_an_exact_tie_of_u_one_value),
         cmocka_unit_test(a_peak_whose_reciprocal_may_be_flushed_is_still_the_peak),
         cmocka_unit_test(a_checks_progress_ends_at_one),
+        cmocka_unit_test(a_dst_type_max_of_six_divides_nothing_and_so_allows_one_code),
+        cmocka_unit_test(a_block_of_subnormals_is_multiplied_by_zero),
         cmocka_unit_test(the_lowest_normal_ratio_rounds_its_code_up),
         cmocka_unit_test(a_groups_peak_is_merged_from_any_number_of_threads),
         cmocka_unit_test(a_lost_last_term_counts_from_four_times_an_additions_error),
+        cmocka_unit_test(a_bias_that_all_elements_share_is_no_lost_term),
         cmocka_unit_test(the_statistical_range_has_the_spreads_for_a_chance_of_2_to_the_minus_32),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -78,7 +78,7 @@ static bool differ(const token_judge *self, int output, size_t offset, size_t co
 typedef struct {
     size_t begin;
     size_t end;
-    bool is_whole; /* Its peak is needed, since its scale differs or was not given. */
+    bool is_whole; /* Its peak is needed, since its scale differs, is 0 or was not given. */
     bool differs;
 } block_view;
 
@@ -91,6 +91,9 @@ static block_view view_block(const token_judge *self, size_t block)
     view.differs = scale_differs || differ(self, FLAT_OUT, view.begin, view.end - view.begin);
     view.is_whole =
         scale_differs || (view.differs && !actual_data(judge->checker, FLAT_QUANT_SCALE, 0));
+    /* The code 0 does not tell whether the multiplier is zero. */
+    view.is_whole |=
+        view.differs && golden_code(self, place_of(self, FLAT_QUANT_SCALE, block)) == 0;
     return view;
 }
 
