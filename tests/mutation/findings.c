@@ -1,4 +1,4 @@
-/* What ascq_check finds in a golden with one changed element: where it is, and what it comes from. */
+/* What ascq_check says of a golden with one changed element. */
 #include "check/judged.h"
 #include "formats/element.h"
 #include "support/expect.h"
@@ -30,7 +30,8 @@ static void check_one_change(sample *call, dice *dice)
         const uint32_t before = load_code(changed->data, bits, index);
         flip_bit(changed, (index + 1) * (size_t)bits - 2);
         const uint32_t after = load_code(changed->data, bits, index);
-        const bool is_other = !isnan(ascq_decode(dtype, before)) || !isnan(ascq_decode(dtype, after));
+        const bool is_other =
+            !isnan(ascq_decode(dtype, before)) || !isnan(ascq_decode(dtype, after));
 
         judge_outputs(call, golden->outputs, false);
         const bool is_judged = (int64_t)index < identical || !not_judged;

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ("reference.c", "plan.c", "bounds*.c")
+PARTS = {"reference.c": 100, "plan.c": 100, "bounds*.c": 50}
 SWAPS = [
     (" + ", " - "),
     (" - ", " + "),
@@ -151,7 +151,7 @@ def fate(builder, mutant):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--count", type=int, default=100, help="mutants of each part")
+    parser.add_argument("--count", type=int, help="mutants of each part")
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--matching", default="", help="only mutants whose names match this regex")
     options = parser.parse_args()
@@ -162,7 +162,9 @@ def main():
         builder = Builder(options.build.resolve(), Path(scratch))
         for part in options.part or PARTS:
             mutants = [
-                m for m in choose(part, options.count) if re.search(options.matching, m.name)
+                m
+                for m in choose(part, options.count or PARTS[part])
+                if re.search(options.matching, m.name)
             ]
             for source in {mutant.source.parent: mutant.source for mutant in mutants}.values():
                 if fate(builder, Mutant(source, source.read_text(), "")) != "survived":

@@ -27,7 +27,7 @@ static void cast_with(ascq_isa isa, cast_mode mode, const float values[], uint32
     ascq_options options = ASCQ_OPTIONS_INIT;
     options.isa = isa;
     ascq_error error;
-    memset(codes, 0xA5, (size_t)(CHUNK / 8 * ascq_dtype_bits(mode.dtype)));
+    memset(codes, 0xA5, CHUNK / 8 * (size_t)ascq_dtype_bits(mode.dtype));
     if (ascq_cast(&x, &attrs, &y, &options, &error) != ASCQ_OK)
         give_up("%s", error.message);
 }

@@ -75,7 +75,7 @@ size_t count_wrong(const claim *claim, ascq_isa isa, uint32_t first_bits, int bi
                    const void *expected, const void *actual)
 {
     static atomic_size_t reports;
-    if (!memcmp(expected, actual, (size_t)(CHUNK / 8 * bits)))
+    if (!memcmp(expected, actual, CHUNK / 8 * (size_t)bits))
         return 0;
     size_t wrong = 0;
     for (uint32_t i = 0; i < CHUNK; i++) {
