@@ -80,7 +80,7 @@ extern const char *const rounding_names[];
 /* Replaces ASCQ_DEFAULT_ROUNDING, and refuses a mode that the target lacks. */
 ascq_status resolve_rounding(const format *target, ascq_rounding *rounding, ascq_error *error);
 
-/* The nearest value of `dtype`, ties to even, without saturation: the specs' f16(v) and T(v). */
+/* The nearest value of `dtype`, ties to even, without saturation: the manual's f16(v) and T(v). */
 static inline float round_to(ascq_dtype dtype, float value)
 {
     const format *target = format_of(dtype);
