@@ -64,6 +64,7 @@ typedef struct {
 
 static inline void store_encoded(void *data, size_t index, encoding to, float value)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it misreads the table of formats. */
     store_code(data, to.format->bits, index, encode(to.format, value, to.rounding, to.saturate));
 }
 

@@ -143,7 +143,7 @@ float swiglu_raise_peak(const swiglu_call *call, size_t row, size_t column, floa
 
 void swiglu_quantize_hifloat8(const swiglu_call *call, size_t row, size_t column, float multiplier)
 {
-    const encoding to = {&format_table[ASCQ_HIFLOAT8], ASCQ_ROUND, false};
+    const encoding to = {format_of(ASCQ_HIFLOAT8), ASCQ_ROUND, false};
     for (; column < call->hidden; column++) {
         const float v = swiglu_value(call, row, column);
         if (call->y_origin)
