@@ -4,28 +4,12 @@
 
 #include <stdlib.h>
 
-/* Both enums count from 1. */
-static const char *const soc_names[] = {"ascend310p", "ascend910b", "ascend910_93",
-                                        "ascend950",  "kirinx90",   "kirin9030"};
+/* The enum counts from 1. */
 static const char *const isa_names[] = {"scalar", "neon", "avx2", "avx512"};
-
-const char *ascq_soc_name(ascq_soc soc)
-{
-    return (size_t)soc - 1 < COUNT_OF(soc_names) ? soc_names[soc - 1] : NULL;
-}
 
 const char *ascq_isa_name(ascq_isa isa)
 {
     return (size_t)isa - 1 < COUNT_OF(isa_names) ? isa_names[isa - 1] : NULL;
-}
-
-ascq_status ascq_soc_parse(const char *name, ascq_soc *soc, ascq_error *error)
-{
-    REQUIRE_POINTER(error, soc);
-    int index = 0;
-    TRY(find_name(NAMES(soc_names, COUNT_OF(soc_names)), "soc", name, &index, error));
-    *soc = (ascq_soc)(index + 1);
-    return ASCQ_OK;
 }
 
 ascq_status ascq_isa_parse(const char *name, ascq_isa *isa, ascq_error *error)
@@ -35,16 +19,6 @@ ascq_status ascq_isa_parse(const char *name, ascq_isa *isa, ascq_error *error)
     TRY(find_name(NAMES(isa_names, COUNT_OF(isa_names)), "instruction set", name, &index, error));
     *isa = (ascq_isa)(index + 1);
     return ASCQ_OK;
-}
-
-text soc_set_text(uint32_t socs)
-{
-    const size_t count = (size_t)__builtin_popcount(socs >> 1);
-    text list = {""};
-    for (size_t i = 0, listed = 0; i < COUNT_OF(soc_names); i++)
-        if (socs & BIT(i + 1))
-            text_append_choice(&list, soc_names[i], listed++, count);
-    return list;
 }
 
 ascq_status overlay_struct(const char *name, const void *given, void *full, size_t full_size,
