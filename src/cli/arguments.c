@@ -195,6 +195,8 @@ ascq_status parse_arguments(invocation *call, int argc, char **argv)
     if (!call->words || !call->given)
         return fail(call->error, ASCQ_NO_MEMORY, "out of memory");
 
+    /* Reads on after a bad option, since discard_reports needs the others. */
+    ascq_status status = ASCQ_OK;
     opterr = optind = 0;
     for (int at = 1, code; (code = getopt_long(argc, argv, "-", table, NULL)) != -1; at = optind) {
         if (code == WORD_CODE)
@@ -204,11 +206,12 @@ ascq_status parse_arguments(invocation *call, int argc, char **argv)
                 (given_option){table[code - FIRST_OPTION_CODE].name, optarg ? optarg : ""};
         else if (strcmp(argv[at], "-h") == 0)
             call->given[call->given_count++] = (given_option){"help", ""};
-        else
-            return refuse_option(call, table, count, argv[at]);
+        else if (status == ASCQ_OK)
+            status = refuse_option(call, table, count, argv[at]);
     }
     while (optind < argc)
         call->words[call->word_count++] = argv[optind++];
+    TRY(status);
     return read_shared_options(call);
 }
 

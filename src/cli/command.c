@@ -64,6 +64,14 @@ static ascq_status hand_over_to_mpi(char **argv, ascq_error *error)
                   strerror(errno));
 }
 
+static void discard_reports(const invocation *call)
+{
+    if (call->command == &command_check)
+        discard_check_reports(call);
+    if (call->command == &command_suite)
+        discard_suite_reports(call);
+}
+
 static ascq_status run_command(invocation *call, int argc, char **argv)
 {
     const ascq_op *op = NULL;
@@ -75,10 +83,13 @@ static ascq_status run_command(invocation *call, int argc, char **argv)
                             "%s is an operator; try `ascq gen %s ...` or `ascq help %s`", op->name,
                             op->name, op->name);
     TRY(found);
-    TRY(parse_arguments(call, argc - 1, argv + 1));
+    const ascq_status parsed = parse_arguments(call, argc - 1, argv + 1);
+    const bool wants_help = option_value(call, "help") != NULL;
+    if (!wants_help && call->team->rank == 0)
+        discard_reports(call);
+    TRY(parsed);
     if (option_value(call, "mpi") && !call->team->transport)
         return hand_over_to_mpi(argv, call->error);
-    const bool wants_help = option_value(call, "help") != NULL;
     TRY(team_require_same(call->team, "the command", wants_help ? "help" : call->command->name,
                           call->error));
     if (!wants_help)
@@ -105,7 +116,7 @@ static ascq_status dispatch(invocation *call, int argc, char **argv)
     if (call->team->transport)
         TRY(check_transport(call->team->transport, call->error));
     else if (has_mpi_flag(argc, argv))
-        return hand_over_to_mpi(argv, call->error);
+        hand_over_to_mpi(argv, NULL); /* If that fails, run_command says why. */
 
     if (argc < 2) {
         print_overview(stderr, commands, COUNT_OF(commands));

@@ -64,6 +64,11 @@ struct invocation {
 extern const command command_gen, command_run, command_plan, command_cast, command_show,
     command_keys, command_info, command_check, command_compare, command_suite;
 
+/* Remove the earlier reports that a call would replace. They come first, even if its arguments are
+ * refused, so that no old pass outlives a failure. */
+void discard_check_reports(const invocation *call);
+void discard_suite_reports(const invocation *call);
+
 /* The whole program. `transport` is NULL unless MPI has been started. */
 int run_command_line(int argc, char **argv, const ascq_transport *transport);
 

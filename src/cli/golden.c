@@ -1,5 +1,8 @@
 #include "cli/golden.h"
 
+#include "cli/earlier.h"
+#include "cli/files/workspace.h"
+
 #include <stdlib.h>
 
 /* The share of a progress bar that making the inputs takes. */
@@ -9,6 +12,7 @@ typedef struct {
     test_case *test;
     const destination *to;
     ascq_error *error;
+    bool is_whole_case; /* Else only goldens are written. */
     staging *stage;
     case_data data;
     ascq_tensor *outputs; /* Laid out as the inputs of `data` are. */
@@ -43,19 +47,6 @@ uint64_t case_folder_bytes(const test_case *test, file_format format)
     return files_bytes(test, format, test->ranks, true);
 }
 
-/* One spelling for each file, so that two names cannot be one file unnoticed. */
-static bool stays_inside(const char *name)
-{
-    for (;; name++) {
-        const size_t length = strcspn(name, "/");
-        if (length <= 2 && strspn(name, ".") >= length)
-            return false;
-        name += length;
-        if (!*name)
-            return true;
-    }
-}
-
 static ascq_status name_file(const writer *out, const char *tensor_name, path *file)
 {
     if (!*file->chars)
@@ -74,8 +65,9 @@ static ascq_status name_file(const writer *out, const char *tensor_name, path *f
 }
 
 /* The disk check counts this process's files; the reservation of each file catches the rest. */
-static ascq_status open_folder(writer *out, bool with_inputs)
+static ascq_status open_folder(writer *out)
 {
+    const bool with_inputs = out->is_whole_case;
     test_case *test = out->test;
     for (int i = 0; with_inputs && i < test->op->input_count; i++)
         if (test->inputs[i].given)
@@ -99,6 +91,7 @@ static ascq_status stage_for_rank(const writer *out, const path *pattern, int r,
 {
     path name;
     TRY(expand_rank(pattern->chars, out->data.ranks.first + r, &name, out->error));
+    TRY(require_no_document(out->to->folder, name.chars, out->error));
     return stage_tensor(out->stage, name.chars, role, tensor, out->error);
 }
 
@@ -163,6 +156,33 @@ static ascq_status protect_inputs(const writer *out)
     return ASCQ_OK;
 }
 
+/* Once before the work, to refuse at once, and again to commit, since another run may have come
+ * between. The folder then stays locked. */
+static ascq_status claim_folder(const writer *out, bool commits)
+{
+    const destination *to = out->to;
+    TRY(team_agree(to->team, ASCQ_OK, out->error));
+    if (to->team->rank == 0)
+        staging_lock(out->stage);
+    TRY(out->is_whole_case ? require_own_case(out->stage, to, commits, out->error)
+                           : spare_other_case(out->stage, to, out->test, out->error));
+    if (!commits)
+        staging_unlock(out->stage);
+    return ASCQ_OK;
+}
+
+static ascq_status commit(const writer *out)
+{
+    const destination *to = out->to;
+    TRY(claim_folder(out, true));
+    const sigset_t before = hold_signals();
+    ascq_status status = staging_commit(out->stage, to->team, out->error);
+    if (status == ASCQ_OK && to->seal)
+        status = to->seal(to->seal_context, out->error);
+    release_signals(&before);
+    return status;
+}
+
 static ascq_status compute_and_commit(writer *out, double progress_start)
 {
     test_case *test = out->test;
@@ -176,7 +196,7 @@ static ascq_status compute_and_commit(writer *out, double progress_start)
                    out->error));
     for (int i = 0; i < test->plan.output_count; i++)
         warn_if_degenerate(test, i, outputs[i], ranks);
-    return staging_commit(out->stage, out->to->team, out->error);
+    return commit(out);
 }
 
 static ascq_status finish(writer *out, ascq_status status)
@@ -194,9 +214,10 @@ static ascq_status finish(writer *out, ascq_status status)
 static ascq_status run_on_files(writer *out)
 {
     TRY(open_case_data(out->test, out->to->team, &out->data, out->error));
-    TRY(open_folder(out, false));
+    TRY(open_folder(out));
     TRY(stage_outputs(out));
     TRY(protect_inputs(out));
+    TRY(claim_folder(out, false));
     return compute_and_commit(out, 0);
 }
 
@@ -210,7 +231,7 @@ static ascq_status make_and_run(writer *out, input_maker *make, void *context)
 {
     const test_case *test = out->test;
     TRY(start_case_data(test, out->to->team, &out->data, out->error));
-    TRY(open_folder(out, true));
+    TRY(open_folder(out));
     uint32_t shared = 0;
     for (int i = 0; i < test->op->input_count; i++) {
         shared |= is_shared(test, &test->inputs[i].file) ? BIT(i) : 0;
@@ -221,7 +242,7 @@ static ascq_status make_and_run(writer *out, input_maker *make, void *context)
     if (out->to->team->rank == 0)
         TRY(stage_case_file(out));
     TRY(staging_protect(out->stage, test->source.chars, out->error));
-    TRY(team_agree(out->to->team, ASCQ_OK, out->error));
+    TRY(claim_folder(out, false));
     const ascq_options options = with_progress(&out->data.options, out->to->bar, 0, making_share);
     TRY(make(context, &out->data.call, &options, out->data.ranks, shared, out->error));
     return compute_and_commit(out, making_share);
@@ -230,6 +251,6 @@ static ascq_status make_and_run(writer *out, input_maker *make, void *context)
 ascq_status write_case_folder(test_case *test, const destination *to, input_maker *make,
                               void *context, ascq_error *error)
 {
-    writer out = {.test = test, .to = to, .error = error};
+    writer out = {.test = test, .to = to, .error = error, .is_whole_case = true};
     return finish(&out, make_and_run(&out, make, context));
 }

@@ -9,6 +9,9 @@ typedef struct {
     file_format format; /* Of the files that the case does not name. */
     team *team;         /* team_alone(), or one rank a process. */
     progress_bar *bar;  /* May be NULL. */
+    /* A suite's: stamps the new files before another run can replace them. May be NULL. */
+    ascq_status (*seal)(void *context, ascq_error *error);
+    void *seal_context;
 } destination;
 
 /* Fills the inputs of `call`, which have their buffers, one tensor for each of `ranks`. Where ranks

@@ -212,3 +212,9 @@ def test_a_case_that_is_missing_is_made_for_its_verdict_with_a_note(ascq, tmp_pa
     ascq("suite", name, "--out", "device", "--seed", 3)
     (row,) = ascq.json("suite", name, "--out", "out", "--seed", 3, "--actual", "device")["rows"]
     assert row["verdict"] == "passed" and "made now" in row["message"]
+
+
+@pytest.mark.parametrize("row", [BAD, {**QUANT, "is_enabled": False}])
+def test_a_run_that_judged_nothing_is_no_success(ascq, tmp_path, row):
+    check = ["--out", "out", "--actual", ".", "--allow-refused"]
+    assert "nothing was judged" in ascq.refusal("suite", write_ttk(tmp_path, [row]), *check)

@@ -83,6 +83,7 @@ static ascq_status write_result(const invocation *call, conversion *work)
     ascq_tensor in_file;
     TRY(tensor_in_file(&work->from, &work->result, &in_file, call->error));
     TRY(require_other_file(name, work->from.name, call->error));
+    TRY(require_no_document("", name, call->error));
     TRY(staging_open(folder_of(file.chars).chars, tensor_file_bytes(name, &in_file), &work->stage,
                      call->error));
     TRY(stage_tensor(work->stage, within_folder, "y", &in_file, call->error));

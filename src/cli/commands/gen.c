@@ -1,5 +1,5 @@
 #include "ascq/generate.h"
-#include "cli/golden.h"
+#include "cli/earlier.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -47,7 +47,7 @@ static ascq_status read_recipe(const invocation *call, test_case *test, ascq_rec
     TRY(kind ? ascq_data_kind_parse(kind, &recipe->kind, call->error) : ASCQ_OK);
     TRY(read_seed(call, &recipe->seed));
     text made = {""};
-    text_append(&made, "made by ascq gen --seed %" PRIu64 " --data %s", recipe->seed,
+    text_append(&made, MADE_BY_GEN " --seed %" PRIu64 " --data %s", recipe->seed,
                 ascq_data_kind_name(recipe->kind));
     const char *argument = NULL;
     for (int i = 0; (argument = option_value_at(call, "dist", i)); i++) {

@@ -60,6 +60,26 @@ bool is_folder(const char *name)
     return stat(name, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
+bool is_same_place(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool stays_inside(const char *name)
+{
+    for (;; name++) {
+        const size_t length = strcspn(name, "/");
+        if (length <= 2 && strspn(name, ".") >= length)
+            return false;
+        name += length;
+        if (!*name)
+            return true;
+    }
+}
+
 bool has_rank_field(const char *pattern)
 {
     return strstr(pattern, rank_field) != NULL;

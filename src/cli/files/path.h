@@ -5,6 +5,8 @@
 #include "core/status.h"
 
 #include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     char chars[PATH_MAX];
@@ -23,6 +25,23 @@ path folder_of(const char *file);
 const char *base_name(const char *file);
 
 bool is_folder(const char *name);
+
+/* Whether both exist, and are one file or folder. */
+bool is_same_place(const char *a, const char *b);
+
+/* Whether a name is relative, and has no part that is empty, "." or "..". Each file has one such
+ * spelling, so two names cannot be one file unnoticed. */
+bool stays_inside(const char *name);
+
+static inline bool starts(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+static inline int64_t nanoseconds(struct timespec time)
+{
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
 
 bool has_rank_field(const char *pattern);
 

@@ -8,18 +8,22 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 typedef struct {
     char *target;
+    const char *name; /* The end of `target`, within the folder. */
     mapping map;
     uint8_t *packed;
     size_t packed_count;
     bool replaces; /* An earlier file, which is `device` and `inode`. */
     dev_t device;
     ino_t inode;
+    bool is_retired; /* Nothing takes its place. */
     bool displaced;
     bool placed;
 } staged_file;
@@ -28,6 +32,7 @@ struct staging {
     workspace space;
     staged_file *files;
     int count;
+    int lock; /* A descriptor of the folder, or -1. */
 };
 
 ascq_status require_disk_room(const char *folder, uint64_t bytes, ascq_error *error)
@@ -60,6 +65,18 @@ ascq_status require_other_file(const char *output, const char *input, ascq_error
     return ASCQ_OK;
 }
 
+ascq_status require_no_document(const char *folder, const char *name, ascq_error *error)
+{
+    path file;
+    TRY(join_path(folder, name, &file, error));
+    const char *dot = strrchr(name, '.');
+    if (dot && (strcasecmp(dot, ".json") == 0 || strcasecmp(dot, ".csv") == 0) &&
+        access(file.chars, F_OK) == 0)
+        return refuse(error, "%s is named as a case or a list, which a tensor must not replace",
+                      file.chars);
+    return ASCQ_OK;
+}
+
 ascq_status staging_protect(const staging *stage, const char *input, ascq_error *error)
 {
     struct stat facts;
@@ -78,6 +95,7 @@ ascq_status staging_open(const char *folder, uint64_t bytes, staging **stage, as
     *stage = calloc(1, sizeof **stage);
     if (!*stage)
         return fail(error, ASCQ_NO_MEMORY, "out of memory");
+    (*stage)->lock = -1;
     TRY(workspace_open(&(*stage)->space, folder, error));
     return require_disk_room(folder, bytes, error);
 }
@@ -85,6 +103,27 @@ ascq_status staging_open(const char *folder, uint64_t bytes, staging **stage, as
 const char *staging_folder(const staging *stage)
 {
     return stage->space.folder.chars;
+}
+
+const char *staging_name(const staging *stage, int index)
+{
+    return index < stage->count ? stage->files[index].name : NULL;
+}
+
+/* A file system without locks is still written to. */
+void staging_lock(staging *stage)
+{
+    const char *folder = staging_folder(stage);
+    stage->lock = open(*folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (stage->lock >= 0)
+        flock(stage->lock, LOCK_EX);
+}
+
+void staging_unlock(staging *stage)
+{
+    if (stage->lock >= 0)
+        close(stage->lock);
+    stage->lock = -1;
 }
 
 static ascq_status note_earlier_file(staged_file *file, ascq_error *error)
@@ -100,8 +139,11 @@ static ascq_status note_earlier_file(staged_file *file, ascq_error *error)
     return ASCQ_OK;
 }
 
-static ascq_status append_file(staging *stage, const char *target, ascq_error *error)
+static ascq_status append_file(staging *stage, const char *name, ascq_error *error)
 {
+    path joined;
+    TRY(join_path(stage->space.folder.chars, name, &joined, error));
+    const char *target = joined.chars;
     for (int i = 0; i < stage->count; i++)
         if (strcmp(stage->files[i].target, target) == 0)
             return refuse(error, "two files are named %s, but each needs its own name", target);
@@ -110,7 +152,7 @@ static ascq_status append_file(staging *stage, const char *target, ascq_error *e
     char *copy = files ? strdup(target) : NULL;
     if (!copy)
         return fail(error, ASCQ_NO_MEMORY, "out of memory");
-    files[stage->count] = (staged_file){.target = copy};
+    files[stage->count] = (staged_file){.target = copy, .name = copy + strlen(copy) - strlen(name)};
     stage->space.file_count = ++stage->count;
     return ASCQ_OK;
 }
@@ -118,16 +160,14 @@ static ascq_status append_file(staging *stage, const char *target, ascq_error *e
 ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t **data,
                         ascq_error *error)
 {
-    path target;
-    TRY(join_path(stage->space.folder.chars, name, &target, error));
-    TRY(append_file(stage, target.chars, error));
+    TRY(append_file(stage, name, error));
     staged_file *file = &stage->files[stage->count - 1];
     TRY(note_earlier_file(file, error));
     const int descriptor = openat(stage->space.descriptor, partial_name(stage->count - 1).chars,
                                   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
-        return refuse_errno(error, "write", target.chars);
-    const ascq_status status = map_new_file(descriptor, target.chars, bytes, &file->map, error);
+        return refuse_errno(error, "write", file->target);
+    const ascq_status status = map_new_file(descriptor, file->target, bytes, &file->map, error);
     close(descriptor);
     *data = file->map.data;
     return status;
@@ -140,6 +180,13 @@ ascq_status staging_add_copy(staging *stage, const char *name, const void *data,
     TRY(staging_add(stage, name, bytes, &content, error));
     if (content)
         memcpy(content, data, bytes);
+    return ASCQ_OK;
+}
+
+ascq_status staging_retire(staging *stage, const char *name, ascq_error *error)
+{
+    TRY(append_file(stage, name, error));
+    stage->files[stage->count - 1].is_retired = true;
     return ASCQ_OK;
 }
 
@@ -171,6 +218,8 @@ static ascq_status displace_earlier(staging *stage, int index, ascq_error *error
 static ascq_status place(staging *stage, int index, ascq_error *error)
 {
     staged_file *file = &stage->files[index];
+    if (file->is_retired)
+        return ASCQ_OK;
     TRY(make_folders(folder_of(file->target).chars, error));
     file->placed =
         renameat(stage->space.descriptor, partial_name(index).chars, AT_FDCWD, file->target) == 0;
@@ -230,19 +279,9 @@ void staging_close(staging *stage)
         free(stage->files[i].target);
     }
     workspace_close(&stage->space);
+    staging_unlock(stage);
     free(stage->files);
     free(stage);
-}
-
-static ascq_status write_to_stream(const char *file, const void *data, size_t bytes,
-                                   ascq_error *error)
-{
-    fflush(stdout);
-    FILE *stream = fopen(file, "ab");
-    if (!stream)
-        return refuse_errno(error, "write", file);
-    const bool written = fwrite(data, 1, bytes, stream) == bytes;
-    return fclose(stream) == 0 && written ? ASCQ_OK : refuse_errno(error, "write", file);
 }
 
 static ascq_status write_staged(const char *file, const void *data, size_t bytes, staging **stage,
@@ -256,12 +295,6 @@ static ascq_status write_staged(const char *file, const void *data, size_t bytes
 
 ascq_status write_whole_file(const char *file, const void *data, size_t bytes, ascq_error *error)
 {
-    /* /dev/stdout may lead to a regular file, but it is still not ours to replace. */
-    struct stat facts;
-    const bool names_descriptor =
-        strncmp(file, "/dev/std", 8) == 0 || strncmp(file, "/dev/fd/", 8) == 0;
-    if (names_descriptor || (stat(file, &facts) == 0 && !S_ISREG(facts.st_mode)))
-        return write_to_stream(file, data, bytes, error);
     staging *stage = NULL;
     const ascq_status status = write_staged(file, data, bytes, &stage, error);
     staging_close(stage);

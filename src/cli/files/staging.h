@@ -14,6 +14,14 @@ ascq_status staging_open(const char *folder, uint64_t bytes, staging **stage, as
 
 const char *staging_folder(const staging *stage);
 
+/* Of each file added in turn, within the folder; NULL after the last. */
+const char *staging_name(const staging *stage, int index);
+
+/* Waits until no other run has the folder locked, and keeps others out until staging_unlock or
+ * staging_close. One rank does so for its team. */
+void staging_lock(staging *stage);
+void staging_unlock(staging *stage);
+
 /* Adds a zeroed file, mapped at `*data` until the commit. `name` may go down into folders. */
 ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t **data,
                         ascq_error *error);
@@ -21,6 +29,9 @@ ascq_status staging_add(staging *stage, const char *name, size_t bytes, uint8_t 
 /* Adds a file with a copy of `data`. */
 ascq_status staging_add_copy(staging *stage, const char *name, const void *data, size_t bytes,
                              ascq_error *error);
+
+/* Has the commit remove an earlier file. No file may be added after this. */
+ascq_status staging_retire(staging *stage, const char *name, ascq_error *error);
 
 /* Has the commit spread the `count` 4-bit codes at `data`, in the last file added, to a byte each.
  */
@@ -36,11 +47,14 @@ ascq_status staging_commit(staging *stage, team *team, ascq_error *error);
 /* Discards what was not committed. Takes NULL. */
 void staging_close(staging *stage);
 
-/* Writes one whole file that way, such as a report; or straight to a device or a pipe. */
+/* Writes one whole file that way. */
 ascq_status write_whole_file(const char *file, const void *data, size_t bytes, ascq_error *error);
 
 /* Refuses if writing `output` would replace `input`. */
 ascq_status require_other_file(const char *output, const char *input, ascq_error *error);
+
+/* Refuses to have a tensor replace a .json or .csv file. */
+ascq_status require_no_document(const char *folder, const char *name, ascq_error *error);
 
 /* The refusal of staging_open, by itself. `folder` need not exist. */
 ascq_status require_disk_room(const char *folder, uint64_t bytes, ascq_error *error);

@@ -1,9 +1,21 @@
 /* `ascq suite`: its options, and its exit status. */
+#include "cli/files/report_file.h"
 #include "cli/suite/coverage.h"
 #include "cli/suite/suite.h"
 #include "cli/verdict/criteria.h"
 
 #include <stdlib.h>
+
+/* Cells that were edited by hand cannot be told from those of another chip or version. */
+static ascq_status save_cover(const char *file, const char *bytes, size_t size, ascq_error *error)
+{
+    struct stat facts;
+    const bool changes = stat(file, &facts) == 0 && facts.st_size && !file_holds(file, bytes, size);
+    TRY(write_report(REPORT_COVER, file, bytes, size, error));
+    if (changes)
+        print_notice("warning: %s held another covering list, which is now replaced", file);
+    return ASCQ_OK;
+}
 
 static ascq_status write_cover(invocation *call, const char *op_name)
 {
@@ -27,7 +39,7 @@ static ascq_status write_cover(invocation *call, const char *op_name)
     if (fclose(list) != 0)
         status = refuse_errno(call->error, "write", "the list");
     if (status == ASCQ_OK && out)
-        status = write_whole_file(file.chars, bytes, size, call->error);
+        status = save_cover(file.chars, bytes, size, call->error);
     else if (status == ASCQ_OK)
         fwrite(bytes, 1, size, stdout);
     free(bytes);
@@ -111,71 +123,123 @@ static ascq_status read_settings(invocation *call, suite *suite)
     return criteria_from_options(call, false, &suite->request.criteria);
 }
 
-/* Shards may share --out, so each has reports of its own. Empty if there is no --out. */
+/* Shards may share --out, so each has reports of its own. */
 static ascq_status report_path(const suite *suite, const char *stem, const char *extension,
                                path *to)
 {
     text shard = {""};
     if (suite->shard_count > 1)
         text_append(&shard, ".%dof%d", suite->shard, suite->shard_count);
-    *to->chars = '\0';
-    return suite->out ? make_path(to, suite->call->error, "%s/%s%s.%s", suite->out, stem,
-                                  shard.chars, extension)
-                      : ASCQ_OK;
+    return make_path(to, suite->call->error, "%s/%s%s.%s", suite->out, stem, shard.chars,
+                     extension);
 }
 
-static ascq_status name_reports(const suite *suite, path *csv, path *junit)
+/* Each is empty if there is no place for it. Without --actual, `junit` is an earlier run's. */
+typedef struct {
+    path csv;
+    path junit;
+} report_names;
+
+static ascq_status name_reports(const suite *suite, report_names *names)
 {
-    ascq_error *error = suite->call->error;
+    *names = (report_names){{""}, {""}};
+    if (suite->out) {
+        TRY(report_path(suite, "summary", "csv", &names->csv));
+        TRY(report_path(suite, "junit", "xml", &names->junit));
+    }
     const char *named = option_value(suite->call, "junit");
-    TRY(report_path(suite, "summary", "csv", csv));
-    if (named)
-        TRY(make_path(junit, error, "%s", named));
-    else if (suite->actual)
-        TRY(report_path(suite, "junit", "xml", junit));
-    TRY(require_other_file(csv->chars, suite->list, error));
-    return require_other_file(junit->chars, suite->list, error);
+    return named ? make_path(&names->junit, suite->call->error, "%s", named) : ASCQ_OK;
+}
+
+static void discard_both(const report_names *names)
+{
+    discard_report(REPORT_SUMMARY, names->csv.chars);
+    discard_report(REPORT_JUNIT, names->junit.chars);
+}
+
+void discard_suite_reports(const invocation *call)
+{
+    discard_report(REPORT_JUNIT, option_value(call, "junit"));
+    invocation silent = *call;
+    silent.error = NULL;
+    suite suite = {.call = &silent, .out = option_value(call, "out")};
+    report_names names;
+    if (option_value(call, "actual") && suite.out && *suite.out &&
+        read_shard(&silent, &suite) == ASCQ_OK && name_reports(&suite, &names) == ASCQ_OK)
+        discard_both(&names);
+}
+
+static size_t count_rows(const json_t *results, row_outcome outcome)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(results); i++)
+        count += outcome_of(json_array_get(results, i)) == outcome;
+    return count;
 }
 
 /* A failed verdict outranks a refusal, which is in the summary either way. */
-static ascq_status conclude(invocation *call, const json_t *results)
+static ascq_status conclude(const suite *suite, const json_t *results)
 {
+    invocation *call = suite->call;
+    call->mismatch = count_rows(results, ROW_FAILED) > 0;
+    if (call->mismatch)
+        return ASCQ_OK;
     const bool allows_refused = option_value(call, "allow-refused");
     const json_t *first = NULL;
     size_t refused = 0;
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const row_outcome outcome = outcome_of(result);
-        call->mismatch |= outcome == ROW_FAILED;
         if ((outcome == ROW_ERROR || (outcome == ROW_REFUSED && !allows_refused)) && !refused++)
             first = result;
     }
-    if (call->mismatch || !refused)
-        return ASCQ_OK;
-    return refuse(call->error, "%zu of %zu rows refused; the first is %.100s: %s", refused,
-                  json_array_size(results), json_string_value(json_object_get(first, "name")),
-                  json_string_value(json_object_get(first, "cause")));
+    if (refused)
+        return refuse(call->error, "%zu of %zu rows refused; the first is %.100s: %s", refused,
+                      json_array_size(results), json_string_value(json_object_get(first, "name")),
+                      json_string_value(json_object_get(first, "cause")));
+    /* A shard that is past the end of the list has no rows, and the other shards judge them all. */
+    if (suite->actual && json_array_size(results) && !count_rows(results, ROW_PASSED))
+        return refuse(call->error, "nothing was judged: %zu rows are refused, and %zu disabled",
+                      count_rows(results, ROW_REFUSED), count_rows(results, ROW_DISABLED));
+    return ASCQ_OK;
+}
+
+static ascq_status report(const suite *suite, const report_names *names, const json_t *results,
+                          json_t *coverages)
+{
+    const invocation *call = suite->call;
+    if (call->json)
+        print_json(summary_json(results, coverages));
+    else if (option_value(call, "folders"))
+        print_folders(results);
+    else
+        print_summary(results, coverages);
+    if (*names->csv.chars)
+        TRY(write_summary_csv(results, names->csv.chars, call->error));
+    if (suite->actual && *names->junit.chars)
+        TRY(write_summary_junit(results, suite->list, names->junit.chars, call->error));
+    return conclude(suite, results);
 }
 
 static ascq_status run_and_report(suite *suite, json_t **results, json_t **coverages)
 {
     invocation *call = suite->call;
-    path csv = {""};
-    path junit = {""};
+    report_names names;
     TRY(read_settings(call, suite));
-    TRY(name_reports(suite, &csv, &junit));
-    TRY(run_suite(suite, results, coverages));
+    TRY(name_reports(suite, &names));
+    TRY(require_report_place(REPORT_SUMMARY, names.csv.chars, call->error));
+    TRY(require_report_place(REPORT_JUNIT, suite->actual ? names.junit.chars : NULL, call->error));
+    ascq_status status = run_suite(suite, results, coverages);
     if (call->team->rank != 0)
-        return ASCQ_OK;
-    if (call->json)
-        print_json(summary_json(*results, *coverages));
+        return status;
+    if (status == ASCQ_OK)
+        status = report(suite, &names, *results, *coverages);
     else
-        print_summary(*results, *coverages);
-    if (*csv.chars)
-        TRY(write_summary_csv(*results, csv.chars, call->error));
-    if (*junit.chars)
-        TRY(write_summary_junit(*results, suite->list, junit.chars, call->error));
-    return conclude(call, *results);
+        discard_both(&names);
+    /* Earlier verdicts are not on these cases. */
+    if (!suite->actual && (status != ASCQ_OK || count_rows(*results, ROW_MADE)))
+        discard_report(REPORT_JUNIT, names.junit.chars);
+    return status;
 }
 
 static ascq_status run(invocation *call)
@@ -207,6 +271,8 @@ static const option_info options[] = {
     {"filter", "PATTERN", "only rows whose name contains this or matches it as a glob; may repeat"},
     {"shard", "I/N", "only every Nth row, from the Ith on; 0/N is N/N"},
     {"allow-refused", NULL, "rows that the operator refuses do not make the exit status 2"},
+    {"folders", NULL,
+     "prints only the folder of each row that has a case, for a script to loop on"},
     {"actual", "DIR", "judges a device's outputs, which lie in folders named as those of --out"},
     {"junit", "FILE", "where the verdicts go; by default junit.xml in --out"},
     {"proof-only", NULL, "turns the statistical test of matmuls off"},

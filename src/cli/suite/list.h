@@ -36,9 +36,6 @@ ascq_status read_list(const char *bytes, size_t size, list_reader *reader, ascq_
 ascq_status read_case_tree(const char *folder, const char *const skipped[], list_reader *reader,
                            ascq_error *error);
 
-/* Whether both exist, and are one file or folder. */
-bool is_same_place(const char *a, const char *b);
-
 /* For the readers of each kind. */
 
 /* Hands a row to the visitor, and frees it. */

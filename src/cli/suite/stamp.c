@@ -2,26 +2,11 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#define STAMP_NAME ".finished"
-
-static int64_t modified_at(const struct stat *status)
-{
-    return (int64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
-}
 
 static bool stat_in(const char *folder, const char *name, struct stat *status)
 {
     path file;
     return join_path(folder, name, &file, NULL) == ASCQ_OK && stat(file.chars, status) == 0;
-}
-
-static void remove_in(const char *folder, const char *name)
-{
-    path file;
-    if (!strchr(name, '/') && join_path(folder, name, &file, NULL) == ASCQ_OK)
-        unlink(file.chars);
 }
 
 /* The sizes and times of a case's own input files. */
@@ -35,7 +20,7 @@ static json_t *input_versions(const test_case *test, int input)
             stat(file_part(name.chars, NULL).chars, &status) == 0)
             json_array_append_new(versions, json_pack("[oII]", json_text(base_name(name.chars)),
                                                       (json_int_t)status.st_size,
-                                                      (json_int_t)modified_at(&status)));
+                                                      (json_int_t)nanoseconds(status.st_mtim)));
     }
     return versions;
 }
@@ -87,7 +72,7 @@ bool files_are_untouched(const char *folder, const json_t *stamp)
     {
         struct stat status;
         if (!stat_in(folder, name, &status) || status.st_size != json_integer_value(size) ||
-            modified_at(&status) > modified_at(&stamped))
+            nanoseconds(status.st_mtim) > nanoseconds(stamped.st_mtim))
             return false;
     }
     return json_object_size(files) > 0;
@@ -112,7 +97,7 @@ static void list_files(const char *folder, const char *pattern, int ranks, json_
     }
 }
 
-ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *test, json_t *previous,
+ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *test,
                         ascq_error *error)
 {
     path file;
@@ -123,10 +108,6 @@ ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *tes
         list_files(folder, test->inputs[i].file.chars, test->ranks, files);
     for (int i = 0; i < test->plan.output_count; i++)
         list_files(folder, test->outputs[i].file.chars, test->ranks, files);
-    const char *name = NULL;
-    json_t *size = NULL;
-    json_object_foreach(json_object_get(previous, "files"), name,
-                        size) if (!json_object_get(files, name)) remove_in(folder, name);
 
     json_t *degenerate = json_array();
     for (int i = 0; i < test->warnings.count; i++)

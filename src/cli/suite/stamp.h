@@ -5,6 +5,8 @@
 #include "cli/case.h"
 #include "cli/suite/row.h"
 
+#define STAMP_NAME ".finished"
+
 /* All that decides a row's case, but for the seed and --data. Call it before the files are named.
  */
 json_t *row_definition(const list_row *row, const test_case *test);
@@ -18,9 +20,8 @@ bool files_are_untouched(const char *folder, const json_t *stamp);
 /* Adds the stamp's warnings of a golden that tests nothing. */
 void recall_warnings(const json_t *stamp, test_case *test);
 
-/* Stamps a folder that `test` has just been written to, and removes the files that only the
- * `previous` stamp lists, which may be NULL. */
-ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *test, json_t *previous,
+/* Stamps a folder that `test` has just been written to. */
+ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *test,
                         ascq_error *error);
 
 #endif

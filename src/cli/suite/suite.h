@@ -58,6 +58,7 @@ static inline row_outcome outcome_of(const json_t *result)
 }
 
 void print_summary(const json_t *results, const json_t *coverages);
+void print_folders(const json_t *results);
 json_t *summary_json(const json_t *results, json_t *coverages);
 
 /* Leaves the file alone if it already says the same. */

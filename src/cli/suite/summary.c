@@ -1,6 +1,7 @@
 /* The results of a suite as text, JSON, CSV and JUnit. */
 #include "cli/suite/suite.h"
 
+#include "cli/files/report_file.h"
 #include "cli/suite/coverage.h"
 #include "cli/suite/names.h"
 #include "cli/verdict/junit.h"
@@ -98,15 +99,6 @@ static void write_csv_row(FILE *out, const json_t *result)
     json_decref(message);
 }
 
-static bool file_holds(const char *file, const char *bytes, size_t size)
-{
-    mapping map = {0};
-    const bool is_same = map_file(file, &map, NULL) == ASCQ_OK && map.bytes == size &&
-                         memcmp(map.data, bytes, size) == 0;
-    unmap(&map);
-    return is_same;
-}
-
 ascq_status write_summary_csv(const json_t *results, const char *file, ascq_error *error)
 {
     char *bytes = NULL;
@@ -114,13 +106,13 @@ ascq_status write_summary_csv(const json_t *results, const char *file, ascq_erro
     FILE *out = open_memstream(&bytes, &size);
     if (!out)
         return refuse_errno(error, "write", file);
-    fputs("name,folder,status,op,soc,tiling_key,verdict,message\n", out);
+    fputs(SUMMARY_HEADER, out);
     for (size_t i = 0; i < json_array_size(results); i++)
         write_csv_row(out, json_array_get(results, i));
     const ascq_status status = fclose(out) ? refuse_errno(error, "write", file)
                                : file_holds(file, bytes, size)
                                    ? ASCQ_OK
-                                   : write_whole_file(file, bytes, size, error);
+                                   : write_report(REPORT_SUMMARY, file, bytes, size, error);
     free(bytes);
     return status;
 }
@@ -191,6 +183,13 @@ static void print_notes(const json_t *results)
         putchar('\n');
     }
     json_decref(names_by_note);
+}
+
+void print_folders(const json_t *results)
+{
+    for (size_t i = 0; i < json_array_size(results); i++)
+        if (outcome_of(json_array_get(results, i)) < ROW_DISABLED)
+            puts(string_in(json_array_get(results, i), "folder"));
 }
 
 void print_summary(const json_t *results, const json_t *coverages)

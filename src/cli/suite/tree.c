@@ -5,16 +5,7 @@
 
 #include <errno.h>
 #include <fts.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-bool is_same_place(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static int by_name(const FTSENT **a, const FTSENT **b)
 {

@@ -2,6 +2,7 @@
 #include "cli/suite/suite.h"
 
 #include "ascq/version.h"
+#include "cli/earlier.h"
 #include "cli/suite/inputs.h"
 #include "cli/suite/stamp.h"
 #include "cli/verdict/report.h"
@@ -60,14 +61,22 @@ static ascq_status rename_files(test_case *test, ascq_error *error)
     return ASCQ_OK;
 }
 
+/* The earlier stamp leaves with its files, so a run that is killed before this leaves a folder that
+ * is not finished. */
+static ascq_status stamp_folder(void *context, ascq_error *error)
+{
+    const work *work = context;
+    return write_stamp(work->folder.chars, work->recipe, work->test, error);
+}
+
 static ascq_status write_folder(work *work, ascq_error *error)
 {
     test_case *test = work->test;
     team alone = team_alone();
-    const destination to = {work->folder.chars, FILE_RAW, &alone, work->bar};
+    const destination to = {work->folder.chars, FILE_RAW, &alone, work->bar, stamp_folder, work};
     const bool copies = has_own_inputs(work);
     if (!copies)
-        snprintf(test->about, sizeof test->about, "a row of a case list; data %s, seed %" PRIu64,
+        snprintf(test->about, sizeof test->about, MADE_BY_SUITE " %s, seed %" PRIu64,
                  work->data.uses_ranges ? "from its ranges"
                                         : ascq_data_kind_name(work->data.recipe.kind),
                  work->data.recipe.seed);
@@ -82,8 +91,6 @@ static ascq_status write_folder(work *work, ascq_error *error)
     return status;
 }
 
-/* New files are newer than the old stamp, so a run that is killed between the two leaves a folder
- * that is not finished. */
 static ascq_status make_case(work *work, ascq_error *error)
 {
     const char *folder = work->folder.chars;
@@ -97,8 +104,7 @@ static ascq_status make_case(work *work, ascq_error *error)
         return ASCQ_OK;
     }
     work->outcome = ROW_MADE;
-    TRY(write_folder(work, error));
-    return write_stamp(folder, work->recipe, work->test, work->stamp, error);
+    return write_folder(work, error);
 }
 
 static bool stamp_differs_in(const work *work, const char *part)

@@ -1,4 +1,5 @@
 #include "check/verdict_text.h"
+#include "cli/files/report_file.h"
 #include "cli/verdict/criteria.h"
 #include "cli/verdict/junit.h"
 #include "cli/verdict/report.h"
@@ -104,23 +105,6 @@ static bool is_file_of(const test_case *test, const char *file, const char *fold
     return false;
 }
 
-static ascq_status require_spare_name(const char *file, const test_case *test,
-                                      const check_report *report, ascq_error *error)
-{
-    bool is_taken = is_file_of(test, file, "", test->source.chars);
-    for (int i = 0; i < test->op->input_count; i++)
-        is_taken =
-            is_taken || is_file_of(test, file, test->folder.chars, test->inputs[i].file.chars);
-    for (int i = 0; i < test->plan.output_count; i++)
-        is_taken = is_taken || is_file_of(test, file, "", report->files[i].chars) ||
-                   is_file_of(test, file, test->folder.chars, test->outputs[i].file.chars);
-    if (is_taken)
-        return refuse(error,
-                      "%s is a file of the case or of the device, which a report must not replace",
-                      file);
-    return ASCQ_OK;
-}
-
 /* Such a check passes even if the kernel never ran. */
 static void warn_of_goldens(test_case *test, const check_report *report)
 {
@@ -168,14 +152,8 @@ static ascq_status deliver(const invocation *call, const test_case *test,
 {
     const char *junit_file = option_value(call, "junit");
     const char *picture_file = option_value(call, "picture");
-    if (junit_file) {
-        TRY(require_spare_name(junit_file, test, report, call->error));
-        TRY(write_junit(call, &report->verdict, lines, junit_file));
-    }
-    if (picture_file) {
-        TRY(require_spare_name(picture_file, test, report, call->error));
-        TRY(write_picture(&report->verdict, picture_file, call->error));
-    }
+    TRY(picture_file ? write_picture(&report->verdict, picture_file, call->error) : ASCQ_OK);
+    TRY(junit_file ? write_junit(call, &report->verdict, lines, junit_file) : ASCQ_OK);
     print_warnings(&test->warnings);
     if (!call->json) {
         fputs(lines, stdout);
@@ -187,6 +165,12 @@ static ascq_status deliver(const invocation *call, const test_case *test,
     return ASCQ_OK;
 }
 
+void discard_check_reports(const invocation *call)
+{
+    discard_report(REPORT_JUNIT, option_value(call, "junit"));
+    discard_report(REPORT_PICTURE, option_value(call, "picture"));
+}
+
 static ascq_status run(invocation *call)
 {
     test_case test;
@@ -194,6 +178,8 @@ static ascq_status run(invocation *call)
     TRY(plan_case(&test, call->team, call->error));
     check_request request = check_request_for(NULL);
     TRY(read_request(call, &test, &request));
+    TRY(require_report_place(REPORT_JUNIT, option_value(call, "junit"), call->error));
+    TRY(require_report_place(REPORT_PICTURE, option_value(call, "picture"), call->error));
 
     check_report report;
     progress_bar bar = progress_begin("checking");

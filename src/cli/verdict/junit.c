@@ -1,6 +1,6 @@
 #include "cli/verdict/junit.h"
 
-#include "cli/files/staging.h"
+#include "cli/files/report_file.h"
 #include "core/text.h"
 
 #include <libxml/parserInternals.h>
@@ -88,7 +88,7 @@ ascq_status junit_write(junit *junit, const char *suite_name, const char *file, 
         xmlDocDumpFormatMemoryEnc(suite->doc, &bytes, &size, "UTF-8", 1);
     if (!bytes)
         return fail(error, ASCQ_NO_MEMORY, "out of memory for %s", file);
-    const ascq_status status = write_whole_file(file, bytes, (size_t)size, error);
+    const ascq_status status = write_report(REPORT_JUNIT, file, bytes, (size_t)size, error);
     xmlFree(bytes);
     return status;
 }

@@ -1,6 +1,8 @@
 /* The outputs' maps, one below another. */
 #include "cli/verdict/report.h"
 
+#include "cli/files/report_file.h"
+
 #include <png.h>
 #include <stdlib.h>
 
@@ -63,7 +65,7 @@ ascq_status write_picture(const ascq_verdict *verdict, const char *file, ascq_er
     }
     const ascq_status status =
         png_image_write_to_memory(&image, pixels + area, &bytes, 0, pixels, 0, palette)
-            ? write_whole_file(file, pixels + area, bytes, error)
+            ? write_report(REPORT_PICTURE, file, pixels + area, bytes, error)
             : refuse(error, "cannot draw %s: %s", file, image.message);
     free(pixels);
     return status;
