@@ -23,19 +23,29 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# requirements EXTRA: what the Python package and that extra of pyproject.toml need, one a line.
+requirements() {
+    python3 -c 'import sys, tomllib
+project = tomllib.load(sys.stdin.buffer)["project"]
+print(*project["dependencies"], *project["optional-dependencies"][sys.argv[1]], sep="\n")' "$1" \
+        <"$root/pyproject.toml"
+}
+
 # Puts the Python tools that pyproject.toml names on PATH, in an environment of their own.
 use_python_tools() {
     local venv=$root/build/venv
     if ! cmp -s "$root/pyproject.toml" "$venv/pyproject.toml"; then
         python3 -m venv "$venv"
-        python3 -c 'import sys, tomllib
-project = tomllib.load(sys.stdin.buffer)["project"]
-print(*project["dependencies"], *project["optional-dependencies"]["dev"], sep="\n")' \
-            <"$root/pyproject.toml" >"$venv/requirements.txt"
-        "$venv/bin/pip" install -q -r "$venv/requirements.txt"
+        "$venv/bin/pip" install -q -r <(requirements dev)
         cp "$root/pyproject.toml" "$venv"
     fi
     export PATH=$venv/bin:$PATH
+}
+
+# Runs pytest on the command and the package in build/.
+run_pytest() {
+    ASCQ=$root/build/bin/ascq ASCQ_BUILD=$root/build \
+        PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH} pytest -q "$@"
 }
 
 # configure FOLDER [CMAKE OPTIONS...]
