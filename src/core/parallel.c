@@ -7,18 +7,40 @@
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* libgomp waits for ever on threads that a fork has left behind. */
+/* libgomp waits for ever on threads that a fork has left behind, and cannot be asked if it has any.
+ * A child of a process that had this library is likely one of a pool, and runs on one thread. A
+ * process that loads it after a fork may be a daemon, and keeps its threads, but not libgomp's. */
 static bool is_forked_child;
+static bool was_loaded_after_fork;
 
 static void note_fork(void)
 {
     is_forked_child = true;
 }
 
+/* Linux's PF_FORKNOEXEC, in the ninth field. The second is a name that may hold any character. */
+static bool has_forked_without_exec(void)
+{
+    const unsigned long fork_no_exec = 0x40;
+    char line[256] = "";
+    FILE *file = fopen("/proc/self/stat", "re");
+    if (!file)
+        return false;
+    line[fread(line, 1, sizeof line - 1, file)] = '\0';
+    fclose(file);
+    const char *field = strrchr(line, ')');
+    for (int passed = 2; field && passed < 9; passed++)
+        field = strchr(field + 1, ' ');
+    return field && (strtoul(field, NULL, 10) & fork_no_exec);
+}
+
 __attribute__((constructor)) static void watch_for_forks(void)
 {
+    was_loaded_after_fork = has_forked_without_exec();
     pthread_atfork(NULL, NULL, note_fork);
 }
 
@@ -75,6 +97,27 @@ static void work(loop *loop, int worker)
     leave_float_env(&callers_env);
 }
 
+typedef struct {
+    loop *loop;
+    int worker;
+    int workers;
+} chain_link;
+
+/* Works while a new thread does so for the next worker. If none starts, the pieces still get done.
+ */
+static void *work_in_chain(void *link)
+{
+    const chain_link *own = link;
+    chain_link next = {own->loop, own->worker + 1, own->workers};
+    pthread_t thread;
+    const bool has_next =
+        next.worker < next.workers && pthread_create(&thread, NULL, work_in_chain, &next) == 0;
+    work(own->loop, own->worker);
+    if (has_next)
+        pthread_join(thread, NULL);
+    return NULL;
+}
+
 ascq_status parallel_for(const runner *runner, size_t count, size_t grain, size_t scratch_bytes,
                          span_task *task, void *context)
 {
@@ -94,11 +137,11 @@ ascq_status parallel_for(const runner *runner, size_t count, size_t grain, size_
         if (!loop.scratch)
             return ASCQ_NO_MEMORY;
     }
-    if (workers > 1) {
+    if (workers > 1 && !was_loaded_after_fork) {
 #pragma omp parallel num_threads(workers)
         work(&loop, omp_get_thread_num());
     } else {
-        work(&loop, 0);
+        work_in_chain(&(chain_link){&loop, 0, workers});
     }
     free(loop.scratch);
 
