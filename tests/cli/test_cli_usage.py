@@ -145,6 +145,13 @@ def test_info_warns_of_a_blas_that_has_fallen_back(ascq):
     assert "slow Prescott" in ascq("info", env={"OPENBLAS_CORETYPE": "Prescott"}).stderr
 
 
+def test_no_other_command_speaks_of_a_blas_that_has_fallen_back(ascq):
+    matmul = "matmul_all_reduce", "a=float16:256x512", "b=float16:512x256", "--ranks=2"
+    for words in (["gen", *matmul, "--out=case"], ["check", "case", "--actual=case"]):
+        ended = ascq(*words, env={"OPENBLAS_CORETYPE": "Prescott"})
+        assert "BLAS" not in ended.stdout + ended.stderr
+
+
 @pytest.mark.parametrize("arguments", [["--version"], ["keys"], ["plan", *QUANT, "--json"]])
 def test_a_failed_write_to_standard_output_is_an_error(ascq, arguments):
     with open("/dev/full", "w") as full:

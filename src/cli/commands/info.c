@@ -50,10 +50,9 @@ static ascq_status info(invocation *call)
     TRY(ascq_resolve_options(&call->options, &facts.isa, &facts.threads, call->error));
     if (facts.blas.slow_fallback)
         add_warning(&facts.warnings, WARNING_ASSUMED,
-                    "OpenBLAS %s has fallen back to its slow %s kernels on this CPU; %s",
-                    facts.blas.version, facts.blas.kernel,
-                    facts.blas.in_use ? "a newer OpenBLAS would speed up the matmuls"
-                                      : "libascq uses its own instead");
+                    "OpenBLAS %s has fallen back to its slow %s kernels on this CPU; libascq "
+                    "uses its own instead, and no result changes",
+                    facts.blas.version, facts.blas.kernel);
     print_warnings(&facts.warnings);
     if (call->json)
         print_json(machine_json(&facts));
