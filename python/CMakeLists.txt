@@ -1,9 +1,9 @@
-# The package `ascq`: its Python files, and the library linked once more with poll.c. An ordinary
-# build lays it out in the build tree, where PYTHONPATH=build/python finds it.
+# The package `ascq`: its Python files, and the library linked once more with the C files here.
+# An ordinary build lays it out in the build tree, where PYTHONPATH=build/python finds it.
 
 set(package ${PROJECT_BINARY_DIR}/python/ascq)
 
-add_library(ascq_python MODULE poll.c ${objects})
+add_library(ascq_python MODULE float_env.c poll.c ${objects})
 target_link_libraries(ascq_python PRIVATE ascq_settings ${dependencies})
 target_link_options(ascq_python PRIVATE LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
 set_target_properties(ascq_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -232,6 +232,7 @@ lib = ctypes.CDLL(_library_path())
 lib.ascq_op_at.restype = POINTER(Op)
 lib.ascq_op_key.restype = POINTER(KeyRow)
 lib.ascq_attrs_default.restype = Attrs
+_FloatEnv = c_uint64 * -(-c_size_t.in_dll(lib, "ascq_python_float_env_size").value // 8)
 
 
 def call(function: Any, *arguments: object) -> None:
@@ -273,6 +274,17 @@ def integer(what: str, value: Any, bits: int = 31) -> int:
             f"{what} is {value!r}, but it must be an integer from 0 to 2^{bits} - 1"
         )
     return operator.index(value)
+
+
+@contextmanager
+def default_float_env() -> Iterator[None]:
+    """Python's own conversions obey the thread's rounding mode and flush-to-zero flags."""
+    callers = _FloatEnv()
+    lib.ascq_python_enter_float_env(callers)
+    try:
+        yield
+    finally:
+        lib.ascq_python_leave_float_env(callers)
 
 
 def _watch_signals(raised: list[BaseException]) -> Generator[bool, None, None]:

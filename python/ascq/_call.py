@@ -1,15 +1,12 @@
 """A call by name, as the C API takes it."""
 
-import multiprocessing
+import itertools
 from collections.abc import Mapping, Sequence
-from ctypes import byref, c_float, pointer, sizeof
-from numbers import Real
+from ctypes import byref, pointer, sizeof
 from typing import Any, TypeAlias, TypedDict
 
-import numpy as np
-
 from . import _c
-from ._dtypes import dtype_text
+from ._attrs import attr_names, attrs_that_take, c_attrs
 from ._errors import InvalidError
 from ._tensors import Array, Spec, TensorLike, as_tensor, c_tensor, naming, spec_of, storage_of
 
@@ -17,13 +14,6 @@ Ranked: TypeAlias = TensorLike | Sequence[TensorLike]
 """In a collective: a list with one tensor a rank, or one tensor that all ranks share."""
 Inputs: TypeAlias = Mapping[str, Ranked | None]
 Attrs: TypeAlias = Mapping[str, object]
-
-# The library goes serial in a forked child, but cannot see a fork from before it was loaded. The
-# OpenMP threads of another package, such as PyTorch, are then gone, and would be waited for.
-_LOADED_AFTER_FORK = (
-    multiprocessing.parent_process() is not None
-    and multiprocessing.get_start_method(allow_none=True) == "fork"
-)
 
 
 class Options(TypedDict, total=False):
@@ -47,10 +37,12 @@ def find_op(name: str) -> _c.Op:
     return found.contents
 
 
-def c_options(soc: str | None, options: Options) -> _c.Options:
+def c_options(soc: str | None, options: Options, op: _c.Op | None = None) -> _c.Options:
     for name in options.keys() - Options.__annotations__.keys():
-        allowed = ", ".join(Options.__annotations__)
-        raise TypeError(f"unexpected keyword argument {name!r}; the options are {allowed}")
+        allowed = f"the options are {', '.join(Options.__annotations__)}"
+        if op:
+            allowed += f"; the attributes of {_c.decode(op.name)} are {', '.join(attr_names(op))}"
+        raise TypeError(f"unexpected keyword argument {name!r}; {allowed}")
     result = _c.Options(sizeof(_c.Options), key=_c.ANY_KEY, only_rank=_c.ALL_RANKS)
     if soc is not None:
         result.soc = _c.look_up(_c.lib.ascq_soc_parse, _c.encode("soc", soc))
@@ -58,20 +50,9 @@ def c_options(soc: str | None, options: Options) -> _c.Options:
         result.isa = _c.look_up(_c.lib.ascq_isa_parse, _c.encode("isa", isa))
     if (key := options.get("key")) is not None:
         result.key = _c.integer("key", key)
-    result.threads = 1 if _LOADED_AFTER_FORK else _c.integer("threads", options.get("threads") or 0)
+    result.threads = _c.integer("threads", options.get("threads") or 0)
     result.no_hardware_limits = not options.get("hardware_limits", True)
     return result
-
-
-def _attr_text(kind: int, value: Any) -> str:
-    if hasattr(value, "item") and np.shape(value) == () and not isinstance(value, type):
-        value = value.item()
-    if kind == _c.ATTR_DTYPE:
-        return dtype_text(value)
-    # A double is rounded here: its decimal text could round to the other side of a tie.
-    if kind == _c.ATTR_FLOAT and isinstance(value, Real) and not isinstance(value, int):
-        return repr(c_float(float(value)).value)
-    return str(value)
 
 
 def index_by_name(op: _c.Op, find: Any, given: Mapping[str, Any] | None) -> dict[int, Any]:
@@ -92,6 +73,19 @@ def c_tensors(tensors: Sequence[_c.Tensor]) -> Any:
     return (_c.Tensor * len(tensors))(*tensors)
 
 
+def _may_be_merged(spec: Spec) -> bool:
+    is_scales = spec.dtype == "float8_e8m0" and spec.layout == "ND"
+    return is_scales and 0 < len(spec.shape) < _c.MAX_DIMS and spec.shape[-1] % 2 == 0
+
+
+def _in_pairs(spec: Spec) -> Spec:
+    return Spec(spec.dtype, (*spec.shape[:-1], spec.shape[-1] // 2, 2))
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or 0 in getattr(getattr(value, "spec", value), "shape", ())
+
+
 class Call:
     """A planned ascq_call, which keeps alive all that it points at."""
 
@@ -105,19 +99,21 @@ class Call:
     ) -> None:
         self.op = find_op(op)
         self.name = _c.decode(self.op.name)
-        self.options = c_options(soc, options)
+        self.options = c_options(soc, options, self.op)
         self.attrs = index_by_name(self.op, _c.lib.ascq_op_attr, attrs)
         self.inputs = index_by_name(self.op, _c.lib.ascq_op_input, inputs)
         self.ranks = self._count_ranks(options.get("ranks"))
-        self.c = _c.Call(pointer(self.op), self.ranks, attrs=pointer(self._c_attrs()))
-        self._storage: list[Array] = []
-        for index, info in enumerate(self.op.inputs[: self.op.input_count]):
-            if index in self.inputs:
-                self._describe_input(index)
-            elif not info.optional:
-                raise InvalidError(f"{self.name}: the input {_c.decode(info.name)} is missing")
+        self.c = _c.Call(pointer(self.op), self.ranks, attrs=pointer(c_attrs(self.op, self.attrs)))
         self.plan = _c.Plan()
-        _c.call(_c.lib.ascq_plan_call, byref(self.c), byref(self.options), byref(self.plan))
+        self._storage: list[Array] = []
+        self._merged: Sequence[int] = ()
+        given = dict(self.inputs)
+        try:
+            self._describe_inputs()
+            self._plan()
+        except InvalidError as refusal:
+            self._refuse_misplaced_attr(given, str(refusal))
+            raise
         self.outputs = [spec_of(tensor) for tensor in self.plan.outputs[: self.plan.output_count]]
 
     def input_name(self, index: int) -> str:
@@ -153,22 +149,54 @@ class Call:
             )
         return int(ranks)
 
-    def _c_attrs(self) -> _c.Attrs:
-        attrs: _c.Attrs = _c.lib.ascq_attrs_default(byref(self.op))
-        for index, value in self.attrs.items():
-            info = self.op.attrs[index]
-            text = _c.encode(_c.decode(info.name), _attr_text(info.kind, value))
-            _c.call(_c.lib.ascq_attrs_set, byref(self.op), byref(attrs), info.name, text)
-        return attrs
-
-    def _describe_input(self, index: int) -> None:
+    def _describe_inputs(self) -> None:
         """Takes the dtypes and shapes. No data is copied until the plan has accepted them."""
-        with naming(f"{self.name}: {self.input_name(index)}"):
-            values = self.by_rank(self.inputs[index])
-            tensors = {id(v): v if isinstance(v, Spec) else as_tensor(v) for v in values}
-        self.inputs[index] = [tensors[id(value)] for value in values]
+        for index, info in enumerate(self.op.inputs[: self.op.input_count]):
+            if index in self.inputs:
+                with naming(f"{self.name}: {self.input_name(index)}"):
+                    values = self.by_rank(self.inputs[index])
+                    tensors = {id(v): v if isinstance(v, Spec) else as_tensor(v) for v in values}
+                self.inputs[index] = [tensors[id(value)] for value in values]
+            elif not info.optional:
+                raise InvalidError(f"{self.name}: the input {_c.decode(info.name)} is missing")
+
+    def _specs(self, index: int) -> list[Spec]:
+        """An input on each rank, as the library is to see it."""
         specs = [getattr(tensor, "spec", tensor) for tensor in self.inputs[index]]
-        self.c.inputs[index] = c_tensors([c_tensor(spec) for spec in specs])
+        return list(map(_in_pairs, specs)) if index in self._merged else specs
+
+    def _plan(self) -> None:
+        """MX scales [..., n, 2] may come as [..., 2n]. Only the library knows which shapes are
+        right, so it is asked about each reading, first the one as given."""
+        scales = [index for index in self.inputs if all(map(_may_be_merged, self._specs(index)))]
+        refusals = []
+        for count in range(len(scales) + 1):
+            for self._merged in itertools.combinations(scales, count):
+                for index in self.inputs:
+                    self.set_input(index, [None] * self.ranks)
+                try:
+                    arguments = byref(self.c), byref(self.options), byref(self.plan)
+                    return _c.call(_c.lib.ascq_plan_call, *arguments)
+                except InvalidError as refusal:
+                    shapes = (str(list(self._specs(index)[0].shape)) for index in scales)
+                    refusals.append((any(shape in str(refusal) for shape in shapes), refusal))
+        # A reading that is refused for something other than its scales is the one that was meant.
+        raise min(refusals, key=lambda entry: entry[0])[1]
+
+    def _refuse_misplaced_attr(self, given: Mapping[int, Any], refusal: str) -> None:
+        """torch_npu takes attributes by position, where we have optional inputs."""
+        for index, value in given.items():
+            name = self.input_name(index)
+            if self.op.inputs[index].optional and name in refusal.replace(":", "").split():
+                meant = [f"{attr}={value!r}" for attr in attrs_that_take(self.op, value)]
+                if meant:
+                    raise InvalidError(
+                        f"{self.name}: {name} is {value!r}, but it must be a tensor; "
+                        f"did you mean the attribute {' or '.join(meant)}?"
+                    ) from None
+
+    def set_input(self, index: int, storages: Sequence[Array | None]) -> None:
+        self.c.inputs[index] = c_tensors(list(map(c_tensor, self._specs(index), storages)))
 
     def attach_data(self) -> None:
         """Ranks that share an array share its copy too, so the library still sees that they do."""
@@ -177,12 +205,14 @@ class Call:
                 raise InvalidError(f"{self.name}: {self.input_name(index)} is a Spec, without data")
             stored = {tensor: storage_of(tensor.data) for tensor in set(tensors)}
             self._storage += stored.values()
-            self.c.inputs[index] = c_tensors([c_tensor(t.spec, stored[t]) for t in tensors])
+            self.set_input(index, [stored[tensor] for tensor in tensors])
 
     def index_outputs(self, given: Mapping[str, Any] | None) -> dict[int, Any]:
+        """torch_npu returns an empty tensor for an output that the call does not have."""
         indexed = index_by_name(self.op, _c.lib.ascq_op_output, given)
-        for index in indexed:
-            if index >= len(self.outputs):
+        for index in [index for index in indexed if index >= len(self.outputs)]:
+            value = indexed.pop(index)
+            if not all(map(_is_empty, value if self._is_rank_list(value) else [value])):
                 about = _c.decode(self.op.outputs[index].about)
                 raise InvalidError(
                     f"{self.name}: this call has no output {self.output_name(index)} ({about})"

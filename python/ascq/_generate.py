@@ -5,7 +5,7 @@ from ctypes import byref, sizeof
 from typing import Any, Literal, Unpack
 
 from . import _c
-from ._call import Attrs, Call, Options, c_tensors, index_by_name
+from ._call import Attrs, Call, Options, index_by_name
 from ._errors import InvalidError
 from ._run import Buffer
 from ._tensors import Spec, Tensor, naming
@@ -51,7 +51,7 @@ def generate(
         if not all(isinstance(spec, Spec) for spec in specs):
             raise InvalidError(f"{call.name}: {call.input_name(index)} must be an ascq.Spec")
         buffers[index] = [Buffer(spec) for spec in specs]
-        call.c.inputs[index] = c_tensors([buffer.c for buffer in buffers[index]])
+        call.set_input(index, [buffer.storage for buffer in buffers[index]])
     with _c.interruptible(call.options):
         _c.call(_c.lib.ascq_generate, byref(call.c), byref(recipe), byref(call.options))
     return {

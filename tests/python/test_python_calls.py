@@ -165,6 +165,72 @@ def test_a_misspelt_option_is_a_type_error():
         ascq.cast(X, "int8", thread=1)
 
 
+def test_a_misspelt_attribute_of_a_typed_function_is_shown_the_real_ones():
+    with pytest.raises(TypeError, match=r"'dst_type'.*attributes of flat_quant are .*dst_dtype"):
+        ascq.flat_quant(**SAMPLES["flat_quant"][0], dst_type="int4")
+
+
+@pytest.mark.parametrize(
+    ("op", "value", "meant"),
+    [
+        ("flat_quant", 0.9, "group_list is 0.9, .* attribute clip_ratio=0.9"),
+        ("flat_quant", 1, "clip_ratio=1"),
+        ("flat_quant", np.float32(0.5), "clip_ratio="),
+        ("ascend_quant_v2", True, r"attribute sqrt_mode=True\?"),
+        ("ascend_quant_v2", "floor", r"attribute round_mode='floor'\?"),
+        ("ascend_quant_v2", ml_dtypes.int4, "attribute dst_type="),
+        ("swiglu_group_quant", 1, "weight is 1, .*quant_mode=1"),
+    ],
+)
+def test_an_attribute_in_the_place_of_an_optional_input_is_pointed_to(op, value, meant):
+    row = find_op(op)
+    required = [i.name.decode() for i in row.inputs[: row.input_count] if not i.optional]
+    with pytest.raises(ascq.InvalidError, match=meant):
+        getattr(ascq, op)(*(SAMPLES[op][0][name] for name in required), value)
+
+
+def test_a_scalar_input_is_not_blamed_for_another_refusal():
+    with pytest.raises(ascq.InvalidError, match="x is int8"):
+        ascq.swiglu_group_quant(normal((2, 256), np.int8), group_index=2)
+
+
+def mx_inputs(*scales_shape):
+    codes = (125 + np.arange(np.prod(scales_shape)) % 5).astype(np.uint8).reshape(scales_shape)
+    x = np.ones((2, 1024), ml_dtypes.float8_e4m3fn)
+    return {"x": [x, x], "scales": codes.view(ml_dtypes.float8_e8m0fnu)}
+
+
+def test_mx_scales_may_come_with_their_pairs_merged():
+    inputs = mx_inputs(2, 32)
+    expected = (2 * np.float32(inputs["scales"]).repeat(32, -1)).astype(ml_dtypes.bfloat16)
+    assert same_bits(ascq.quant_all_reduce(**inputs), [expected] * 2)
+    assert ascq.check("quant_all_reduce", inputs, [expected] * 2)
+    assert ascq.plan("quant_all_reduce", inputs).outputs["output"].shape == (2, 1024)
+
+
+def test_merged_mx_scales_are_generated_in_the_shape_asked_for():
+    def scales(*shape):
+        specs = {
+            "x": ascq.Spec("float8_e5m2", (2, 1024)),
+            "scales": ascq.Spec("float8_e8m0", shape),
+        }
+        return ascq.generate("quant_all_reduce", specs, ranks=2)["scales"][1]
+
+    assert same_bits(scales(2, 32), scales(2, 16, 2).reshape(2, 32))
+
+
+def test_e8m0_values_keep_their_shape():
+    assert ascq.cast(mx_inputs(2, 32)["scales"], "float32").shape == (2, 32)
+
+
+def test_a_refusal_of_merged_mx_scales_names_the_real_cause():
+    with pytest.raises(ascq.InvalidError, match=r"scales is .*\[4, 16\], .*\[2, 16, 2\]"):
+        ascq.quant_all_reduce(**mx_inputs(4, 16))
+    inputs = mx_inputs(2, 32)
+    with pytest.raises(ascq.HardwareLimitError, match="multiple of the 4 ranks"):
+        ascq.quant_all_reduce(inputs["x"] * 2, inputs["scales"])
+
+
 def test_the_ctypes_structs_are_laid_out_as_the_headers(tmp_path):
     claims = [f'#include "ascq/{header}.h"' for header in ("ascq", "check", "generate")]
     for name, struct in vars(_c).items():

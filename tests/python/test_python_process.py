@@ -1,11 +1,15 @@
-"""The package among threads, signals and forks."""
+"""The package among threads, signals, forks and floating-point modes."""
 
+import ctypes
 import multiprocessing
+import platform
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -70,15 +74,64 @@ def test_a_forked_child_computes_and_raises_as_its_parent():
             pool.apply_async(threaded_cast, ["int9"]).get(60)
 
 
-def test_a_child_may_import_the_package_after_its_parent_used_openmp():
+@pytest.mark.parametrize("name", ["python", "a) R 1 (b\n"])
+def test_a_child_that_is_first_to_import_has_threads_though_its_parent_used_openmp(name):
     script = """
-import ctypes, multiprocessing
-def child():
-    import ascq, numpy
-    return int(ascq.cast(numpy.ones(1 << 20, "f4"), "int8", threads=2).sum())
+import ctypes, os, pathlib, signal, sys
 nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
-ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 2, 0)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(child).get(60))
+ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 3, 0)
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(120)
+pathlib.Path("/proc/self/comm").write_text(sys.argv[1])
+import ascq, numpy as np
+a = np.random.default_rng(0).integers(-2, 3, (512, 512)).astype("f4")
+(c,) = ascq.matmul_all_reduce([a.astype("f2")], a.astype("f2"), threads=3)
+y = ascq.cast(np.ones(1 << 20, "f4"), "int8", threads=3)
+print(ascq.info(threads=3).threads, y.sum(), (c == a @ a).all())
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == f"{1 << 20}\n"
+    printed = subprocess.check_output([sys.executable, "-c", script, name], text=True)
+    assert printed.split() == ["3", str(1 << 20), "True"]
+
+
+# The values of <fenv.h>.
+ROUNDINGS = {"x86_64": (0x400, 0x800, 0xC00), "aarch64": (0x400000, 0x800000, 0xC00000)}
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS[platform.machine()])
+@pytest.mark.parametrize("number", [float, np.float64, Fraction])
+def test_the_callers_rounding_mode_changes_nothing_and_is_kept(rounding, number):
+    inputs = SAMPLES["flat_quant"][0]
+    specs = {name: ascq.Spec(x.dtype, x.shape) for name, x in inputs.items()}
+    ratios = [number(text) for text in ("0.9", "0.3", "0.7", "0.1")]
+
+    def results():
+        outputs = [ascq.flat_quant(**inputs, clip_ratio=ratio) for ratio in ratios]
+        made = ascq.generate("flat_quant", specs, distributions={"x": "uniform:-0.9:0.3"})
+        verdict = ascq.check("flat_quant", inputs, outputs[0], {"clip_ratio": ratios[1]})
+        return [x.tobytes() for x in chain(*outputs, made.values())], verdict
+
+    expected = results()
+    libm = ctypes.CDLL("libm.so.6")
+    assert libm.fesetround(rounding) == 0
+    try:
+        actual, kept = results(), libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert (actual, kept) == (expected, rounding)
+
+
+def test_flushing_to_zero_leaves_a_subnormal_attribute_alone():
+    torch = pytest.importorskip("torch")
+    x, limit = np.float32([[64] * 8 + [1] * 8]), np.float32(1e-40)
+
+    def origin():
+        return ascq.swiglu_group_quant(x, quant_mode=3, clamp_limit=limit, output_origin=True)[2]
+
+    expected = origin()
+    assert torch.set_flush_denormal(True)
+    try:
+        actual = origin()
+    finally:
+        torch.set_flush_denormal(False)
+    assert same_bits(actual, expected)

@@ -69,6 +69,17 @@ def test_outputs_may_come_in_carriers():
         ascq.check("swiglu_group_quant", inputs, {"y_origin": y}, attrs)
 
 
+def test_an_empty_tensor_stands_only_for_an_output_that_the_call_lacks():
+    inputs, empty = {"x": normal((3, 256))}, np.empty(0, np.float16)
+    y, y_scale, _ = ascq.swiglu_group_quant(**inputs)
+    assert ascq.check("swiglu_group_quant", inputs, (y, y_scale, empty))
+    with pytest.raises(ascq.InvalidError, match="actual y_origin"):
+        ascq.check("swiglu_group_quant", inputs, (y, y_scale, empty), {"output_origin": True})
+    inputs = {"a": [normal((2, 4))] * 2, "b": normal((4, 3))}
+    actual = {"c": ascq.all_gather_matmul(**inputs).c, "gather_a": [empty, empty]}
+    assert ascq.check("all_gather_matmul", inputs, actual)
+
+
 def test_pytest_prints_the_diagnosis_at_the_tests_own_line(tmp_path):
     (tmp_path / "test_kernel.py").write_text("""
 import ascq, numpy as np
