@@ -10,6 +10,7 @@
 #define ASCQ_MAX_INPUTS 8
 #define ASCQ_MAX_OUTPUTS 4
 #define ASCQ_MAX_RANKS 1024
+#define ASCQ_NOTE_SIZE 256
 
 struct ascq_op;
 
@@ -44,5 +45,15 @@ ASCQ_API ascq_status ascq_plan_call(const ascq_call *call, const ascq_options *o
  * Bytes that the kernel leaves unwritten become zero. */
 ASCQ_API ascq_status ascq_run(const ascq_call *call, const ascq_tensor *const outputs[],
                               const ascq_options *options, ascq_error *error);
+
+typedef struct ascq_warning {
+    char id[32]; /* Stable, such as "running_sums". */
+    char words[ASCQ_NOTE_SIZE];
+} ascq_warning;
+
+/* Looks for values that the kernel takes but that seem a mistake, such as counts that look like
+ * running sums. The id is empty if there are none. It reads no large input. */
+ASCQ_API ascq_status ascq_input_warning(const ascq_call *call, const ascq_options *options,
+                                        ascq_warning *warning, ascq_error *error);
 
 #endif

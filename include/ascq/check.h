@@ -5,20 +5,49 @@
 
 #include "ascq/call.h"
 
-#define ASCQ_NOTE_SIZE 256
 #define ASCQ_MAX_HYPOTHESES 4
+#define ASCQ_MAX_WARNINGS 16
 #define ASCQ_MAP_SIDE 128
+
+/* Shares of an output's judged elements, from 0 to 1. */
+typedef struct ascq_output_evidence {
+    /* Those that could have failed: their ranges settle at least their signs. */
+    double tested_share;
+    double commonest_share; /* Those with the golden's commonest value, in a sample. */
+    int sampled_ranges;     /* Nonzero if the widths and `tested_share` come from a sample. */
+    int reserved;
+} ascq_output_evidence;
+
+/* How much a verdict proves. Start from ASCQ_EVIDENCE_INIT. With a transport it is of all ranks. */
+typedef struct ascq_evidence {
+    uint32_t struct_size;
+    int warning_count; /* The library leaves room for two more, of the caller's own. */
+    ascq_warning warnings[ASCQ_MAX_WARNINGS];
+    ascq_output_evidence outputs[ASCQ_MAX_OUTPUTS];
+} ascq_evidence;
+
+#define ASCQ_EVIDENCE_INIT                                                                         \
+    {                                                                                              \
+        sizeof(ascq_evidence), 0, {{"", ""}},                                                      \
+        {                                                                                          \
+            {                                                                                      \
+                0, 0, 0, 0                                                                         \
+            }                                                                                      \
+        }                                                                                          \
+    }
 
 /* Start from ASCQ_CHECK_OPTIONS_INIT, or pass NULL for the defaults. */
 typedef struct ascq_check_options {
     uint32_t struct_size;
-    int proof_only;   /* Nonzero turns the statistical test of matmuls off. */
-    int no_diagnosis; /* Nonzero tests no hypotheses. */
+    int proof_only;          /* Nonzero turns the statistical test of matmuls off. */
+    int no_diagnosis;        /* Nonzero tests no hypotheses. */
+    int strict;              /* Nonzero fails a pass that has a warning. */
+    ascq_evidence *evidence; /* Filled in with the verdict, unless it is NULL. */
 } ascq_check_options;
 
 #define ASCQ_CHECK_OPTIONS_INIT                                                                    \
     {                                                                                              \
-        sizeof(ascq_check_options), 0, 0                                                           \
+        sizeof(ascq_check_options), 0, 0, 0, NULL                                                  \
     }
 
 /* The tests that an element can fail, as bits. */
@@ -63,7 +92,8 @@ typedef struct ascq_output_verdict {
     int64_t not_judged;
     uint32_t failed_tests; /* Bits of ascq_test. */
     /* A matmul's mean half width of a range, over the golden's root mean square: 0.06 is 6 %. Both
-     * are 0 where the sums are exact, and -1 for an output that has no such range. */
+     * are 0 where the sums are exact, infinite if an element may have any value, and -1 for an
+     * output that has no such range. With a transport they are of all ranks. */
     double range_width;
     double statistical_width;
     /* The rest but the map is set when `wrong` is not 0. */
@@ -110,8 +140,13 @@ ASCQ_API ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const 
 /* Enough for the text of any verdict. */
 #define ASCQ_VERDICT_TEXT_SIZE 16384
 
-/* Writes the verdict as lines for people, the first of which starts with PASS or FAIL. As snprintf
- * does, it cuts what does not fit in `size` bytes, and returns the whole length. */
+/* Writes a verdict and its warnings as lines for people, the first of which starts with PASS or
+ * FAIL. As snprintf does, it cuts what does not fit in `size` bytes, and returns the whole length.
+ */
+ASCQ_API size_t ascq_report_text(const ascq_verdict *verdict, const ascq_evidence *evidence,
+                                 char *buffer, size_t size);
+
+/* The same without the evidence, and so with no warning but that of wide ranges. */
 ASCQ_API size_t ascq_verdict_text(const ascq_verdict *verdict, char *buffer, size_t size);
 
 /* "range", "statistical" or "agreement"; NULL for another value. */

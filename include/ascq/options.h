@@ -14,6 +14,13 @@ typedef enum ascq_soc {
     ASCQ_KIRIN9030 = 6
 } ascq_soc;
 
+/* What a device makes of a float16 or bfloat16 result that is not finite. See docs/formats.md. */
+typedef enum ascq_overflow_mode {
+    ASCQ_DEFAULT_OVERFLOW_MODE = 0, /* The chip's own. */
+    ASCQ_INF_NAN = 1,               /* It stays infinite or NaN. */
+    ASCQ_SATURATION = 2             /* An infinity becomes the largest value, and NaN zero. */
+} ascq_overflow_mode;
+
 /* A cap on the instruction set. It changes the speed and never the result. */
 typedef enum ascq_isa {
     ASCQ_DEFAULT_ISA = 0, /* The environment's ASCQ_ISA, else the best that the CPU has. */
@@ -46,12 +53,14 @@ typedef struct ascq_options {
     ascq_progress progress;
     void *progress_context;
     const struct ascq_transport *transport; /* Set when each rank is a process; see transport.h. */
+    ascq_overflow_mode overflow_mode;
+    int reserved_2;
 } ascq_options;
 
 #define ASCQ_OPTIONS_INIT                                                                          \
     {                                                                                              \
         sizeof(ascq_options), ASCQ_DEFAULT_SOC, ASCQ_ANY_KEY, 0, ASCQ_DEFAULT_ISA, 0,              \
-            ASCQ_ALL_RANKS, 0, NULL, NULL, NULL                                                    \
+            ASCQ_ALL_RANKS, 0, NULL, NULL, NULL, ASCQ_DEFAULT_OVERFLOW_MODE, 0                     \
     }
 
 /* CANN's name for a chip, such as "ascend910b"; NULL for ASCQ_DEFAULT_SOC or an unknown one. */
@@ -59,6 +68,16 @@ ASCQ_API const char *ascq_soc_name(ascq_soc soc);
 
 /* Reads a chip's name, in any letter case. */
 ASCQ_API ascq_status ascq_soc_parse(const char *name, ascq_soc *soc, ascq_error *error);
+
+/* The mode that a chip starts in. */
+ASCQ_API ascq_overflow_mode ascq_soc_overflow_mode(ascq_soc soc);
+
+/* "inf_nan" or "saturation"; NULL for ASCQ_DEFAULT_OVERFLOW_MODE or an unknown one. */
+ASCQ_API const char *ascq_overflow_mode_name(ascq_overflow_mode mode);
+
+/* Reads a mode's name, in any letter case. */
+ASCQ_API ascq_status ascq_overflow_mode_parse(const char *name, ascq_overflow_mode *mode,
+                                              ascq_error *error);
 
 /* A name such as "avx2"; NULL for ASCQ_DEFAULT_ISA or an unknown one. */
 ASCQ_API const char *ascq_isa_name(ascq_isa isa);

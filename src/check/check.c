@@ -1,5 +1,6 @@
 /* ascq_check: takes the device's outputs, has the operator's family judge them, and reports. */
 #include "check/diagnosis.h"
+#include "check/evidence.h"
 #include "comm/comm.h"
 #include "core/float_env.h"
 #include "ops/agree.h"
@@ -148,6 +149,8 @@ static ascq_status prepare_check(checker *checker, const ascq_tensor *const actu
 {
     const job *job = checker->job;
     TRY(overlay_struct("check_options", given, chosen, sizeof *chosen, job->error));
+    TRY(overlay_struct("check_options.evidence", chosen->evidence, &(ascq_evidence){0},
+                       sizeof(ascq_evidence), job->error));
     checker->proof_only = chosen->proof_only;
     TRY(check_job_inputs(job));
     TRY(take_actual(checker, actual));
@@ -159,7 +162,15 @@ static ascq_status judge(const checker *checker, const ascq_check_options *chose
     TRY(checker->job->op->internals->bounds->judge(checker));
     close_tallies(checker);
     report_errors(checker);
-    return diagnose_if_wanted(checker, !checker->verdict->passed && !chosen->no_diagnosis);
+    TRY(weigh_evidence(checker));
+    TRY(diagnose_if_wanted(checker, !checker->verdict->passed && !chosen->no_diagnosis));
+    if (chosen->strict && checker->evidence->warning_count)
+        checker->verdict->passed = false;
+    if (chosen->evidence) {
+        checker->evidence->struct_size = chosen->evidence->struct_size;
+        memcpy(chosen->evidence, checker->evidence, chosen->evidence->struct_size);
+    }
+    return ASCQ_OK;
 }
 
 ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
@@ -170,7 +181,8 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
     enter_float_env(&callers);
     job job;
     ascq_error for_other_ranks;
-    checker checker = {.job = &job, .verdict = verdict};
+    ascq_evidence evidence = ASCQ_EVIDENCE_INIT;
+    checker checker = {.job = &job, .verdict = verdict, .evidence = &evidence};
     ascq_check_options chosen = ASCQ_CHECK_OPTIONS_INIT;
     ascq_status status = plan_job(call, options, &job, error ? error : &for_other_ranks);
     if (status == ASCQ_OK)
@@ -182,6 +194,7 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
     if (status != ASCQ_OK && verdict)
         verdict->passed = false;
     free(checker.tallies);
+    free(checker.samples);
     leave_float_env(&callers);
     return job.op ? in_context(job.error, job.op->name, status) : status;
 }

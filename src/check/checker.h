@@ -3,6 +3,7 @@
 #define ASCQ_CHECK_CHECKER_H
 
 #include "ascq/check.h"
+#include "check/golden_sample.h"
 #include "check/range.h"
 #include "check/where.h"
 #include "ops/op.h"
@@ -28,14 +29,20 @@ typedef struct {
 /* Sums over the elements whose range comes from a matmul. */
 typedef struct {
     double count;
-    double squares; /* Of the goldens. */
-    double proven;  /* Half widths. */
+    double loose;       /* Those whose range has values of both signs, */
+    double unbounded;   /* and those among them that have no bound. */
+    double overflowing; /* The others that are not finite; */
+    bool is_inexact; /* and whether one of these may have several values. The rest is of the finite.
+                      */
+    double squares;  /* Of the goldens. */
+    double proven;   /* Half widths. */
     double likely;
 } width_sums;
 
 /* What one thread found in one output. An element that is not counted is identical. */
 typedef struct {
     int64_t admissible;
+    int64_t loosely_admitted; /* Among those, by a range with values of both signs. */
     int64_t wrong;
     uint32_t failed_tests;
     miss first;
@@ -53,6 +60,8 @@ typedef struct checker {
     const ascq_tensor *actual[ASCQ_MAX_OUTPUTS];
     bool proof_only;
     ascq_verdict *verdict;
+    ascq_evidence *evidence;
+    golden_sample *samples; /* By output. */
     tally *tallies; /* By worker, then output. After close_tallies, the first worker's has all. */
 } checker;
 
@@ -102,17 +111,14 @@ static inline tally *tally_of(const checker *checker, int worker, int output)
     return &checker->tallies[(size_t)worker * ASCQ_MAX_OUTPUTS + (size_t)output];
 }
 
-/* A fixed shuffle, by which samples are drawn whatever the threads do. */
-uint64_t scrambled(uint64_t number);
-
-/* Allocates the tallies, which the caller frees, and starts the maps. */
+/* Allocates the tallies and samples, which the caller frees, and starts them and the maps. */
 ascq_status open_tallies(checker *checker);
 
 /* Sums the workers' tallies, and puts the counts in the verdict. */
 void close_tallies(const checker *checker);
 
 /* Each element is noted at most once. */
-void note_admissible(const checker *checker, int worker, place at);
+void note_admissible(const checker *checker, int worker, place at, uint32_t golden_code);
 void note_wrong(const checker *checker, int worker, miss miss);
 
 /* Notes an element by whether `allowed` holds it. */
@@ -121,6 +127,8 @@ void judge_element(const checker *checker, int worker, place at, uint32_t golden
 
 void note_widths(const checker *checker, int worker, int output, float golden, range proven,
                  range likely);
+
+void add_widths(width_sums *all, const width_sums *part);
 
 /* Leaves out what the kernel does not write. Call it before any element is noted. */
 void skip_elements(const checker *checker, int index, size_t begin, size_t end);

@@ -97,6 +97,14 @@ static inline range range_round(range a, ascq_dtype dtype)
     return range_cast(a, (encoding){format_of(dtype), ASCQ_RINT, false});
 }
 
+/* What a saturating cast gives in place of one that gave the values of `a`. */
+static inline range saturated_if(bool saturates, ascq_dtype dtype, range a)
+{
+    return saturates && !is_finite_range(a)
+               ? range_cast(a, (encoding){format_of(dtype), ASCQ_RINT, true})
+               : a;
+}
+
 /* How far a value outside the set lies from it; infinite if only one of the two is a number. */
 double distance_from(range set, float value);
 

@@ -61,12 +61,15 @@ product_facts take_product_facts(arena *memory, size_t rows, size_t columns, siz
     facts.sums = arena_take(memory, rows * columns * sizeof(double));
     facts.magnitudes = arena_take(memory, rows * columns * sizeof(double));
     facts.squares = arena_take(memory, rows * columns * sizeof(double));
+    facts.goldens = arena_take(memory, rows * columns * sizeof(float));
     facts.highest = arena_take(memory, rows * columns * sizeof(float));
     facts.lowest = arena_take(memory, rows * columns * sizeof(float));
     facts.row_units = arena_take(memory, rows * sizeof(float));
     facts.column_units = arena_take(memory, columns * sizeof(float));
     facts.scratch = arena_take(memory, 0);
-    take_workspace(memory, rows, columns, depth);
+    arena panels = {0};
+    take_workspace(&panels, rows, columns, depth);
+    arena_take(memory, max_size(panels.used, matmul_scratch_bytes(rows, columns, depth)));
     return facts;
 }
 
@@ -161,6 +164,39 @@ static int bit_length(size_t count)
     return 64 - __builtin_clzll(count | 1);
 }
 
+/* How far the sum in doubles can lie from the true one. */
+ALWAYS_INLINE double own_error_at(const product_facts *facts, size_t at, double unit)
+{
+    const double largest = (facts->magnitudes[at] + fabs(facts->sums[at])) / 2;
+    return largest <= 0x1p52 * unit ? 0 : (double)facts->depth * 0x1p-52 * facts->magnitudes[at];
+}
+
+/* A sum settles the golden, unless a term is not finite or the stored value hangs on its error. */
+static ascq_status settle_goldens(ascq_isa isa, product_facts *facts)
+{
+    /* One exact element alone costs as much as dozens in a whole product. */
+    size_t affordable = 8 + facts->rows * facts->columns / 64;
+    for (size_t row = 0, at = 0; row < facts->rows; row++)
+        for (size_t column = 0; column < facts->columns; column++, at++) {
+            const double sum = facts->sums[at] + 0.0;
+            const double unit = (double)facts->row_units[row] * facts->column_units[column];
+            const double error = own_error_at(facts, at, unit);
+            facts->goldens[at] = (float)sum;
+            if (!isnan(unit) &&
+                (error == 0 || float_bits(round_to_half(facts->stored, (float)(sum - error))) ==
+                                   float_bits(round_to_half(facts->stored, (float)(sum + error)))))
+                continue;
+            if (!affordable--) {
+                const matmul whole = {
+                    facts->a,     facts->b,     facts->rows,           facts->columns,
+                    facts->depth, ASCQ_FLOAT32, ASCQ_ACCUMULATE_EXACT, false};
+                return matmul_in_task(isa, &whole, facts->goldens, facts->columns, facts->scratch);
+            }
+            facts->goldens[at] = exact_dot(&facts->a, row, &facts->b, column, facts->depth);
+        }
+    return ASCQ_OK;
+}
+
 ascq_status learn_product(ascq_isa isa, product_facts *facts)
 {
     const size_t count = facts->rows * facts->columns;
@@ -177,7 +213,8 @@ ascq_status learn_product(ascq_isa isa, product_facts *facts)
         facts->growth *= rest % 2 ? power : 1;
     const double harmonic = smaller(bit_length(facts->depth) / larger(depth - 1, 1), 1);
     facts->spread = facts->growth * sqrt((1 + harmonic) * ROUNDED_UP) / 2;
-    return learn(isa, facts, true);
+    TRY(learn(isa, facts, true));
+    return settle_goldens(isa, facts);
 }
 
 dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t column, double moved)
@@ -187,19 +224,12 @@ dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t colu
     const double magnitude = facts->magnitudes[at];
     const double unit = (double)facts->row_units[row] * facts->column_units[column];
     const double largest = (magnitude + fabs(sum)) / 2; /* Of the terms of one sign. */
-    const double own_error =
-        largest <= 0x1p52 * unit ? 0 : (double)facts->depth * 0x1p-52 * magnitude;
 
-    const bool is_settled = float_bits(round_to_half(facts->stored, (float)(sum - own_error))) ==
-                            float_bits(round_to_half(facts->stored, (float)(sum + own_error)));
-
-    dot_bound dot = {.sum = sum};
-    dot.golden = is_settled && !isnan(unit)
-                     ? (float)sum
-                     : exact_dot(&facts->a, row, &facts->b, column, facts->depth);
+    dot_bound dot = {.golden = facts->goldens[at], .sum = sum};
     dot.may_overflow = (largest + moved) * (1 + facts->growth) > FLT_MAX;
     if (moved != 0 || (magnitude != 0 && !(largest <= 0x1p24 * unit && unit >= 0x1p-149))) {
-        const double least = own_error + facts->growth * 0x1p-126 + moved * (1 + facts->growth);
+        const double least =
+            own_error_at(facts, at, unit) + facts->growth * 0x1p-126 + moved * (1 + facts->growth);
         dot.proven = facts->growth * largest + least;
         dot.drift = facts->growth * fabs(sum) / 2 + least;
         dot.spread = facts->spread * sqrt(facts->squares[at]);

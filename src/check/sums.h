@@ -19,6 +19,7 @@ typedef struct {
     double *sums;       /* Of the finite terms. */
     double *magnitudes; /* The sum of their magnitudes, and of their squares; both rounded up. */
     double *squares;
+    float *goldens; /* Their stored values are the golden's. */
     float *highest; /* Of the running sum, at the ends of panels. */
     float *lowest;
     /* The greatest power of two that divides a whole line; NaN if it is not all finite. */

@@ -2,15 +2,6 @@
 
 #include "core/memory.h"
 
-uint64_t scrambled(uint64_t number)
-{
-    for (int round = 0; round < 2; round++) {
-        number = (number + 1) * UINT64_C(0x9E3779B97F4A7C15); /* 2^64 over the golden ratio. */
-        number ^= number >> 32;
-    }
-    return number;
-}
-
 size_t logical_index(const ascq_tensor *shape, size_t index)
 {
     if (shape->layout == ASCQ_ND)
@@ -64,12 +55,34 @@ static void start_map(const checker *checker, int index)
     }
 }
 
+static size_t sample_index(const checker *checker, place at)
+{
+    const matrix_view *view = &checker->tallies[at.output].spread.view;
+    return (size_t)at.rank * view->rows * view->columns + at.index;
+}
+
+/* The golden has the device's codes, but for those that are noted later. */
+static void sample_actual(const checker *checker, int output)
+{
+    golden_sample *sample = &checker->samples[output];
+    const size_t count = element_count(output_shape(checker, output));
+    const size_t total = count * (size_t)checker->job->ranks;
+    start_sample(sample, total);
+    for (size_t slot = 0; slot < SAMPLE_SIZE && sampled_element(sample, slot) < total; slot++) {
+        const size_t element = sampled_element(sample, slot);
+        const place at = {output, (int)(element / count), element % count};
+        if (actual_data(checker, output, at.rank))
+            put_in_sample(sample, element, actual_code(checker, at));
+    }
+}
+
 ascq_status open_tallies(checker *checker)
 {
     const job *job = checker->job;
     checker->tallies =
         allocate((size_t)job->runner.threads * ASCQ_MAX_OUTPUTS * sizeof(tally), job->error);
-    if (!checker->tallies)
+    checker->samples = allocate(ASCQ_MAX_OUTPUTS * sizeof(golden_sample), job->error);
+    if (!checker->tallies || !checker->samples)
         return ASCQ_NO_MEMORY;
     for (int output = 0; output < job->plan.output_count; output++) {
         for (int worker = 0; worker < job->runner.threads; worker++) {
@@ -78,6 +91,7 @@ ascq_status open_tallies(checker *checker)
             own->spread.view = matrix_view_of(output_shape(checker, output));
         }
         start_map(checker, output);
+        sample_actual(checker, output);
     }
     return ASCQ_OK;
 }
@@ -88,6 +102,10 @@ void skip_elements(const checker *checker, int index, size_t begin, size_t end)
     if (!output->checked_ranks || begin >= end)
         return;
     output->not_judged += (int64_t)(end - begin);
+    golden_sample *sample = &checker->samples[index];
+    for (size_t slot = begin >> sample->shift; slot <= (end - 1) >> sample->shift; slot++)
+        sample->is_known[slot] &=
+            sampled_element(sample, slot) < begin || sampled_element(sample, slot) >= end;
     /* Clears the cells that have nothing else: those whose first and last elements are left out. */
     const matrix_view *view = &checker->tallies[index].spread.view;
     const size_t rows = (size_t)output->map_rows;
@@ -104,9 +122,10 @@ void skip_elements(const checker *checker, int index, size_t begin, size_t end)
     }
 }
 
-void note_admissible(const checker *checker, int worker, place at)
+void note_admissible(const checker *checker, int worker, place at, uint32_t golden_code)
 {
     tally_of(checker, worker, at.output)->admissible++;
+    put_in_sample(&checker->samples[at.output], sample_index(checker, at), golden_code);
     raise_cell(cell_of(checker, at, at.index), ASCQ_ADMISSIBLE);
 }
 
@@ -160,6 +179,8 @@ void note_wrong(const checker *checker, int worker, miss miss)
     rank_misses(shape, own, &miss, &miss,
                 distance_from(miss.allowed, actual_value(checker, miss.at)));
     own->wrong++;
+    put_in_sample(&checker->samples[miss.at.output], sample_index(checker, miss.at),
+                  miss.golden_code);
     own->failed_tests |= miss.test;
     const size_t index = logical_index(shape, miss.at.index);
     add_to_spread(&own->spread, miss.at.rank, index);
@@ -167,36 +188,59 @@ void note_wrong(const checker *checker, int worker, miss miss)
     raise_cell(cell_of(checker, miss.at, index), ASCQ_WRONG);
 }
 
+static bool has_both_signs(range set)
+{
+    return set.low < 0 && set.high > 0;
+}
+
 void judge_element(const checker *checker, int worker, place at, uint32_t golden_code,
                    range allowed)
 {
     const format *target = format_of(output_shape(checker, at.output)->dtype);
     const uint32_t code = actual_code(checker, at);
-    if (!holds(allowed, decode(target, code)))
+    if (!holds(allowed, decode(target, code))) {
         note_wrong(checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, allowed});
-    else if (!same_value(target, code, golden_code))
-        note_admissible(checker, worker, at);
+    } else if (!same_value(target, code, golden_code)) {
+        note_admissible(checker, worker, at, golden_code);
+        tally_of(checker, worker, at.output)->loosely_admitted += has_both_signs(allowed);
+    }
 }
 
 void note_widths(const checker *checker, int worker, int output, float golden, range proven,
                  range likely)
 {
-    if (!is_finite_range(proven))
-        return;
     width_sums *sums = &tally_of(checker, worker, output)->widths;
     sums->count++;
-    sums->squares += (double)golden * golden;
-    sums->proven += ((double)proven.high - proven.low) / 2;
-    sums->likely += ((double)likely.high - likely.low) / 2;
+    sums->loose += has_both_signs(likely);
+    if (is_finite_range(proven) && isfinite(golden)) {
+        sums->squares += (double)golden * golden;
+        sums->proven += ((double)proven.high - proven.low) / 2;
+        sums->likely += ((double)likely.high - likely.low) / 2;
+    } else if (has_both_signs(likely)) {
+        sums->unbounded++;
+    } else {
+        sums->overflowing++;
+        sums->is_inexact |= proven.low < proven.high;
+    }
+}
+
+void add_widths(width_sums *all, const width_sums *part)
+{
+    all->count += part->count;
+    all->loose += part->loose;
+    all->unbounded += part->unbounded;
+    all->overflowing += part->overflowing;
+    all->is_inexact |= part->is_inexact;
+    all->squares += part->squares;
+    all->proven += part->proven;
+    all->likely += part->likely;
 }
 
 static void merge(const ascq_tensor *shape, tally *all, const tally *part)
 {
     all->admissible += part->admissible;
-    all->widths.count += part->widths.count;
-    all->widths.squares += part->widths.squares;
-    all->widths.proven += part->widths.proven;
-    all->widths.likely += part->widths.likely;
+    all->loosely_admitted += part->loosely_admitted;
+    add_widths(&all->widths, &part->widths);
     if (!part->wrong)
         return;
     rank_misses(shape, all, &part->first, &part->worst, part->worst_distance);
@@ -205,15 +249,6 @@ static void merge(const ascq_tensor *shape, tally *all, const tally *part)
     merge_spreads(&all->spread, &part->spread);
     for (size_t i = 0; i < part->kept_count; i++)
         keep(all, part->kept[i]);
-}
-
-/* In 11 bits, so that the order in which threads added does not show. */
-static double relative_width(const width_sums *sums, double total)
-{
-    if (sums->count == 0)
-        return -1.0;
-    const float width = total == 0 ? 0.0f : (float)(total / sqrt(sums->squares * sums->count));
-    return bits_float((float_bits(width) + 0x1000) & ~0x1FFFU);
 }
 
 void close_tallies(const checker *checker)
@@ -228,8 +263,5 @@ void close_tallies(const checker *checker)
         output->identical = (int64_t)element_count(&output->shape) * output->checked_ranks -
                             all->admissible - all->wrong - output->not_judged;
         output->failed_tests = all->failed_tests;
-        output->range_width = relative_width(&all->widths, all->widths.proven);
-        output->statistical_width =
-            checker->proof_only ? -1.0 : relative_width(&all->widths, all->widths.likely);
     }
 }

@@ -1,7 +1,5 @@
 /* A verdict as lines for people. */
-#include "check/verdict_text.h"
-
-#include "check/where.h"
+#include "check/evidence.h"
 #include "core/float_env.h"
 #include "core/tensor.h"
 #include "core/util.h"
@@ -44,17 +42,6 @@ static text value_text(ascq_dtype dtype, double value)
     return number;
 }
 
-/* With two significant digits, but a whole number from 10 up. */
-static text percent_text(double part)
-{
-    double unit = 1.0;
-    while (part > 0 && 100 * part * unit < 10)
-        unit *= 10;
-    text number = float_text((float)(rint(100 * part * unit) / unit));
-    text_append(&number, " %%");
-    return number;
-}
-
 static void print_finding(page *page, const ascq_verdict *verdict,
                           const ascq_output_verdict *output, const char *title,
                           const ascq_finding *finding)
@@ -82,24 +69,25 @@ static void print_finding(page *page, const ascq_verdict *verdict,
     print(page, "\n         from %s\n", finding->inputs);
 }
 
-static void print_widths(page *page, const ascq_output_verdict *output)
+static void print_widths(page *page, const ascq_output_verdict *output,
+                         const ascq_output_evidence *evidence)
 {
     if (output->range_width < 0)
         return;
-    if (output->range_width == 0) {
-        print(page,
-              "  ranges: no width, so the bits must be the golden's, but for the sign of zero\n");
-        return;
-    }
-    print(page, "  ranges: +-%s of the RMS in the worst case; ",
-          percent_text(output->range_width).chars);
-    if (output->statistical_width < 0)
-        print(page, "the statistical test is off\n");
+    print(page, "  ranges%s: ", evidence->sampled_ranges ? " that were worked out" : "");
+    if (isinf(output->range_width))
+        print(page, "some have no bound\n");
+    else if (output->range_width == 0 && evidence->sampled_ranges)
+        print(page, "no width\n");
+    else if (output->range_width == 0)
+        print(page, "no width, so the bits must be the golden's, but for the sign of zero\n");
+    else if (output->statistical_width < 0)
+        print(page, "+-%s of the RMS in the worst case; the statistical test is off\n",
+              percent_text(output->range_width).chars);
     else
-        print(page, "+-%s in the statistical test\n",
+        print(page, "+-%s of the RMS in the worst case; +-%s in the statistical test\n",
+              percent_text(output->range_width).chars,
               percent_text(output->statistical_width).chars);
-    if (tests_little(output))
-        print(page, "  warning: %s\n", TESTS_LITTLE);
 }
 
 static void print_errors(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)
@@ -118,8 +106,10 @@ static void print_errors(page *page, const ascq_verdict *verdict, const ascq_out
         print_finding(page, verdict, output, "worst", &output->worst);
 }
 
-static void print_output(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)
+static void print_output(page *page, const ascq_verdict *verdict, const ascq_evidence *evidence,
+                         int index)
 {
+    const ascq_output_verdict *output = &verdict->outputs[index];
     print(page, "%s, %s: ", output->name, tensor_text(&output->shape).chars);
     if (!output->checked_ranks) {
         print(page, "unchecked\n");
@@ -136,12 +126,12 @@ static void print_output(page *page, const ascq_verdict *verdict, const ascq_out
         append_ranks(&ranks, output->is_checked, verdict->ranks, false);
         print(page, "  unchecked ranks: %s\n", ranks.chars);
     }
-    print_widths(page, output);
+    print_widths(page, output, &evidence->outputs[index]);
     if (output->wrong)
         print_errors(page, verdict, output);
 }
 
-static void print_verdict(page *page, const ascq_verdict *verdict)
+static void print_verdict(page *page, const ascq_verdict *verdict, const ascq_evidence *evidence)
 {
     int64_t wrong = 0;
     int64_t judged = 0;
@@ -150,10 +140,13 @@ static void print_verdict(page *page, const ascq_verdict *verdict)
         wrong += output->wrong;
         judged += output->identical + output->admissible + output->wrong;
     }
-    print(page, "%s %s: %" PRId64 " of %" PRId64 " elements wrong\n",
-          verdict->passed ? "PASS" : "FAIL", verdict->op, wrong, judged);
+    print(page, "%s %s: %" PRId64 " of %" PRId64 " elements wrong%s\n",
+          verdict->passed ? "PASS" : "FAIL", verdict->op, wrong, judged,
+          verdict->passed || wrong ? "" : ", but a strict check allows no warning");
     for (int i = 0; i < verdict->output_count; i++)
-        print_output(page, verdict, &verdict->outputs[i]);
+        print_output(page, verdict, evidence, i);
+    for (int i = 0; i < evidence->warning_count && i < ASCQ_MAX_WARNINGS; i++)
+        print(page, "warning: %.*s\n", ASCQ_NOTE_SIZE, evidence->warnings[i].words);
     for (int i = 0; i < verdict->hypothesis_count; i++) {
         const ascq_hypothesis *hypothesis = &verdict->hypotheses[i];
         print(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",
@@ -165,15 +158,25 @@ static void print_verdict(page *page, const ascq_verdict *verdict)
               verdict->inferred_step);
 }
 
-size_t ascq_verdict_text(const ascq_verdict *verdict, char *buffer, size_t size)
+size_t ascq_report_text(const ascq_verdict *verdict, const ascq_evidence *evidence, char *buffer,
+                        size_t size)
 {
     page page = {buffer, size, 0};
     if (buffer && size)
         *buffer = '\0';
+    if (!verdict || !verdict->op)
+        return 0;
     fenv_t callers;
     enter_float_env(&callers);
-    if (verdict && verdict->op)
-        print_verdict(&page, verdict);
+    ascq_evidence known = ASCQ_EVIDENCE_INIT;
+    if (!evidence || overlay_struct("evidence", evidence, &known, sizeof known, NULL) != ASCQ_OK)
+        evidence_of_verdict(verdict, &known);
+    print_verdict(&page, verdict, &known);
     leave_float_env(&callers);
     return page.length;
+}
+
+size_t ascq_verdict_text(const ascq_verdict *verdict, char *buffer, size_t size)
+{
+    return ascq_report_text(verdict, NULL, buffer, size);
 }

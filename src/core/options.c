@@ -7,6 +7,28 @@
 /* The enum counts from 1. */
 static const char *const isa_names[] = {"scalar", "neon", "avx2", "avx512"};
 
+static const char *const overflow_mode_names[] = {"inf_nan", "saturation"};
+
+ascq_overflow_mode ascq_soc_overflow_mode(ascq_soc soc)
+{
+    return soc == ASCQ_ASCEND310P ? ASCQ_SATURATION : ASCQ_INF_NAN;
+}
+
+const char *ascq_overflow_mode_name(ascq_overflow_mode mode)
+{
+    return (size_t)mode - 1 < COUNT_OF(overflow_mode_names) ? overflow_mode_names[mode - 1] : NULL;
+}
+
+ascq_status ascq_overflow_mode_parse(const char *name, ascq_overflow_mode *mode, ascq_error *error)
+{
+    REQUIRE_POINTER(error, mode);
+    int index = 0;
+    TRY(find_name(NAMES(overflow_mode_names, COUNT_OF(overflow_mode_names)), "overflow mode", name,
+                  &index, error));
+    *mode = (ascq_overflow_mode)(index + 1);
+    return ASCQ_OK;
+}
+
 const char *ascq_isa_name(ascq_isa isa)
 {
     return (size_t)isa - 1 < COUNT_OF(isa_names) ? isa_names[isa - 1] : NULL;
@@ -57,6 +79,9 @@ ascq_status read_options(const ascq_options *given, ascq_options *options, runne
     TRY(overlay_struct("options", given, options, sizeof *options, error));
     if (options->soc != ASCQ_DEFAULT_SOC && !ascq_soc_name(options->soc))
         return refuse(error, "options.soc is %d, but it must be an ascq_soc", (int)options->soc);
+    if (options->overflow_mode && !ascq_overflow_mode_name(options->overflow_mode))
+        return refuse(error, "options.overflow_mode is %d, but it must be an ascq_overflow_mode",
+                      (int)options->overflow_mode);
     if (options->threads < 0 || options->threads > ASCQ_MAX_THREADS)
         return refuse(error, "threads is %d, but it must be from 1 to %d, or 0 for the default",
                       options->threads, ASCQ_MAX_THREADS);

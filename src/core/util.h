@@ -69,6 +69,16 @@ static inline double bits_double(uint64_t bits)
     return value;
 }
 
+/* A fixed shuffle, by which samples are drawn whatever the threads do. */
+static inline uint64_t scrambled(uint64_t number)
+{
+    for (int round = 0; round < 2; round++) {
+        number = (number + 1) * UINT64_C(0x9E3779B97F4A7C15); /* 2^64 over the golden ratio. */
+        number ^= number >> 32;
+    }
+    return number;
+}
+
 static inline bool ranges_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
 {
     const uintptr_t a_start = (uintptr_t)a;

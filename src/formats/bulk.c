@@ -44,6 +44,16 @@ void encode_run(ascq_isa isa, encoding to, const float *values, size_t count, vo
         store_encoded(data, first + i, to, values[i]);
 }
 
+void saturate_run(ascq_dtype dtype, void *codes, size_t count)
+{
+    const uint32_t infinity = format_of(dtype)->infinity;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t code = load_code(codes, 16, i);
+        const uint32_t magnitude = code & 0x7FFF;
+        store_code(codes, 16, i, magnitude > infinity ? 0 : code - (magnitude == infinity));
+    }
+}
+
 void exp_run(ascq_isa isa, const float *values, size_t count, float *results)
 {
     const size_t body = tuned[isa] ? count / BULK_STEP * BULK_STEP : 0;

@@ -14,6 +14,9 @@ void decode_run(ascq_isa isa, ascq_dtype dtype, const void *data, size_t first, 
 void encode_run(ascq_isa isa, encoding to, const float *values, size_t count, void *data,
                 size_t first);
 
+/* Turns float16 or bfloat16 codes into those that a saturating cast would have given. */
+void saturate_run(ascq_dtype dtype, void *codes, size_t count);
+
 /* results[i] = exp_rounded(values[i]) */
 void exp_run(ascq_isa isa, const float *values, size_t count, float *results);
 

@@ -80,11 +80,17 @@ extern const char *const rounding_names[];
 /* Replaces ASCQ_DEFAULT_ROUNDING, and refuses a mode that the target lacks. */
 ascq_status resolve_rounding(const format *target, ascq_rounding *rounding, ascq_error *error);
 
-/* The nearest value of `dtype`, ties to even, without saturation: the manual's f16(v) and T(v). */
-static inline float round_to(ascq_dtype dtype, float value)
+/* The nearest value of `dtype`, ties to even. */
+static inline float nearest_value(ascq_dtype dtype, float value, bool saturate)
 {
     const format *target = format_of(dtype);
-    return decode(target, encode(target, value, ASCQ_RINT, false));
+    return decode(target, encode(target, value, ASCQ_RINT, saturate));
+}
+
+/* Without saturation: the manual's f16(v) and T(v). */
+static inline float round_to(ascq_dtype dtype, float value)
+{
+    return nearest_value(dtype, value, false);
 }
 
 static inline uint32_t exponent_field(float value)

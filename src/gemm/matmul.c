@@ -1,7 +1,7 @@
 /* Cuts a product into tiles, and shares them among threads. */
 #include "gemm/matmul.h"
 
-#include "formats/element.h"
+#include "formats/bulk.h"
 #include "gemm/blas.h"
 #include "gemm/tile.h"
 
@@ -34,11 +34,14 @@ static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, si
                                  void *scratch)
 {
     if (is_tuned(isa, tile))
-        return tuned[isa](isa, tile, out, stride, scratch);
-    for (size_t i = 0; i < tile->rows; i++)
-        for (size_t j = 0; j < tile->columns; j++)
-            store_result(tile, out, i * stride + j,
-                         exact_dot(&tile->a, i, &tile->b, j, tile->depth));
+        TRY(tuned[isa](isa, tile, out, stride, scratch));
+    else
+        for (size_t i = 0; i < tile->rows; i++)
+            for (size_t j = 0; j < tile->columns; j++)
+                store_result(tile, out, i * stride + j,
+                             exact_dot(&tile->a, i, &tile->b, j, tile->depth));
+    for (size_t i = 0; tile->saturates && i < tile->rows; i++)
+        saturate_run(tile->result, (char *)out + i * stride * sizeof(uint16_t), tile->columns);
     return ASCQ_OK;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     size_t depth;
     ascq_dtype result; /* float32, float16 or bfloat16. */
     ascq_accumulate accumulate;
+    bool saturates; /* The cast to a 16-bit result. */
 } matmul;
 
 /* A rectangle of a product. */

@@ -17,6 +17,7 @@ static void describe(const job *job, const char *entry, char description[DESCRIP
     add_fact(description, "the call", entry);
     add_fact(description, "the operator", op->name);
     add_fact(description, "soc", ascq_soc_name(job->options.soc));
+    add_fact(description, "overflow_mode", ascq_overflow_mode_name(job->options.overflow_mode));
     for (int i = 0; i < op->attr_count; i++) {
         char value[ASCQ_ATTR_TEXT_SIZE] = "";
         ascq_attrs_get(op, &job->attrs, op->attrs[i].name, value, NULL);

@@ -21,15 +21,22 @@ static inline bool looks_saturated(ascq_dtype dtype, float golden, float value)
     return !isfinite(golden) && fabsf(value) == decode(target, target->largest);
 }
 
-#define INFERRED_NO_SATURATION "casts to floats do not saturate (the device is in INF_NAN mode)"
+#define INFERRED_NO_SATURATION                                                                     \
+    "casts to floats do not saturate (the device is in INF_NAN mode; a 910B that is not needs "    \
+    "overflow_mode saturation)"
+#define INFERRED_SATURATION                                                                        \
+    "in saturation mode, every float16 and bfloat16 result saturates, and no float32 one"
 #define INFERRED_HYBRID "hybrid rounding moves a value that HiFloat8 holds exactly up one code"
 
 /* The `inferred_step` of an operator that has no other. */
 static inline const char *inferred_saturation(const job *job, place at, float golden, float value)
 {
-    return looks_saturated(job->plan.outputs[at.output].dtype, golden, value)
-               ? INFERRED_NO_SATURATION
-               : NULL;
+    const ascq_dtype dtype = job->plan.outputs[at.output].dtype;
+    const float top = decode(format_of(dtype), format_of(dtype)->largest);
+    if (saturates(job))
+        return !isfinite(value) || fabsf(value) == top || fabsf(golden) == top ? INFERRED_SATURATION
+                                                                               : NULL;
+    return looks_saturated(dtype, golden, value) ? INFERRED_NO_SATURATION : NULL;
 }
 
 /* Whether `value` is wrong only because hybrid rounding does not leave an exact one alone. */

@@ -19,6 +19,21 @@ static ascq_status resolve_soc(job *job)
     return ASCQ_OK;
 }
 
+static ascq_status resolve_overflow_mode(job *job)
+{
+    ascq_options *options = &job->options;
+    if (options->overflow_mode == ASCQ_DEFAULT_OVERFLOW_MODE)
+        options->overflow_mode = ascq_soc_overflow_mode(options->soc);
+    if (saturates(job) && options->soc == ASCQ_DEFAULT_SOC)
+        return refuse(job->error, "overflow_mode is saturation, but this operator has no chip, and "
+                                  "so no mode: use its attribute saturate");
+    if (saturates(job) && runs_on(job, SOC_950))
+        return refuse(job->error,
+                      "overflow_mode is saturation, but %s lacks that mode: it must be inf_nan",
+                      ascq_soc_name(options->soc));
+    return ASCQ_OK;
+}
+
 static ascq_status check_own_rank(const job *job)
 {
     const ascq_transport *transport = job->options.transport;
@@ -126,6 +141,7 @@ ascq_status plan_job(const ascq_call *call, const ascq_options *options, job *jo
     REQUIRE_POINTER(error, call->op);
     job->ranks = call->ranks;
     TRY(resolve_soc(job));
+    TRY(resolve_overflow_mode(job));
     TRY(check_ranks(job));
     TRY(read_attrs(job->op, call->attrs, &job->attrs, error));
     TRY(take_inputs(job, call));
@@ -220,6 +236,29 @@ ascq_status ascq_plan_call(const ascq_call *call, const ascq_options *options, a
     leave_float_env(&callers);
     if (status == ASCQ_OK)
         *plan = job.plan;
+    return name_operator(&job, status);
+}
+
+void find_input_warning(const job *job, ascq_warning *warning)
+{
+    *warning = (ascq_warning){"", ""};
+    if (job->op->internals->warn_of_values)
+        job->op->internals->warn_of_values(job, warning);
+}
+
+ascq_status ascq_input_warning(const ascq_call *call, const ascq_options *options,
+                               ascq_warning *warning, ascq_error *error)
+{
+    REQUIRE_POINTER(error, warning);
+    fenv_t callers;
+    enter_float_env(&callers);
+    job job;
+    ascq_status status = plan_job(call, options, &job, error);
+    if (status == ASCQ_OK)
+        status = check_job_inputs(&job);
+    if (status == ASCQ_OK)
+        find_input_warning(&job, warning);
+    leave_float_env(&callers);
     return name_operator(&job, status);
 }
 

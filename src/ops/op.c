@@ -3,6 +3,7 @@
 
 #include "formats/mx.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -38,6 +39,17 @@ ascq_status hardware_limit(const job *job, const char *format, ...)
     va_end(arguments);
     return fail(job->error, ASCQ_HARDWARE_LIMIT,
                 "%s (a hardware limit, which the no-hardware-limits option lifts)", cause);
+}
+
+void warn_of_running_sums(ascq_warning *warning, const char *counts, int64_t total, size_t rows)
+{
+    if (total <= (int64_t)rows)
+        return;
+    *warning = (ascq_warning){"running_sums", ""};
+    snprintf(warning->words, sizeof warning->words,
+             "the counts in %s add up to %" PRId64 ", but x has only %zu rows: they look like "
+             "running sums, which the kernel does not take here",
+             counts, total, rows);
 }
 
 bool always(const job *job, int key)

@@ -21,7 +21,7 @@ typedef struct key_row key_row;
 typedef struct job {
     const ascq_op *op;
     int ranks;
-    ascq_options options; /* With `soc` resolved. */
+    ascq_options options; /* With `soc` and `overflow_mode` resolved. */
     runner runner;
     ascq_error *error;
     ascq_attrs attrs; /* The operator's struct, complete. Each family copies it out by name. */
@@ -54,6 +54,8 @@ typedef struct ascq_op_internals {
     ascq_status (*plan)(job *job);
     /* Checks values, such as group counts, before anything is written. May be NULL. */
     job_function *check_values;
+    /* Fills in a warning if values that have passed seem a mistake. May be NULL. */
+    void (*warn_of_values)(const job *job, ascq_warning *warning);
     const key_row *keys;
     size_t key_count;
     uint32_t nz_inputs; /* Bit i: input i may be FRACTAL_NZ. */
@@ -68,6 +70,9 @@ ascq_status plan_job(const ascq_call *call, const ascq_options *options, job *jo
 
 /* Checks the buffers of a planned job's inputs, and their values. */
 ascq_status check_job_inputs(const job *job);
+
+/* For inputs that have passed that check. The id is empty if there is no warning. */
+void find_input_warning(const job *job, ascq_warning *warning);
 
 /* Runs a job whose inputs and `out` are checked, through its row of the key table. */
 ascq_status run_job(const job *job);
@@ -88,6 +93,15 @@ static inline bool runs_on(const job *job, uint32_t socs)
 {
     return (socs & BIT(job->options.soc)) != 0;
 }
+
+/* Whether float16 and bfloat16 results saturate. float32 ones never do. */
+static inline bool saturates(const job *job)
+{
+    return job->options.overflow_mode == ASCQ_SATURATION;
+}
+
+/* For warn_of_values: `counts` add up to `total`, and should to no more than `rows`. */
+void warn_of_running_sums(ascq_warning *warning, const char *counts, int64_t total, size_t rows);
 
 /* For plans: adds the next output. */
 void add_output(job *job, ascq_tensor output);

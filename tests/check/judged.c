@@ -1,12 +1,14 @@
 #include "check/judged.h"
 
 ascq_verdict verdict;
+ascq_evidence evidence = ASCQ_EVIDENCE_INIT;
 
 bool judge_outputs(const sample *sample, const ascq_tensor *const outputs[], bool proof_only)
 {
     const ascq_call call = sample_call(sample);
     ascq_check_options options = ASCQ_CHECK_OPTIONS_INIT;
     options.proof_only = proof_only;
+    options.evidence = &evidence;
     ascq_error error;
     if (ascq_check(&call, outputs, &options, &sample->options, &verdict, &error) != ASCQ_OK)
         give_up("%s", error.message);
@@ -37,6 +39,6 @@ const char *first_hypothesis(void)
 const char *verdict_words(void)
 {
     static char words[ASCQ_VERDICT_TEXT_SIZE];
-    ascq_verdict_text(&verdict, words, sizeof words);
+    ascq_report_text(&verdict, &evidence, words, sizeof words);
     return words;
 }

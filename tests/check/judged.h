@@ -7,6 +7,7 @@
 
 /* The last verdict. */
 extern ascq_verdict verdict;
+extern ascq_evidence evidence;
 
 /* Each returns whether the outputs pass. */
 bool judge_outputs(const sample *sample, const ascq_tensor *const outputs[], bool proof_only);

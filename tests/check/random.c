@@ -80,7 +80,8 @@ TEST(bands_cover_a_large_output_to_its_last_byte)
         outcome *golden = sample_run(sample, &sample->options);
         const ascq_tensor *last = &golden->tensors[0][sample->ranks - 1];
         ((uint8_t *)last->data)[golden->plan.outputs[0].bytes - 1] ^= 0x20;
-        const ascq_check_options quick = {sizeof quick, false, true};
+        ascq_check_options quick = ASCQ_CHECK_OPTIONS_INIT;
+        quick.no_diagnosis = true;
         assert_int_equal(
             ascq_check(&call, golden->outputs, &quick, &sample->options, &verdict, NULL), ASCQ_OK);
         assert_int_equal(verdict.outputs[0].wrong, 1);

@@ -80,7 +80,8 @@ TEST(a_tie_survives_cancelling_terms_of_every_size)
                                 .rows = 1,
                                 .columns = 1,
                                 .depth = 5,
-                                .result = ASCQ_FLOAT32};
+                                .result = ASCQ_FLOAT32,
+                                false};
         float *sum = computed(&product, tuned_isa(), 1);
         assert_true(*sum == (exponent % 2 ? 1.0f + 0x1p-23f : 1.0f));
         free(sum);
@@ -100,7 +101,8 @@ TEST(a_term_that_double_just_loses_is_kept)
                             .rows = 1,
                             .columns = 1,
                             .depth = DEPTH,
-                            .result = ASCQ_FLOAT32};
+                            .result = ASCQ_FLOAT32,
+                            false};
     for (int middle = 22; middle < 32; middle++)
         for (int large = middle; large < middle + 50; large++) {
             const int exponents[] = {large, middle, 0, middle, large};

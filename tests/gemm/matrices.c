@@ -134,7 +134,8 @@ matmul new_product(product_shape shape, ascq_dtype dtype, matrix_kind kind, uint
                             shape.columns,
                             shape.depth,
                             dtype,
-                            ASCQ_ACCUMULATE_EXACT};
+                            ASCQ_ACCUMULATE_EXACT,
+                            false};
     fill_operands(&product, kind, seed);
     return product;
 }

@@ -44,7 +44,8 @@ static void fill(const ascq_tensor *a, const ascq_tensor *b, matrix_kind kind, u
                             {b ? b->data : NULL, dtype, columns, 1},
                             .rows = a ? row_count(a) : 0,
                             .columns = columns,
-                            .depth = depth};
+                            .depth = depth,
+                            false};
     fill_operands(&product, kind, seed);
 }
 

@@ -119,6 +119,9 @@ static void read_word(const char **words, sample *sample)
     ascq_error error;
     if (setting)
         *setting = (int)strtol(value.chars, NULL, 10);
+    else if (!strcmp(name.chars, "overflow_mode"))
+        require(ascq_overflow_mode_parse(value.chars, &sample->options.overflow_mode, &error),
+                &error);
     else if (!strcmp(name.chars, "soc"))
         require(ascq_soc_parse(value.chars, &sample->options.soc, &error), &error);
     else
@@ -142,6 +145,8 @@ void print_call(FILE *to, const sample *sample, const ascq_options *options)
     const ascq_op *op = sample->op;
     fprintf(to, "%s ranks=%d key=%d only_rank=%d no_hardware_limits=%d", op->name, sample->ranks,
             options->key, options->only_rank, options->no_hardware_limits);
+    if (options->overflow_mode)
+        fprintf(to, " overflow_mode=%s", ascq_overflow_mode_name(options->overflow_mode));
     if (options->soc)
         fprintf(to, " soc=%s", ascq_soc_name(options->soc));
     for (int i = 0; i < op->attr_count; i++) {

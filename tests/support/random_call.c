@@ -330,6 +330,9 @@ sample *random_call(const ascq_op *op, uint64_t seed, bool is_large)
         sample *made = sample_new(op, roll(&dice));
         made->options.no_hardware_limits = !one_in(&dice, 3);
         maker_of(op)((draft){made, &dice, is_large, made->options.no_hardware_limits});
+        const ascq_soc soc = made->options.soc ? made->options.soc : op->default_soc;
+        if (soc == ASCQ_ASCEND910B && seed % 4 == 3)
+            made->options.overflow_mode = ASCQ_SATURATION;
         if (is_accepted(made)) {
             if (one_in(&dice, 4))
                 try_forcing_a_key(made, &dice);

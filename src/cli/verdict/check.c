@@ -1,4 +1,4 @@
-#include "check/verdict_text.h"
+#include "check/evidence.h"
 #include "cli/files/report_file.h"
 #include "cli/verdict/criteria.h"
 #include "cli/verdict/junit.h"
@@ -121,10 +121,10 @@ static void warn_of_goldens(test_case *test, const check_report *report)
 
 static void warn_of_widths(test_case *test, const ascq_verdict *verdict)
 {
-    for (int i = 0; i < verdict->output_count; i++)
-        if (tests_little(&verdict->outputs[i]))
-            add_warning(&test->warnings, WARNING_DEGENERATE, "%s: %s", verdict->outputs[i].name,
-                        TESTS_LITTLE);
+    ascq_evidence evidence;
+    evidence_of_verdict(verdict, &evidence);
+    for (int i = 0; i < evidence.warning_count; i++)
+        add_warning(&test->warnings, WARNING_DEGENERATE, "%s", evidence.warnings[i].words);
 }
 
 /* A test for each output, and a skipped one for what went unchecked. */

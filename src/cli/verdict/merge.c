@@ -62,8 +62,6 @@ static void merge_output(const check_report *parts, int ranks, int output, ascq_
         sum->wrong += part->wrong;
         sum->not_judged += part->not_judged;
         sum->failed_tests |= part->failed_tests;
-        sum->range_width += (part->range_width - sum->range_width) / (rank + 1);
-        sum->statistical_width += (part->statistical_width - sum->statistical_width) / (rank + 1);
         add_map(sum, part, rank, ranks);
     }
     text failed = {""};

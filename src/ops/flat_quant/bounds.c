@@ -9,14 +9,17 @@
 #include <stdlib.h>
 
 enum {
-    WIDTH_COLUMNS = 8 /* Of the first token, from which the width of the ranges is reported. */
+    /* The sample from which the widths of the ranges are reported. */
+    WIDTH_TOKENS = 16,
+    WIDTH_COLUMNS = 8
 };
 
 typedef struct {
     const checker *checker;
     flat_call call;
-    size_t size;  /* Of a token. */
-    size_t block; /* Elements to a scale. */
+    size_t size;   /* Of a token. */
+    size_t block;  /* Elements to a scale. */
+    size_t active; /* The tokens that are computed. */
     size_t first_token;
     ascq_tensor golden[2];
 } flat_judge;
@@ -218,15 +221,24 @@ static ascq_status note_token_widths(token_judge *self)
     const flat_call *call = &self->judge->call;
     self->column_count = min_size(call->columns, WIDTH_COLUMNS);
     for (size_t i = 0; i < self->column_count; i++)
-        self->columns[i] = i;
+        self->columns[i] = (i * call->columns / self->column_count + self->token) % call->columns;
     TRY(work_out_columns(self));
     TRY(need_proven(self));
     for (size_t row = 0; row < call->rows; row++)
-        for (size_t i = row * call->columns; i < row * call->columns + self->column_count; i++)
+        for (size_t j = 0; j < self->column_count; j++) {
+            const size_t i = row * call->columns + self->columns[j];
             note_widths(self->judge->checker, self->worker, FLAT_OUT,
                         self->likely[i].low / 2 + self->likely[i].high / 2, self->proven[i],
                         self->likely[i]);
+        }
     return ASCQ_OK;
+}
+
+/* One token of each stretch, scattered so that no period of the input lines up with them. */
+static bool is_sampled(const flat_judge *judge, size_t token)
+{
+    const size_t stretch = ceil_div(judge->active, WIDTH_TOKENS);
+    return token % stretch == scrambled(token / stretch) % stretch;
 }
 
 static ascq_status judge_tokens(void *context, span tokens)
@@ -235,7 +247,7 @@ static ascq_status judge_tokens(void *context, span tokens)
     token_judge self = take_token_judge(&(arena){tokens.scratch, 0}, judge, tokens.worker);
     for (size_t i = tokens.begin; i < tokens.end; i++) {
         self.token = judge->first_token + i;
-        if (self.token == 0)
+        if (is_sampled(judge, self.token))
             TRY(note_token_widths(&self));
         if (!differ(&self, FLAT_OUT, 0, judge->size) &&
             !differ(&self, FLAT_QUANT_SCALE, 0, judge->call.scales_per_token))
@@ -303,6 +315,7 @@ static ascq_status judge(const checker *checker)
     flat_judge judge = {.checker = checker,
                         .call = call,
                         .size = size,
+                        .active = flat_active_tokens(&call),
                         .block = call.attrs.dst_dtype == ASCQ_FLOAT4_E2M1 ? MX_BLOCK : size};
     /* Of 4 bits each, so that four times the usual elements fit. */
     const size_t most = min_size(call.tokens, 4 * BAND_ELEMENTS / size);
@@ -313,7 +326,8 @@ static ascq_status judge(const checker *checker)
         return ASCQ_NO_MEMORY;
     judge.golden[FLAT_OUT].data = memory;
     judge.golden[FLAT_QUANT_SCALE].data = memory + out_bytes;
-    const size_t active = flat_active_tokens(&call);
+    const size_t active = judge.active;
+    checker->evidence->outputs[FLAT_OUT].sampled_ranges = true;
     ascq_status status = ASCQ_OK;
     while (status == ASCQ_OK && judge.first_token < call.tokens) {
         const bool is_active = judge.first_token < active;
@@ -349,8 +363,8 @@ static const char *inferred_step(const job *job, place at, float golden, float v
 {
     if (at.output != FLAT_QUANT_SCALE || job->plan.outputs[at.output].dtype != ASCQ_FLOAT32)
         return NULL;
-    if (isinf(golden) && isfinite(value))
-        return INFERRED_NO_SATURATION;
+    if (saturates(job) ? !isfinite(value) : isinf(golden) && isfinite(value))
+        return saturates(job) ? INFERRED_SATURATION : INFERRED_NO_SATURATION;
     /* Less than the step to another peak, which is a float16. */
     const bool is_near = fabsf(value - golden) < golden * 0x1p-12f;
     return is_near && runs_on(job, SOC_910B)

@@ -55,6 +55,13 @@ static uint16_t error_of(range t, float golden)
     return error > 0 ? (uint16_t)((float_bits(error) >> 16) + isfinite(error)) : 0;
 }
 
+ALWAYS_INLINE range stored_dot(const flat_transform *transform, const dot_bound *dot, bool likely)
+{
+    const ascq_dtype stored = transform->facts.stored;
+    const double radius = likely ? likely_radius(dot, transform->spreads) : dot->proven;
+    return saturated_if(transform->call->saturates, stored, dot_range(stored, dot, radius));
+}
+
 /* t = T(X * P2). Key 5 also ends here, with u = f16(t * p). */
 static ascq_status first_product(flat_transform *transform, const void *x, const size_t *columns,
                                  size_t count, bool likely, range *u)
@@ -69,14 +76,15 @@ static ascq_status first_product(flat_transform *transform, const void *x, const
     for (size_t row = 0, at = 0; row < call->rows; row++)
         for (size_t i = 0; i < count; i++, at++) {
             const dot_bound dot = dot_bound_at(&transform->facts, row, i);
-            const range t = dot_range(
-                dtype, &dot, likely ? likely_radius(&dot, transform->spreads) : dot.proven);
-            const float golden = round_to_half(dtype, dot.golden);
+            const range t = stored_dot(transform, &dot, likely);
+            const float golden = call->saturates ? nearest_value(dtype, dot.golden, true)
+                                                 : round_to_half(dtype, dot.golden);
             transform->t[at] = half_code(dtype, golden);
             transform->t_errors[at] = error_of(t, golden);
             if (transform->is_one_row)
                 u[columns[i]] =
-                    range_round(range_product(t, only(load_value(call->p1, 0))), ASCQ_FLOAT16);
+                    range_cast(range_product(t, only(load_value(call->p1, 0))),
+                               (encoding){format_of(ASCQ_FLOAT16), ASCQ_RINT, call->saturates});
         }
     return ASCQ_OK;
 }
@@ -106,10 +114,8 @@ static ascq_status second_product(flat_transform *transform, const size_t *colum
             /* An infinite term turns into NaN if its factor from t can be zero. */
             const bool is_unknown = isinf(error) || (isnan(facts->row_units[row]) && call->p2);
             u[row * call->columns + columns[i]] =
-                is_unknown
-                    ? ANY_VALUE
-                    : dot_range(stored, &dot,
-                                likely ? likely_radius(&dot, transform->spreads) : dot.proven);
+                is_unknown ? saturated_if(call->saturates, stored, ANY_VALUE)
+                           : stored_dot(transform, &dot, likely);
         }
     return ASCQ_OK;
 }

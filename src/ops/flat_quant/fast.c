@@ -140,6 +140,7 @@ static void quantize_one_row(enclosure *u, size_t token)
     const float p = u->p1->values[0];
     for (size_t i = 0; i < u->size; i++)
         u->low[i] = u->high[i] = u->t_values[i] * p;
+    saturate_ends(u, 0, u->size);
     const float peak = find_peak_range(INT4_BY_QUOTIENT, u, 0, u->size).most;
     const float scale = flat_store_one_row_scale(u->call, token, peak);
     store_token(INT4_BY_QUOTIENT, u, token, &scale);
@@ -218,7 +219,8 @@ static ascq_status run_tokens(void *context, span tokens)
                               n,
                               n,
                               dtype,
-                              call->attrs.accumulate};
+                              call->attrs.accumulate,
+                              call->saturates};
         TRY(matmul_in_task(loop->isa, &first, t, n, u.product_scratch));
     }
     for (size_t token = tokens.begin; token < tokens.end; token++) {

@@ -34,7 +34,8 @@ static matmul product_of(const enclosure *u)
                     call->columns,
                     call->rows,
                     ASCQ_FLOAT32,
-                    call->attrs.accumulate};
+                    call->attrs.accumulate,
+                    false};
 }
 
 static void note_status(enclosure *u, ascq_status status)
@@ -43,11 +44,25 @@ static void note_status(enclosure *u, ascq_status status)
         u->status = status;
 }
 
+static float saturated(float value)
+{
+    return fabsf(value) <= 65504.0f ? value : nearest_value(ASCQ_FLOAT16, value, true);
+}
+
+void saturate_ends(const enclosure *u, size_t begin, size_t end)
+{
+    for (size_t i = begin; u->call->saturates && i < end; i++) {
+        u->low[i] = saturated(u->low[i]);
+        u->high[i] = saturated(u->high[i]);
+    }
+}
+
 static void settle_all(enclosure *u)
 {
     const matmul product = product_of(u);
     note_status(u, matmul_in_task(u->isa, &product, u->low, product.columns, u->product_scratch));
     memcpy(u->high, u->low, u->size * sizeof(float));
+    saturate_ends(u, 0, u->size);
 }
 
 /* A row's last vector runs on into the next row, which only disturbs lanes that are not used. */
@@ -113,6 +128,7 @@ void enclose_product(enclosure *u)
         widen_to_intervals(u);
     else
         memcpy(u->low, u->high, u->size * sizeof(float));
+    saturate_ends(u, 0, u->size);
 }
 
 /* In double first, with the bound of the exact matmul. */
@@ -144,4 +160,5 @@ void settle_element(enclosure *u, size_t index)
     else
         u->low[index] = u->high[index] =
             exact_element(u, index / u->call->columns, index % u->call->columns);
+    saturate_ends(u, index, index + 1);
 }

@@ -46,7 +46,7 @@ static void list(const job *job, diagnosis *diagnosis)
     consider_scale_faults(diagnosis, is_float4(&call));
     if (!is_float4(&call))
         consider(diagnosis, (fault){MISSING_CLIP_RATIO, 0, 0}, "clip_ratio is ignored");
-    for (int keeps_nan = 0; keeps_nan < 2; keeps_nan++)
+    for (int keeps_nan = 0; !call.saturates && keeps_nan < 2; keeps_nan++)
         consider(diagnosis, (fault){SATURATION_MODE, keeps_nan, 0},
                  "casts to 16 bits saturate, as on a device in saturation mode");
     if (call.group_list) {
@@ -145,13 +145,15 @@ static void multiply(const faulty_token *token, fault fault, int which, const fl
     }
 }
 
-static void round_all(fault fault, int kept_by, ascq_dtype dtype, float *values, size_t count)
+static void round_all(const flat_call *call, fault fault, int kept_by, ascq_dtype dtype,
+                      float *values, size_t count)
 {
     if (fault.kind == UNROUNDED_INTERMEDIATE && fault.variant == kept_by)
         return;
     const encoding to = {format_of(dtype), ASCQ_RINT, false};
     for (size_t i = 0; i < count; i++)
         values[i] = fault.kind == SATURATION_MODE ? faulty_cast(fault, to, values[i])
+                    : call->saturates             ? nearest_value(dtype, values[i], true)
                                                   : round_to_half(dtype, values[i]);
 }
 
@@ -180,11 +182,11 @@ static void transform(const faulty_token *token, fault fault, size_t index)
     if (call->p2) {
         load_factor(token, call->p2, transposed & IN_FIRST);
         multiply(token, fault, IN_FIRST, token->x, token->factor, call->columns, token->t);
-        round_all(fault, KEEPS_T, call->x->dtype, token->t, size);
+        round_all(call, fault, KEEPS_T, call->x->dtype, token->t, size);
     }
     load_factor(token, call->p1, transposed & IN_SECOND);
     multiply(token, fault, IN_SECOND, token->factor, token->t, call->rows, token->u);
-    round_all(fault, KEEPS_U, is_float4(call) ? ASCQ_BFLOAT16 : ASCQ_FLOAT16, token->u, size);
+    round_all(call, fault, KEEPS_U, is_float4(call) ? ASCQ_BFLOAT16 : ASCQ_FLOAT16, token->u, size);
 }
 
 static scale_pair scale_of_block(const faulty_token *token, fault fault, size_t block)
@@ -234,7 +236,8 @@ static void predict_in_token(const faulty_token *token, fault fault, probe *prob
     const float u = token->u[probe->at.index % size];
     const bool divides = token->is_one_row && scale.multiplier == own.multiplier;
     float scaled = divides ? u / own.scale : u * scale.multiplier;
-    round_all(fault, KEEPS_SCALED, is_float4(call) ? ASCQ_BFLOAT16 : ASCQ_FLOAT16, &scaled, 1);
+    round_all(call, fault, KEEPS_SCALED, is_float4(call) ? ASCQ_BFLOAT16 : ASCQ_FLOAT16, &scaled,
+              1);
     predict_exactly(probe, faulty_cast(fault, encoding_of(call), scaled));
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     size_t rows;
     size_t columns;
     size_t scales_per_token;
+    bool saturates; /* The casts of t and u. */
 } flat_call;
 
 /* Reads no data. */

@@ -32,7 +32,8 @@ flat_call flat_call_of(const job *job)
                       .quant_scale = job->out[FLAT_QUANT_SCALE],
                       .tokens = (size_t)x->shape[0],
                       .rows = (size_t)x->shape[1],
-                      .columns = (size_t)x->shape[2]};
+                      .columns = (size_t)x->shape[2],
+                      .saturates = saturates(job)};
     memcpy(&call.attrs, &job->attrs, sizeof call.attrs);
     call.scales_per_token =
         call.attrs.dst_dtype == ASCQ_FLOAT4_E2M1 ? mx_scale_count(call.rows * call.columns) : 1;
@@ -68,6 +69,15 @@ static ascq_status check_group_sum(const job *job)
         return refuse(job->error,
                       "the counts in group_list overflow, but their sum must fit int64");
     return ASCQ_OK;
+}
+
+static void warn_of_counts(const job *job, ascq_warning *warning)
+{
+    const flat_call call = flat_call_of(job);
+    int64_t count = 0;
+    if (call.group_list && call.attrs.group_list_type != GROUP_RUNNING_SUMS &&
+        count_listed_tokens(&call, &count))
+        warn_of_running_sums(warning, "group_list", count, call.tokens);
 }
 
 static bool is_float4(const job *job, int key)
@@ -240,6 +250,7 @@ static const key_row keys[] = {
 const op_internals flat_quant_internals = {.default_attrs = &flat_quant_defaults,
                                            .plan = plan,
                                            .check_values = check_group_sum,
+                                           .warn_of_values = warn_of_counts,
                                            .keys = keys,
                                            .key_count = COUNT_OF(keys),
                                            .data = &flat_quant_data,

@@ -26,7 +26,7 @@ static const void *first_product(const flat_call *call, size_t index, void *t)
         return x_data;
     const half_matrix x = row_major(call, x_data, call->columns);
     const half_matrix p2 = row_major(call, call->p2->data, call->columns);
-    const encoding to = {format_of(call->x->dtype), ASCQ_RINT, false};
+    const encoding to = {format_of(call->x->dtype), ASCQ_RINT, call->saturates};
     for (size_t i = 0; i < size; i++)
         store_encoded(t, i, to,
                       exact_dot(&x, i / call->columns, &p2, i % call->columns, call->columns));
@@ -39,8 +39,9 @@ static void second_product(const flat_call *call, token token, ascq_dtype dtype)
     const half_matrix p1 = row_major(call, call->p1->data, call->rows);
     const half_matrix t = row_major(call, token.t, call->columns);
     for (size_t i = 0; i < token.size; i++)
-        token.u[i] =
-            round_to(dtype, exact_dot(&p1, i / call->columns, &t, i % call->columns, call->rows));
+        token.u[i] = nearest_value(
+            dtype, exact_dot(&p1, i / call->columns, &t, i % call->columns, call->rows),
+            call->saturates);
 }
 
 static float max_abs(const float *values, size_t count)
@@ -86,7 +87,8 @@ static void quantize_one_row(const flat_call *call, token token)
     const format *half = format_of(call->x->dtype);
     const float p = load_value(call->p1, 0);
     for (size_t i = 0; i < token.size; i++)
-        token.u[i] = round_to(ASCQ_FLOAT16, decode(half, load_code(token.t, 16, i)) * p);
+        token.u[i] = nearest_value(ASCQ_FLOAT16, decode(half, load_code(token.t, 16, i)) * p,
+                                   call->saturates);
     const float scale = flat_store_one_row_scale(call, token.index, max_abs(token.u, token.size));
     for (size_t i = 0; i < token.size; i++)
         store_int4(call, token.index * token.size + i, token.u[i] / scale);

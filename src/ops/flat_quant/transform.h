@@ -8,6 +8,7 @@
 
 #define prepare_p1 TUNED(prepare_p1)
 #define enclose_product TUNED(enclose_product)
+#define saturate_ends TUNED(saturate_ends)
 #define settle_element TUNED(settle_element)
 
 /* P1 as floats, for all threads. */
@@ -39,6 +40,9 @@ void prepare_p1(const flat_call *call, ascq_isa isa, p1_floats *p1);
 
 /* Fills `low` and `high` from `t`. Both functions leave a failure in `status`. */
 void enclose_product(enclosure *u);
+
+/* In saturation mode, cuts some elements to what float16 holds. */
+void saturate_ends(const enclosure *u, size_t begin, size_t end);
 
 /* Makes both ends of an element its value. It may do so for all elements. */
 void settle_element(enclosure *u, size_t index);

@@ -137,7 +137,7 @@ static ascq_status judge(const checker *checker)
     mc2_judge judge = {
         .checker = checker,
         .call = call,
-        .settings = {call.dtype, checker->proof_only, spreads_allowed(dots, 1),
+        .settings = {call.dtype, call.saturates, checker->proof_only, spreads_allowed(dots, 1),
                      spreads_allowed(call.m * call.n, call.ranks),
                      spreads_allowed((size_t)call.ranks * call.m * ceil_div(call.n, SIDE), 1),
                      call.k},
@@ -172,8 +172,8 @@ static void describe(const job *job, place at, text *inputs)
     for (int local = 0; local < local_ranks(job) && strlen(inputs->chars) < 200; local++) {
         const half_matrix a = mc2_a(&call, local);
         const half_matrix b = mc2_b(&call, local);
-        const float partial =
-            round_to(call.dtype, exact_dot(&a, row, &b, at.index % columns, call.k));
+        const float partial = nearest_value(
+            call.dtype, exact_dot(&a, row, &b, at.index % columns, call.k), call.saturates);
         text_append(inputs, "%s %s", local ? "," : "", float_text(partial).chars);
     }
 }

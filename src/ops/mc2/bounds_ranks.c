@@ -65,8 +65,8 @@ ALWAYS_INLINE double early_roundings(const enclosure *sum, ascq_dtype dtype, dou
     return (sum->count - 2) * half_spacing(dtype, smaller(largest * *reach, top)) + 0x1p-40 * total;
 }
 
-ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, double low,
-                                      double high)
+ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, bool saturates,
+                                      double low, double high)
 {
     double reach;
     const double slack = early_roundings(sum, dtype, &reach);
@@ -75,6 +75,14 @@ ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, do
         stored_range(dtype, low - slack, high + slack),
         specials & MAY_RISE || (sum->count > 2 && sum->positive * reach > largest_of(dtype)),
         specials & MAY_FALL || (sum->count > 2 && sum->negative * reach > largest_of(dtype))};
+    if (saturates) {
+        /* After an order's last stop at one end, only terms of the other sign can bring it back. */
+        const double top = largest_of(dtype);
+        low = all.may_rise ? smaller(low, top - sum->negative * reach) : low;
+        high = all.may_fall ? larger(high, sum->positive * reach - top) : high;
+        return (sum_range){
+            .rest = saturated_if(true, dtype, stored_range(dtype, low - slack, high + slack))};
+    }
     if (!specials)
         return all;
     if (specials & MUST_BE_NAN || (specials & MUST_RISE && specials & MUST_FALL))
@@ -88,9 +96,9 @@ ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, do
     return all;
 }
 
-sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype)
+sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype, bool saturates)
 {
-    return range_between(sum, dtype, sum->low, sum->high);
+    return range_between(sum, dtype, saturates, sum->low, sum->high);
 }
 
 void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
@@ -98,15 +106,16 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
     const ascq_dtype dtype = settings->dtype;
     const range proven = dot_range(dtype, dot, dot->proven);
     const range likely = likely_range(dot, settings);
-    const float golden = round_to_half(dtype, dot->golden);
+    const float golden = stored_value(settings, dot->golden);
     if (is_finite_range(proven)) {
         enclose_finite(&sum->proven, proven);
         enclose_finite(&sum->likely, likely);
     } else {
-        enclose(&sum->proven, dtype, proven);
+        enclose(&sum->proven, dtype, saturated_if(settings->saturates, dtype, proven));
         enclose(&sum->likely, dtype, likely);
+        sum->is_saturated = settings->saturates;
     }
-    sum->golden = sum->ranks ? round_to_half(dtype, sum->golden + golden) : golden;
+    sum->golden = sum->ranks ? stored_value(settings, sum->golden + golden) : golden;
     sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
     sum->last_partial = (float)dot->sum;
     sum->worst_case += (float)dot->proven;
@@ -124,12 +133,19 @@ element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
     const enclosure *likely = &sum->likely;
     double low = likely->low;
     double high = likely->high;
-    if (!settings->proof_only && !likely->specials && !sum->has_twins) {
+    if (!settings->proof_only && !likely->specials && !sum->has_twins && !sum->is_saturated) {
         const double radius =
             larger(sum->drift + settings->joint_spreads * sqrt(sum->variance), sum->walk);
         low = larger(low, sum->centre - radius);
         high = smaller(high, sum->centre + radius);
     }
-    return (element_bounds){sum->golden, enclosed_range(&sum->proven, settings->dtype),
-                            range_between(likely, settings->dtype, low, high)};
+    return (element_bounds){sum->golden,
+                            enclosed_range(&sum->proven, settings->dtype, settings->saturates),
+                            range_between(likely, settings->dtype, settings->saturates, low, high)};
+}
+
+bool may_saturate(const rank_sum *sum, const sum_settings *settings)
+{
+    const float reach = fmaxf(sum->proven.positive, sum->proven.negative);
+    return settings->saturates && (sum->is_saturated || reach > largest_of(settings->dtype) / 2);
 }

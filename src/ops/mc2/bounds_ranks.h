@@ -32,7 +32,7 @@ static inline range part_for(const sum_range *set, float value)
     return overflows ? only(value) : set->rest;
 }
 
-sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype);
+sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype, bool saturates);
 
 /* All that is known of an element after some ranks. Starts zeroed. */
 typedef struct {
@@ -50,12 +50,14 @@ typedef struct {
     uint16_t ranks;
     uint16_t agreed; /* All-reduce: the first admissible code of a rank. */
     bool is_agreed;
-    bool has_twins; /* Two ranks seem to have the same data, so they are not independent. */
+    bool has_twins;    /* Two ranks seem to have the same data, so they are not independent. */
+    bool is_saturated; /* A partial may be, so `centre` is not what is summed. */
 } rank_sum;
 
 /* What is the same for all elements of a call. */
 typedef struct {
     ascq_dtype dtype;
+    bool saturates;
     bool proof_only;
     double spreads;       /* For one rank's partial, */
     double joint_spreads; /* and for the sum of all. */
@@ -74,19 +76,34 @@ typedef struct {
 
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings);
 
+ALWAYS_INLINE range partial_range(const dot_bound *dot, const sum_settings *settings, double radius)
+{
+    return saturated_if(settings->saturates, settings->dtype,
+                        dot_range(settings->dtype, dot, radius));
+}
+
 ALWAYS_INLINE range likely_range(const dot_bound *dot, const sum_settings *settings)
 {
-    return dot_range(settings->dtype, dot,
-                     settings->proof_only ? dot->proven : likely_radius(dot, settings->spreads));
+    return partial_range(
+        dot, settings, settings->proof_only ? dot->proven : likely_radius(dot, settings->spreads));
+}
+
+ALWAYS_INLINE float stored_value(const sum_settings *settings, float value)
+{
+    return settings->saturates ? nearest_value(settings->dtype, value, true)
+                               : round_to_half(settings->dtype, value);
 }
 
 /* For an element that one rank computes alone. */
 ALWAYS_INLINE element_bounds bounds_of_dot(const dot_bound *dot, const sum_settings *settings)
 {
-    return (element_bounds){round_to_half(settings->dtype, dot->golden),
-                            {.rest = dot_range(settings->dtype, dot, dot->proven)},
+    return (element_bounds){stored_value(settings, dot->golden),
+                            {.rest = partial_range(dot, settings, dot->proven)},
                             {.rest = likely_range(dot, settings)}};
 }
+
+/* Whether a partial, or some order of adding them, may saturate. */
+bool may_saturate(const rank_sum *sum, const sum_settings *settings);
 
 /* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms
  * than chance can put it. */

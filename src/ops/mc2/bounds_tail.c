@@ -62,7 +62,7 @@ bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_mat
         exact_errors[count] = (float)(value - sum->centre);
         terms[count] = sum->last_terms - (float)(sum->centre / (double)settings->depth);
         if (isfinite(errors[count]) && isfinite(terms[count]) && !drifts && is_large &&
-            is_new(seen, sum->centre))
+            !may_saturate(sum, settings) && is_new(seen, sum->centre))
             all_terms += terms[count++];
     }
     /* Data on ties can make either kind of error follow the term, but not both. */

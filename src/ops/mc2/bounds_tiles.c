@@ -87,7 +87,7 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
         return;
     }
     if (!same_value(half, code, golden_code))
-        note_admissible(checker, worker, at);
+        note_admissible(checker, worker, at, golden_code);
     if (all) {
         all->agreed = (uint16_t)code;
         all->is_agreed = true;
@@ -96,9 +96,8 @@ static void judge_value(const mc2_judge *judge, int worker, place at, const elem
 
 static uint32_t note_golden(const mc2_judge *judge, int worker, const element_bounds *bounds)
 {
-    if (!bounds->proven.may_rise && !bounds->proven.may_fall)
-        note_widths(judge->checker, worker, MC2_C, bounds->golden, bounds->proven.rest,
-                    bounds->likely.rest);
+    note_widths(judge->checker, worker, MC2_C, bounds->golden, bounds->proven.rest,
+                bounds->likely.rest);
     return half_code(judge->call.dtype, bounds->golden);
 }
 

@@ -36,8 +36,8 @@ static ascq_status multiply(const process *self, const runner *runner, half_matr
                             matmul_tile part, void *product, size_t stride)
 {
     const mc2_call *call = &self->call;
-    const matmul whole = {a,       mc2_b(call, 0), part.row + part.rows,  call->n,
-                          call->k, call->dtype,    call->attrs.accumulate};
+    const matmul whole = {a,       mc2_b(call, 0), part.row + part.rows,   call->n,
+                          call->k, call->dtype,    call->attrs.accumulate, call->saturates};
     const matmul wanted = matmul_window(&whole, part);
     return matmul_run(runner, &wanted, product, stride);
 }
@@ -65,8 +65,8 @@ static ascq_status add_span(void *context, span elements)
         decode_run(isa, dtype, add->addend, i, count, addend);
         for (size_t j = 0; j < count; j++)
             sum[j] += addend[j];
-        encode_run(isa, (encoding){format_of(dtype), ASCQ_RINT, false}, sum, count, add->sum,
-                   place);
+        encode_run(isa, (encoding){format_of(dtype), ASCQ_RINT, add->call->saturates}, sum, count,
+                   add->sum, place);
     }
     return ASCQ_OK;
 }

@@ -1,5 +1,6 @@
 /* Each rank's product is added into the output as it is made, so nothing else is held. What ranks
  * have in common is computed once. */
+#include "formats/bulk.h"
 #include "formats/vector_decode.h"
 #include "formats/vector_encode.h"
 #include "gemm/kernels.h"
@@ -28,8 +29,8 @@ static bool is_shared(const mc2_call *call, const ascq_tensor *tensors)
 
 static matmul product_of(const mc2_call *call, int a_rank, int b_rank)
 {
-    return (matmul){mc2_a(call, a_rank), mc2_b(call, b_rank),   call->m, call->n, call->k,
-                    call->dtype,         call->attrs.accumulate};
+    return (matmul){mc2_a(call, a_rank), mc2_b(call, b_rank),    call->m,        call->n, call->k,
+                    call->dtype,         call->attrs.accumulate, call->saturates};
 }
 
 static char *row_of(const mc2_call *call, int rank, size_t row)
@@ -81,12 +82,14 @@ ALWAYS_INLINE void add_run_as(ascq_dtype dtype, char *sums, const char *terms, s
     memcpy(sums + whole * sizeof(uint16_t), rest[0], bytes);
 }
 
-static void add_run(ascq_dtype dtype, char *sums, const char *terms, size_t count)
+static void add_run(const mc2_call *call, char *sums, const char *terms, size_t count)
 {
-    if (dtype == ASCQ_FLOAT16)
+    if (call->dtype == ASCQ_FLOAT16)
         add_run_as(ASCQ_FLOAT16, sums, terms, count);
     else
         add_run_as(ASCQ_BFLOAT16, sums, terms, count);
+    if (call->saturates)
+        saturate_run(call->dtype, sums, count);
 }
 
 /* Rows are summed in bands, each in ring order from its own rank. An all-reduce has one band. */
@@ -116,7 +119,7 @@ static void add_partial(void *context, matmul_tile tile, const void *values)
             memcpy(sums, terms, bytes);
         const int additions = sum->is_shared ? sum->call->ranks - 1 : !starts;
         for (int step = 0; step < additions; step++)
-            add_run(sum->call->dtype, sums, terms, tile.columns);
+            add_run(sum->call, sums, terms, tile.columns);
     }
 }
 

@@ -84,7 +84,7 @@ static void list(const job *job, diagnosis *diagnosis)
     if (call.ranks > 1 && call.collective != ALL_GATHER)
         consider(diagnosis, (fault){FLOAT32_RANK_SUM, 0, 0},
                  "the ranks' partials are added in float32, not rounded and added in 16 bits");
-    consider_cast_faults(diagnosis, (encoding){format_of(call.dtype), ASCQ_RINT, false});
+    consider_cast_faults(diagnosis, (encoding){format_of(call.dtype), ASCQ_RINT, call.saturates});
     consider_narrow_accumulators(diagnosis, call.k, call.dtype);
 }
 
@@ -156,9 +156,9 @@ static contribution faulty_dot(const faulty_call *faulty, int a_rank, int b_rank
     return (contribution){(float)sum, isfinite(noise) ? (float)noise : 0.0f};
 }
 
-static range partial_range(const mc2_call *call, fault fault, contribution partial)
+static range faulty_partial(const mc2_call *call, fault fault, contribution partial)
 {
-    const encoding to = {format_of(call->dtype), ASCQ_RINT, false};
+    const encoding to = {format_of(call->dtype), ASCQ_RINT, call->saturates};
     const float noise =
         fault.kind <= DOUBLE_ROUNDING && fault.kind != NO_FAULT ? 0.0f : partial.second;
     range stored = hull(only(faulty_cast(fault, to, partial.first - noise)),
@@ -181,8 +181,8 @@ static void predict_gathered(const faulty_call *faulty, probe *probe)
                                           row * columns + at.index % columns));
     } else if (is_local(call->job, band)) {
         const contribution partial = faulty_dot(faulty, band, at.rank, row, at.index % columns);
-        probe->likeliest = partial_range(call, fault, (contribution){partial.first, 0.0f}).high;
-        probe->allowed = partial_range(call, fault, partial);
+        probe->likeliest = faulty_partial(call, fault, (contribution){partial.first, 0.0f}).high;
+        probe->allowed = faulty_partial(call, fault, partial);
     }
 }
 
@@ -202,8 +202,9 @@ static void predict_reduced(const faulty_call *faulty, probe *probe, const contr
 {
     const mc2_call *call = &faulty->call;
     const fault fault = faulty->fault;
-    const encoding to = {format_of(call->dtype), ASCQ_RINT, false};
+    const encoding to = {format_of(call->dtype), ASCQ_RINT, call->saturates};
     const int owner = call->collective == REDUCE_SCATTER ? probe->at.rank : 0;
+    const bool is_other_mode = fault.kind == SATURATION_MODE || fault.kind == NO_SATURATION;
     enclosure orders = {0};
     float sum = 0.0f;
     float wide_sum = 0.0f;
@@ -212,19 +213,19 @@ static void predict_reduced(const faulty_call *faulty, probe *probe, const contr
         const contribution partial = partials[(size_t)source * stride];
         for (int time = 0; time < times_added(call, fault, source, probe->at.rank); time++) {
             const float stored = faulty_cast(fault, to, partial.first);
-            enclose(&orders, call->dtype, partial_range(call, fault, partial));
-            sum = fault.kind == SATURATION_MODE ? faulty_cast(fault, to, sum + stored)
-                                                : round_to(call->dtype, sum + stored);
+            enclose(&orders, call->dtype, faulty_partial(call, fault, partial));
+            sum = is_other_mode ? faulty_cast(fault, to, sum + stored)
+                                : nearest_value(call->dtype, sum + stored, call->saturates);
             wide_sum += partial.first;
         }
     }
-    if (fault.kind == FLOAT32_RANK_SUM || fault.kind == SATURATION_MODE) {
-        predict_exactly(probe,
-                        fault.kind == SATURATION_MODE ? sum : round_to(call->dtype, wide_sum));
+    if (fault.kind == FLOAT32_RANK_SUM || is_other_mode) {
+        predict_exactly(
+            probe, is_other_mode ? sum : nearest_value(call->dtype, wide_sum, call->saturates));
         return;
     }
     probe->likeliest = sum;
-    const sum_range all = enclosed_range(&orders, call->dtype);
+    const sum_range all = enclosed_range(&orders, call->dtype, call->saturates);
     probe->allowed = part_for(&all, sum);
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     const ascq_tensor *gather_a; /* NULL unless asked for. */
     ascq_mc2_attrs attrs;
     ascq_dtype dtype;
+    bool saturates; /* Each partial, and each addition of one. */
     int ranks;
     size_t m; /* One rank's product is [m, k] * [k, n]. */
     size_t k;

@@ -28,6 +28,7 @@ mc2_call mc2_call_of(const job *job)
                       .gather_a = job->out[MC2_GATHER_A],
                       .attrs = attrs,
                       .dtype = a->dtype,
+                      .saturates = saturates(job),
                       .ranks = job->ranks,
                       .m = (size_t)a->shape[attrs.trans_a ? 1 : 0],
                       .k = (size_t)a->shape[attrs.trans_a ? 0 : 1],

@@ -10,7 +10,9 @@ static float product(const mc2_call *call, int a_rank, int b_rank, size_t elemen
 {
     const half_matrix a = mc2_a(call, a_rank);
     const half_matrix b = mc2_b(call, b_rank);
-    return round_to(call->dtype, exact_dot(&a, element / call->n, &b, element % call->n, call->k));
+    return nearest_value(call->dtype,
+                         exact_dot(&a, element / call->n, &b, element % call->n, call->k),
+                         call->saturates);
 }
 
 /* Ranks add with atomics in the 16-bit dtype. No zero is added first, so -0 can stay. */
@@ -19,7 +21,7 @@ static float ring_sum(const mc2_call *call, int first, size_t element)
     float sum = product(call, first, first, element);
     for (int step = 1; step < call->ranks; step++) {
         const int rank = (first + step) % call->ranks;
-        sum = round_to(call->dtype, sum + product(call, rank, rank, element));
+        sum = nearest_value(call->dtype, sum + product(call, rank, rank, element), call->saturates);
     }
     return sum;
 }

@@ -180,7 +180,7 @@ static void judge_block(const swiglu_judge *judge, int worker, size_t offset, si
     const range peaks = swiglu_peaks(call, first, count, judge->top ? golden : NULL, judge->top);
     if (!y_differs &&
         is_near_and_possible(call, peaks, actual_code(checker, scale), golden_scale)) {
-        note_admissible(checker, worker, scale);
+        note_admissible(checker, worker, scale, golden_scale);
         return;
     }
     const device_scale found = judge_scale(judge, worker, scale, golden_scale, peaks);

@@ -9,6 +9,10 @@ enum {
     HIFLOAT8_ROW_BITS = 256
 };
 
+/* Refusals name them, since vllm-ascend's kernel of the same name numbers its modes otherwise. */
+static const char *const modes[] = {"fp8 in blocks of 128", "MX", "static HiFloat8",
+                                    "dynamic HiFloat8"};
+
 static attrs_type attrs_of(const job *job)
 {
     attrs_type attrs;
@@ -79,7 +83,7 @@ static ascq_status check_x(const job *job, const char *when)
     return ASCQ_OK;
 }
 
-static ascq_status check_optional_inputs(const job *job, const swiglu_call *call)
+static ascq_status check_optional_inputs(const job *job, const swiglu_call *call, const char *when)
 {
     const ascq_tensor *weight = call->weight;
     if (weight &&
@@ -96,9 +100,10 @@ static ascq_status check_optional_inputs(const job *job, const swiglu_call *call
     if (call->attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8 &&
         (!scale || scale->dtype != ASCQ_FLOAT32 || scale->ndim != 1 ||
          last_dim(scale) != call->groups))
-        return refuse(job->error,
-                      "scale is %s, but in quant_mode 2 it must be float32 [%zu], one a group",
-                      scale ? tensor_text(scale).chars : "missing", call->groups);
+        return refuse(
+            job->error,
+            "scale is %s, but %s it must be float32 [%zu], one a group; MX is quant_mode 1",
+            scale ? tensor_text(scale).chars : "missing", when, call->groups);
     return ASCQ_OK;
 }
 
@@ -152,13 +157,14 @@ static ascq_status plan(job *job)
 {
     const attrs_type attrs = attrs_of(job);
     if (attrs.quant_mode < 0 || attrs.quant_mode > ASCQ_SWIGLU_DYNAMIC_HIFLOAT8)
-        return refuse(job->error, "quant_mode is %d, but it must be 0, 1, 2 or 3",
-                      attrs.quant_mode);
+        return refuse(job->error,
+                      "quant_mode is %d, but it must be 0 (%s), 1 (%s), 2 (%s) or 3 (%s)",
+                      attrs.quant_mode, modes[0], modes[1], modes[2], modes[3]);
     text when = {""};
-    text_append(&when, "in quant_mode %d", attrs.quant_mode);
+    text_append(&when, "in quant_mode %d (%s)", attrs.quant_mode, modes[attrs.quant_mode]);
     TRY(check_x(job, when.chars));
     const swiglu_call call = swiglu_call_of(job);
-    TRY(check_optional_inputs(job, &call));
+    TRY(check_optional_inputs(job, &call, when.chars));
     if (!call.clamps && attrs.clamp_limit != -1.0f &&
         !(is_hifloat8(attrs) && attrs.clamp_limit == 0.0f))
         return refuse(job->error, "clamp_limit is %s, but %s it must be above 0, or %s for none",
@@ -199,6 +205,15 @@ static ascq_status check_group_counts(const job *job)
     return ASCQ_OK;
 }
 
+static void warn_of_counts(const job *job, ascq_warning *warning)
+{
+    const swiglu_call call = swiglu_call_of(job);
+    int64_t total = 0;
+    for (size_t group = 0; group < call.groups; group++)
+        total += (int64_t)swiglu_group_rows(&call, group);
+    warn_of_running_sums(warning, "group_index", total, call.rows);
+}
+
 static bool has_key(const job *job, int key)
 {
     static const int key_of_mode[] = {1000, 2000, 4100, 4000};
@@ -233,6 +248,7 @@ static const key_row keys[] = {
 const op_internals swiglu_group_quant_internals = {.default_attrs = &swiglu_group_quant_defaults,
                                                    .plan = plan,
                                                    .check_values = check_group_counts,
+                                                   .warn_of_values = warn_of_counts,
                                                    .keys = keys,
                                                    .key_count = COUNT_OF(keys),
                                                    .data = &swiglu_group_quant_data,
