@@ -22,6 +22,7 @@ static const struct {
     {TAKES_NAMING, {"format", "F", "of the files written: bin (the default), npy or safetensors"}},
     {TAKES_NAMING, {"name", "TENSOR=FILE", "names a written file; {rank} stands for the rank"}},
     {TAKES_CALL, {"soc", "CHIP", "the chip whose kernel is modelled, such as ascend950"}},
+    {TAKES_CALL, {"overflow-mode", "MODE", "inf_nan or saturation; by default the chip's own"}},
     {TAKES_CALL, {"ranks", "R", "the number of ranks of a collective"}},
     {TAKES_CALL, {"key", "K", "forces a tiling key; one that cannot serve the call is refused"}},
     {TAKES_CALL, {"no-hardware-limits", NULL, "lifts the limits that only the tiling has"}},
@@ -144,6 +145,7 @@ static ascq_status read_shared_options(invocation *call)
     int64_t key = ASCQ_ANY_KEY;
     int64_t threads = 0;
     const char *soc = option_value(call, "soc");
+    const char *mode = option_value(call, "overflow-mode");
     const char *isa = option_value(call, "isa");
     if (takes & TAKES_CALL) {
         TRY(option_integer(call, "ranks", 1, ASCQ_MAX_RANKS, &ranks));
@@ -155,6 +157,7 @@ static ascq_status read_shared_options(invocation *call)
         TRY(option_integer(call, "threads", 1, ASCQ_MAX_THREADS, &threads));
         TRY(isa ? ascq_isa_parse(isa, &call->options.isa, call->error) : ASCQ_OK);
     }
+    TRY(mode ? ascq_overflow_mode_parse(mode, &call->options.overflow_mode, call->error) : ASCQ_OK);
     call->ranks = (int)ranks;
     call->options.key = (int)key;
     call->options.threads = (int)threads;

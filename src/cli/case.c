@@ -49,6 +49,9 @@ ascq_status set_case_argument(test_case *test, const char *argument, ascq_error 
     const ascq_op *op = test->op;
     if (strncmp(argument, "soc=", 4) == 0 || strncmp(argument, "ranks=", 6) == 0)
         return refuse(error, "%.64s is an option: write --%.64s", argument, argument);
+    if (starts(argument, "overflow_mode="))
+        return refuse(error, "%.64s is an option: write --overflow-mode%.64s", argument,
+                      strchr(argument, '='));
     const char *names[ASCQ_MAX_INPUTS + COUNT_OF(test->attrs.fields)];
     const int count = op->input_count + op->attr_count;
     for (int i = 0; i < count; i++)
@@ -74,10 +77,17 @@ ascq_status apply_call_options(const invocation *call, test_case *test)
         given->soc != options->soc)
         return refuse(call->error, "--soc is %s, but the case is for %s", ascq_soc_name(given->soc),
                       ascq_soc_name(options->soc));
+    if (given->overflow_mode && options->overflow_mode &&
+        given->overflow_mode != options->overflow_mode)
+        return refuse(call->error, "--overflow-mode is %s, but the case is for %s",
+                      ascq_overflow_mode_name(given->overflow_mode),
+                      ascq_overflow_mode_name(options->overflow_mode));
     if (call->ranks && test->ranks && call->ranks != test->ranks)
         return refuse(call->error, "--ranks is %d, but the case has %d", call->ranks, test->ranks);
     if (given->soc != ASCQ_DEFAULT_SOC)
         options->soc = given->soc;
+    if (given->overflow_mode)
+        options->overflow_mode = given->overflow_mode;
     if (call->ranks)
         test->ranks = call->ranks;
     if (given->key != ASCQ_ANY_KEY)

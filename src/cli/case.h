@@ -61,7 +61,7 @@ ascq_status read_case(const char *name, test_case *test, ascq_error *error);
 /* From a command's words, which are CASE or OP NAME=VALUE..., and its options. Not yet planned. */
 ascq_status case_from_invocation(const invocation *call, test_case *test);
 
-/* Lays a command's --soc, --ranks, --key, --no-hardware-limits, --isa and --threads over a case. */
+/* Lays a command's options of the sets TAKES_CALL and TAKES_MACHINE over a case. */
 ascq_status apply_call_options(const invocation *call, test_case *test);
 
 /* Completes the inputs from their files' headers where the case lacks a dtype or a shape, plans,
@@ -73,6 +73,9 @@ ascq_status plan_case(test_case *test, team *team, ascq_error *error);
 ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error);
 
 /* All from here on take a planned case. */
+
+/* The name of the overflow mode; NULL if it is the chip's own, or the call has no chip. */
+const char *unusual_overflow_mode(const test_case *test);
 
 /* The whole case, as case.json has it. */
 json_t *case_json(const test_case *test);

@@ -11,6 +11,7 @@ enum {
     FORMAT,
     OP,
     SOC,
+    OVERFLOW_MODE,
     RANKS,
     ATTRS,
     INPUTS,
@@ -25,19 +26,10 @@ enum {
 };
 
 /* The last two are remarks, which lists of plans have. */
-static const char *const case_fields[CASE_FIELDS] = {"format",
-                                                     "op",
-                                                     "soc",
-                                                     "ranks",
-                                                     "attrs",
-                                                     "inputs",
-                                                     "outputs",
-                                                     "tiling_key",
-                                                     "about",
-                                                     "forced_key",
-                                                     "no_hardware_limits",
-                                                     "name",
-                                                     "refused"};
+static const char *const case_fields[CASE_FIELDS] = {
+    "format", "op",      "soc",        "overflow_mode", "ranks",      "attrs",
+    "inputs", "outputs", "tiling_key", "about",         "forced_key", "no_hardware_limits",
+    "name",   "refused"};
 
 enum {
     DTYPE_FIELD,
@@ -154,6 +146,10 @@ static ascq_status read_settings(json_t *const *members, test_case *test, ascq_e
     if (members[SOC]) {
         TRY(read_string(members[SOC], "soc", &string, error));
         TRY(ascq_soc_parse(string, &test->options.soc, error));
+    }
+    if (members[OVERFLOW_MODE]) {
+        TRY(read_string(members[OVERFLOW_MODE], "overflow_mode", &string, error));
+        TRY(ascq_overflow_mode_parse(string, &test->options.overflow_mode, error));
     }
     if (members[ABOUT]) {
         TRY(read_string(members[ABOUT], "about", &string, error));

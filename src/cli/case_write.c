@@ -76,14 +76,23 @@ static json_t *ranks_json(const test_case *test)
     return test->op->collective ? json_integer(test->ranks) : NULL;
 }
 
+const char *unusual_overflow_mode(const test_case *test)
+{
+    const ascq_soc soc = test->plan.soc;
+    const ascq_overflow_mode mode = test->options.overflow_mode;
+    return soc == ASCQ_DEFAULT_SOC || mode == ascq_soc_overflow_mode(soc)
+               ? NULL
+               : ascq_overflow_mode_name(mode);
+}
+
 json_t *case_json(const test_case *test)
 {
     const ascq_options *options = &test->options;
-    return json_pack("{s:i, s:s, s:s*, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:o*}", "format",
+    return json_pack("{s:i, s:s, s:s*, s:s*, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:o*}", "format",
                      CASE_FORMAT, "op", test->op->name, "soc", ascq_soc_name(test->plan.soc),
-                     "ranks", ranks_json(test), "attrs", attrs_json(test), "inputs",
-                     inputs_json(test), "outputs", outputs_json(test), "tiling_key",
-                     key_json(test->plan.key), "forced_key",
+                     "overflow_mode", unusual_overflow_mode(test), "ranks", ranks_json(test),
+                     "attrs", attrs_json(test), "inputs", inputs_json(test), "outputs",
+                     outputs_json(test), "tiling_key", key_json(test->plan.key), "forced_key",
                      options->key == ASCQ_ANY_KEY ? NULL : json_integer(options->key),
                      "no_hardware_limits", options->no_hardware_limits ? json_true() : NULL,
                      "about", *test->about ? json_text(test->about) : NULL);
@@ -104,8 +113,9 @@ char *case_text(const test_case *test)
 
 json_t *plan_json(const test_case *test)
 {
-    return json_pack("{s:s, s:s?, s:o*, s:o, s:s, s:o, s:o, s:o}", "op", test->op->name, "soc",
-                     ascq_soc_name(test->plan.soc), "ranks", ranks_json(test), "tiling_key",
+    return json_pack("{s:s, s:s?, s:s*, s:o*, s:o, s:s, s:o, s:o, s:o}", "op", test->op->name,
+                     "soc", ascq_soc_name(test->plan.soc), "overflow_mode",
+                     unusual_overflow_mode(test), "ranks", ranks_json(test), "tiling_key",
                      key_json(test->plan.key), "kernel", test->plan.kernel, "inputs",
                      inputs_json(test), "outputs", outputs_json(test), "warnings",
                      warnings_json(&test->warnings));
@@ -124,6 +134,8 @@ void print_plan(const test_case *test)
     printf("%s", op->name);
     if (test->plan.soc != ASCQ_DEFAULT_SOC)
         printf(" on %s", ascq_soc_name(test->plan.soc));
+    if (unusual_overflow_mode(test))
+        printf(" in %s mode", unusual_overflow_mode(test));
     if (op->collective)
         printf(", %d rank%s", test->ranks, test->ranks == 1 ? "" : "s");
     if (test->plan.key != ASCQ_ANY_KEY)

@@ -16,7 +16,7 @@ enum {
 /* The sets of options that several commands share. */
 enum {
     TAKES_JSON = 1,    /* --json */
-    TAKES_CALL = 2,    /* --soc, --ranks, --key, --no-hardware-limits */
+    TAKES_CALL = 2,    /* --soc, --overflow-mode, --ranks, --key, --no-hardware-limits */
     TAKES_MACHINE = 4, /* --isa, --threads */
     TAKES_MPI = 8,     /* --mpi */
     TAKES_NAMING = 16  /* --format, --name */
@@ -55,7 +55,7 @@ struct invocation {
     int given_count;
     bool json;
     int ranks;            /* --ranks, or 0. */
-    ascq_options options; /* From --soc, --key, --no-hardware-limits, --isa and --threads. */
+    ascq_options options; /* From the other options of TAKES_CALL, and TAKES_MACHINE. */
     team *team;           /* Never NULL; of one process without --mpi. */
     ascq_error *error;
     bool mismatch; /* Set it, and return ASCQ_OK, for exit status 1. */

@@ -194,6 +194,10 @@ static ascq_status compute_and_commit(writer *out, double progress_start)
     TRY(team_agree(out->to->team, ASCQ_OK, out->error));
     TRY(team_adopt(out->to->team, ascq_run(&out->data.call, outputs, &options, out->error),
                    out->error));
+    ascq_warning suspicion;
+    TRY(ascq_input_warning(&out->data.call, &out->data.options, &suspicion, out->error));
+    if (*suspicion.id)
+        add_warning(&test->warnings, WARNING_SUSPECT, "%s", suspicion.words);
     for (int i = 0; i < test->plan.output_count; i++)
         warn_if_degenerate(test, i, outputs[i], ranks);
     return commit(out);

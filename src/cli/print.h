@@ -14,6 +14,7 @@ enum {
 typedef enum {
     WARNING_IGNORED,   /* The kernel ignores a given input or attribute. */
     WARNING_ASSUMED,   /* A file does not say what its bytes are. */
+    WARNING_SUSPECT,   /* An input has values that seem a mistake. */
     WARNING_DEGENERATE /* A golden is mostly zero, non-finite or saturated. */
 } warning_kind;
 

@@ -72,6 +72,7 @@ static ascq_status keys(invocation *call)
 
 static const option_info options[] = {
     {"soc", "CHIP", "lists only this chip's rows"},
+    {"overflow-mode", "MODE", "is taken as in a call, and changes no key"},
 };
 
 const command command_keys = {

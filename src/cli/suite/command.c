@@ -2,7 +2,6 @@
 #include "cli/files/report_file.h"
 #include "cli/suite/coverage.h"
 #include "cli/suite/suite.h"
-#include "cli/verdict/criteria.h"
 
 #include <stdlib.h>
 
@@ -119,8 +118,7 @@ static ascq_status read_settings(invocation *call, suite *suite)
     if (kind)
         TRY(in_context(call->error, "--data",
                        ascq_data_kind_parse(kind, &suite->kind, call->error)));
-    suite->request.options.proof_only = option_value(call, "proof-only") != NULL;
-    return criteria_from_options(call, false, &suite->request.criteria);
+    return read_check_options(call, &suite->request);
 }
 
 /* Shards may share --out, so each has reports of its own. */
@@ -276,6 +274,7 @@ static const option_info options[] = {
     {"actual", "DIR", "judges a device's outputs, which lie in folders named as those of --out"},
     {"junit", "FILE", "where the verdicts go; by default junit.xml in --out"},
     {"proof-only", NULL, "turns the statistical test of matmuls off"},
+    {"strict", NULL, "fails a pass that has a warning"},
     {"criterion", "NAME", "adds one of the vendor's criteria to each verdict in the JUnit file"},
     {"cover", "OP", "writes a short list that reaches every key, dtype and pair of options"},
 };

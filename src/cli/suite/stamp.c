@@ -38,6 +38,8 @@ json_t *row_definition(const list_row *row, const test_case *test)
     const ascq_op *op = test->op;
     json_t *parts = json_pack("{sssisisi}", "op", op->name, "soc", (int)test->plan.soc, "ranks",
                               test->ranks, "forced_key", test->options.key);
+    if (unusual_overflow_mode(test))
+        json_object_set_new(parts, "overflow_mode", json_string(unusual_overflow_mode(test)));
     for (int i = 0; i < op->input_count; i++)
         if (test->inputs[i].given)
             json_object_set_new(parts, op->inputs[i].name,
@@ -78,12 +80,31 @@ bool files_are_untouched(const char *folder, const json_t *stamp)
     return json_object_size(files) > 0;
 }
 
+/* The warnings that come of the data, which a run that skips the folder does not see. */
+static const struct {
+    warning_kind kind;
+    const char *field;
+} kept_warnings[] = {{WARNING_SUSPECT, "suspect"}, {WARNING_DEGENERATE, "degenerate"}};
+
 void recall_warnings(const json_t *stamp, test_case *test)
 {
-    const json_t *warnings = json_object_get(stamp, "degenerate");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        add_warning(&test->warnings, WARNING_DEGENERATE, "%s",
-                    literal_text(json_array_get(warnings, i)).chars);
+    for (size_t k = 0; k < COUNT_OF(kept_warnings); k++) {
+        const json_t *warnings = json_object_get(stamp, kept_warnings[k].field);
+        for (size_t i = 0; i < json_array_size(warnings); i++)
+            add_warning(&test->warnings, kept_warnings[k].kind, "%s",
+                        literal_text(json_array_get(warnings, i)).chars);
+    }
+}
+
+static void keep_warnings(json_t *stamp, const warning_list *list)
+{
+    for (size_t k = 0; k < COUNT_OF(kept_warnings); k++) {
+        json_t *warnings = json_array();
+        for (int i = 0; i < list->count; i++)
+            if (list->items[i].kind == kept_warnings[k].kind)
+                json_array_append_new(warnings, json_text(list->items[i].message.chars));
+        json_object_set_new(stamp, kept_warnings[k].field, warnings);
+    }
 }
 
 static void list_files(const char *folder, const char *pattern, int ranks, json_t *files)
@@ -109,12 +130,8 @@ ascq_status write_stamp(const char *folder, json_t *recipe, const test_case *tes
     for (int i = 0; i < test->plan.output_count; i++)
         list_files(folder, test->outputs[i].file.chars, test->ranks, files);
 
-    json_t *degenerate = json_array();
-    for (int i = 0; i < test->warnings.count; i++)
-        if (test->warnings.items[i].kind == WARNING_DEGENERATE)
-            json_array_append_new(degenerate, json_text(test->warnings.items[i].message.chars));
-    json_t *stamp =
-        json_pack("{sOsoso}", "recipe", recipe, "files", files, "degenerate", degenerate);
+    json_t *stamp = json_pack("{sOso}", "recipe", recipe, "files", files);
+    keep_warnings(stamp, &test->warnings);
     char *dump = json_dumps(stamp, JSON_COMPACT);
     json_decref(stamp);
     const ascq_status status = dump ? write_whole_file(file.chars, dump, strlen(dump), error)

@@ -17,7 +17,7 @@ json_t *read_stamp(const char *folder);
 /* Whether each file that the stamp lists is there, whole, and no newer than the stamp. */
 bool files_are_untouched(const char *folder, const json_t *stamp);
 
-/* Adds the stamp's warnings of a golden that tests nothing. */
+/* Adds the stamp's warnings of the data. */
 void recall_warnings(const json_t *stamp, test_case *test);
 
 /* Stamps a folder that `test` has just been written to. */

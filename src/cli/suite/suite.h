@@ -45,7 +45,8 @@ typedef struct {
  *   name, folder, line, op, soc, key   strings and integers; null where the row has none
  *   outcome                            a row_outcome
  *   cause, details                     why it was refused or failed; a verdict's whole text
- *   flags, notes                       arrays: why it tests nothing; how it differs from the row */
+ *   flags, notes                       arrays: why it tests nothing; how it differs from the row
+ *   warnings                           an array, if it was judged: those of its verdict */
 json_t *work_on_row(const suite *suite, const row_task *task, progress_bar *bar);
 
 /* Goes through the list. Rank 0 gets an array of the chosen rows' results, and one of each

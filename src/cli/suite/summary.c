@@ -65,6 +65,9 @@ static json_t *message_of(const json_t *result, bool with_notes)
     for (size_t i = 0; i < json_array_size(flags); i++)
         append_part(&message,
                     i ? "" : "may test nothing: ", json_string_value(json_array_get(flags, i)));
+    const json_t *warnings = json_object_get(result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        append_part(&message, "warning: ", json_string_value(json_array_get(warnings, i)));
     for (size_t i = 0; with_notes && i < json_array_size(notes); i++)
         append_part(&message, "", json_string_value(json_array_get(notes, i)));
     return message;
@@ -76,11 +79,12 @@ json_t *summary_json(const json_t *results, json_t *coverages)
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const char *verdict = verdict_of(result);
-        json_array_append_new(rows, json_pack("{sssssO?soss*}", "name", string_in(result, "name"),
-                                              "status", status_of(result), "tiling_key",
-                                              json_object_get(result, "key"), "message",
-                                              message_of(result, true), "verdict",
-                                              *verdict ? verdict : NULL));
+        json_array_append_new(
+            rows,
+            json_pack("{sssssO?soss*sO*}", "name", string_in(result, "name"), "status",
+                      status_of(result), "tiling_key", json_object_get(result, "key"), "message",
+                      message_of(result, true), "verdict", *verdict ? verdict : NULL, "warnings",
+                      json_object_get(result, "warnings")));
     }
     return json_pack("{sosO}", "rows", rows, "coverage", coverages);
 }
@@ -196,18 +200,24 @@ void print_summary(const json_t *results, const json_t *coverages)
 {
     size_t counts[ROW_OUTCOMES] = {0};
     size_t flagged = 0;
+    size_t warned = 0;
     printf("status    key  name\n");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         print_row(result);
         counts[outcome_of(result)]++;
         flagged += json_array_size(json_object_get(result, "flags")) > 0;
+        warned += outcome_of(result) == ROW_PASSED &&
+                  json_array_size(json_object_get(result, "warnings")) > 0;
     }
     print_notes(results);
     for (size_t i = 0; i < json_array_size(coverages); i++)
         print_coverage(json_array_get(coverages, i));
 
-    printf("\n%zu row%s", json_array_size(results), json_array_size(results) == 1 ? "" : "s");
+    putchar('\n');
+    if (warned)
+        printf("warning: %zu of the passes may prove little; --strict fails them\n", warned);
+    printf("%zu row%s", json_array_size(results), json_array_size(results) == 1 ? "" : "s");
     const char *separator = ": ";
     for (int i = 0; i < ROW_OUTCOMES; i++)
         if (counts[i]) {

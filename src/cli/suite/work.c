@@ -124,7 +124,7 @@ static ascq_status load_made_case(work *work, ascq_error *error)
         json_decref(work->stamp);
         work->stamp = read_stamp(work->folder.chars);
     }
-    const char *change = stamp_differs_in(work, "row") ? "another row or chip"
+    const char *change = stamp_differs_in(work, "row") ? "another row, chip or overflow mode"
                          : work->suite->has_seed && stamp_differs_in(work, "seed")
                              ? "another --seed"
                          : work->suite->has_kind && stamp_differs_in(work, "data") ? "other --data"
@@ -138,9 +138,7 @@ static ascq_status load_made_case(work *work, ascq_error *error)
     TRY(read_case(file.chars, test, error));
     test->options.isa = options.isa;
     test->options.threads = options.threads;
-    TRY(plan_case(test, NULL, error));
-    recall_warnings(work->stamp, test);
-    return ASCQ_OK;
+    return plan_case(test, NULL, error);
 }
 
 static void record_verdict(work *work, const check_report *report)
@@ -158,7 +156,12 @@ static void record_verdict(work *work, const check_report *report)
                              verdict->hypothesis_count ? "; it looks like this: " : "",
                              verdict->hypothesis_count ? verdict->hypotheses[0].words : ""));
     }
-    char *details = verdict->passed && !report->criterion_count ? NULL : report_text(report);
+    if (!verdict->passed && !json_object_get(work->result, "cause"))
+        json_object_set_new(work->result, "cause", json_string(FAILED_BY_WARNING));
+    json_object_set_new(work->result, "warnings", verdict_warnings_json(report));
+    const bool is_plain_pass =
+        verdict->passed && !report->criterion_count && !report->evidence.warning_count;
+    char *details = is_plain_pass ? NULL : report_text(report);
     if (details)
         json_object_set_new(work->result, "details", json_text(details));
     free(details);
@@ -210,6 +213,9 @@ static void describe_plan(const test_case *test, json_t *result)
         json_object_set_new(result, "key", json_integer(test->plan.key));
     json_object_set_new(result, "op", json_string(test->op->name));
     for (int i = 0; i < test->warnings.count; i++) {
+        if (test->warnings.items[i].kind == WARNING_SUSPECT)
+            print_notice("warning: %s: %s", json_string_value(json_object_get(result, "name")),
+                         test->warnings.items[i].message.chars);
         const bool is_flag = test->warnings.items[i].kind == WARNING_DEGENERATE;
         json_array_append_new(json_object_get(result, is_flag ? "flags" : "notes"),
                               json_text(test->warnings.items[i].message.chars));

@@ -1,7 +1,7 @@
-#include "check/evidence.h"
 #include "cli/files/report_file.h"
 #include "cli/verdict/criteria.h"
 #include "cli/verdict/junit.h"
+#include "cli/verdict/merge.h"
 #include "cli/verdict/report.h"
 
 #include <stdio.h>
@@ -88,46 +88,11 @@ static ascq_status read_request(const invocation *call, const test_case *test,
     if (rank != ASCQ_ALL_RANKS && call->team->size > 1)
         return refuse(call->error, "--rank checks one rank in one process: leave out --mpi");
     request->rank = (int)rank;
-    request->options.proof_only = option_value(call, "proof-only") != NULL;
-    return criteria_from_options(call, false, &request->criteria);
+    return read_check_options(call, request);
 }
 
-/* Whether `file` is `pattern`, within `folder`, for any rank. */
-static bool is_file_of(const test_case *test, const char *file, const char *folder,
-                       const char *pattern)
-{
-    path name;
-    for (int rank = 0; *pattern && rank < test->ranks; rank++)
-        if (expand_rank(pattern, rank, &name, NULL) == ASCQ_OK &&
-            join_path(folder, file_part(name.chars, NULL).chars, &name, NULL) == ASCQ_OK &&
-            require_other_file(file, name.chars, NULL) != ASCQ_OK)
-            return true;
-    return false;
-}
-
-/* Such a check passes even if the kernel never ran. */
-static void warn_of_goldens(test_case *test, const check_report *report)
-{
-    path name;
-    for (int i = 0; i < test->plan.output_count; i++)
-        if (report->verdict.passed &&
-            expand_rank(report->files[i].chars, 0, &name, NULL) == ASCQ_OK &&
-            is_file_of(test, file_part(name.chars, NULL).chars, test->folder.chars,
-                       test->outputs[i].file.chars))
-            add_warning(&test->warnings, WARNING_ASSUMED,
-                        "%s is where the case keeps its golden: did a device write it?",
-                        report->files[i].chars);
-}
-
-static void warn_of_widths(test_case *test, const ascq_verdict *verdict)
-{
-    ascq_evidence evidence;
-    evidence_of_verdict(verdict, &evidence);
-    for (int i = 0; i < evidence.warning_count; i++)
-        add_warning(&test->warnings, WARNING_DEGENERATE, "%s", evidence.warnings[i].words);
-}
-
-/* A test for each output, and a skipped one for what went unchecked. */
+/* A test for each output, and a skipped one for what went unchecked. Each holds the whole
+ * report, and so its warnings. */
 static ascq_status write_junit(const invocation *call, const ascq_verdict *verdict,
                                const char *lines, const char *file)
 {
@@ -142,9 +107,20 @@ static ascq_status write_junit(const invocation *call, const ascq_verdict *verdi
         if (*unchecked.chars)
             junit_add(&junit, call->words[0], unchecked.chars, JUNIT_SKIPPED, "not checked", NULL);
     }
+    if (!verdict->passed && !wrong_count(verdict))
+        junit_add(&junit, call->words[0], "warnings", JUNIT_FAILED, FAILED_BY_WARNING, lines);
     const ascq_status status = junit_write(&junit, verdict->op, file, call->error);
     junit_free(&junit);
     return status;
+}
+
+/* The text has them all. A doubt of the files is for whoever reads only the errors, too. */
+static void print_verdict_warnings(const invocation *call, const check_report *report)
+{
+    const ascq_warning *warnings = call->json ? report->evidence.warnings : report->doubts;
+    for (int i = 0; i < (call->json ? report->evidence.warning_count : DOUBT_KINDS); i++)
+        if (*warnings[i].id)
+            print_notice("warning: %s", warnings[i].words);
 }
 
 static ascq_status deliver(const invocation *call, const test_case *test,
@@ -155,12 +131,15 @@ static ascq_status deliver(const invocation *call, const test_case *test,
     TRY(picture_file ? write_picture(&report->verdict, picture_file, call->error) : ASCQ_OK);
     TRY(junit_file ? write_junit(call, &report->verdict, lines, junit_file) : ASCQ_OK);
     print_warnings(&test->warnings);
+    print_verdict_warnings(call, report);
     if (!call->json) {
         fputs(lines, stdout);
         return ASCQ_OK;
     }
     json_t *object = report_json(report);
-    json_object_set_new(object, "warnings", warnings_json(&test->warnings));
+    json_t *of_call = warnings_json(&test->warnings);
+    json_array_extend(json_object_get(object, "warnings"), of_call);
+    json_decref(of_call);
     print_json(object);
     return ASCQ_OK;
 }
@@ -190,9 +169,6 @@ static ascq_status run(invocation *call)
     if (status != ASCQ_OK || call->team->rank)
         return status;
 
-    warn_of_goldens(&test, &report);
-    if (call->json) /* The text says so itself. */
-        warn_of_widths(&test, &report.verdict);
     char *lines = report_text(&report);
     status = lines ? deliver(call, &test, &report, lines)
                    : fail(call->error, ASCQ_NO_MEMORY, "out of memory");
@@ -205,6 +181,7 @@ static const option_info options[] = {
     {"only", "NAME,...", "checks only these outputs"},
     {"rank", "R", "checks only this rank of a collective"},
     {"proof-only", NULL, "turns the statistical test of matmuls off"},
+    {"strict", NULL, "fails a pass that has a warning"},
     {"junit", "FILE", "also writes the verdict as JUnit XML"},
     {"picture", "FILE.png", "also draws where the errors lie: red is wrong, blue admissible"},
     {"criterion", "NAME,...", "also shows TTK's mixed, close, cosine, binary, quant or requant"},

@@ -1,6 +1,7 @@
 #include "cli/verdict/judge.h"
 
-#include "cli/verdict/actual.h"
+#include "cli/verdict/criteria.h"
+#include "cli/verdict/doubts.h"
 #include "cli/verdict/merge.h"
 #include "comm/comm.h"
 
@@ -93,6 +94,20 @@ static ascq_status apply_criteria(trial *trial, const ascq_options *options)
     return ASCQ_OK;
 }
 
+static void add_doubts(const trial *trial)
+{
+    check_report *report = trial->report;
+    ascq_evidence *evidence = &report->evidence;
+    /* A golden has no wrong element, so a file that has one is a device's. */
+    if (wrong_count(&report->verdict))
+        report->doubts[DOUBT_OWN_GOLDEN] = (ascq_warning){"", ""};
+    for (int i = 0; i < DOUBT_KINDS; i++)
+        if (*report->doubts[i].id)
+            evidence->warnings[evidence->warning_count++] = report->doubts[i];
+    if (trial->request->options.strict && evidence->warning_count)
+        report->verdict.passed = false;
+}
+
 static ascq_status gather_reports(const trial *trial)
 {
     check_report *report = trial->report;
@@ -104,6 +119,7 @@ static ascq_status gather_reports(const trial *trial)
     if (parts)
         merge_reports(parts, trial->team->size, report);
     free(parts);
+    add_doubts(trial);
     return comm_broadcast(trial->team->transport, 0, &report->verdict.passed, sizeof(bool),
                           trial->error);
 }
@@ -126,15 +142,29 @@ static ascq_status judge(trial *trial)
     trial->inputs.options.only_rank = request->rank;
     const double split = request->criteria.count ? 0.7 : 1;
     ascq_options options = with_progress(&trial->inputs.options, trial->bar, 0, split);
+    ascq_check_options check_options = request->options;
+    trial->report->evidence = (ascq_evidence)ASCQ_EVIDENCE_INIT;
+    check_options.evidence = &trial->report->evidence;
     const ascq_status status =
-        ascq_check(&trial->inputs.call, trial->actual.outputs, &request->options, &options,
+        ascq_check(&trial->inputs.call, trial->actual.outputs, &check_options, &options,
                    &trial->report->verdict, trial->error);
     TRY(team_adopt(trial->team, status, trial->error));
     if (request->criteria.count) {
         options = with_progress(&trial->inputs.options, trial->bar, split, 1);
         TRY(apply_criteria(trial, &options));
     }
-    return trial->team->size > 1 ? gather_reports(trial) : ASCQ_OK;
+    find_doubts(trial->test, request, &trial->actual, trial->report);
+    if (trial->team->size > 1)
+        return gather_reports(trial);
+    add_doubts(trial);
+    return ASCQ_OK;
+}
+
+ascq_status read_check_options(const invocation *call, check_request *request)
+{
+    request->options.proof_only = option_value(call, "proof-only") != NULL;
+    request->options.strict = option_value(call, "strict") != NULL;
+    return criteria_from_options(call, false, &request->criteria);
 }
 
 ascq_status check_case(const test_case *test, const check_request *request, team *team,

@@ -33,9 +33,17 @@ static inline check_request check_request_for(const char *folder)
         .folder = folder, .rank = ASCQ_ALL_RANKS, .options = ASCQ_CHECK_OPTIONS_INIT};
 }
 
+enum {
+    DOUBT_HIDDEN_FILE,
+    DOUBT_OWN_GOLDEN,
+    DOUBT_KINDS
+};
+
 /* About 100 KB. */
 typedef struct {
     ascq_verdict verdict;
+    ascq_evidence evidence;
+    ascq_warning doubts[DOUBT_KINDS]; /* Of the files. Those with an id end up in `evidence`. */
     char hypothesis_ids[ASCQ_MAX_HYPOTHESES]
                        [ID_SIZE]; /* Copies, which can go to another process. */
     path files[ASCQ_MAX_OUTPUTS]; /* What was read; empty for an unchecked output. */
@@ -43,6 +51,9 @@ typedef struct {
     /* Over the checked ranks: passed if each passed, with the counts added up. */
     ascq_comparison criteria[MAX_CRITERIA][ASCQ_MAX_OUTPUTS];
 } check_report;
+
+/* From --proof-only, --strict and --criterion. */
+ascq_status read_check_options(const invocation *call, check_request *request);
 
 /* Takes a planned case. A missing or wrongly sized file is refused. With a team of several, each
  * process reads its own rank's files, and rank 0 gets the report on all. `bar` may be NULL. */

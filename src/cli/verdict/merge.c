@@ -42,8 +42,12 @@ static void add_map(ascq_output_verdict *sum, const ascq_output_verdict *part, i
 static void merge_output(const check_report *parts, int ranks, int output, ascq_output_verdict *sum)
 {
     const ascq_output_verdict *first = &parts->verdict.outputs[output];
-    *sum = (ascq_output_verdict){
-        .name = first->name, .shape = first->shape, .map_columns = first->map_columns};
+    /* Each rank's widths are those of all. */
+    *sum = (ascq_output_verdict){.name = first->name,
+                                 .shape = first->shape,
+                                 .range_width = first->range_width,
+                                 .statistical_width = first->statistical_width,
+                                 .map_columns = first->map_columns};
     uint8_t has_failed[ASCQ_MAX_RANKS] = {0};
     const char *where = "";
     for (int rank = 0; rank < ranks; rank++) {
@@ -73,7 +77,7 @@ static void merge_output(const check_report *parts, int ranks, int output, ascq_
         snprintf(sum->where, sizeof sum->where, "%.200s, only on rank %d", where, sum->first.rank);
 }
 
-static int64_t wrong_count(const ascq_verdict *verdict)
+int64_t wrong_count(const ascq_verdict *verdict)
 {
     int64_t count = 0;
     for (int i = 0; i < verdict->output_count; i++)
@@ -130,6 +134,9 @@ void merge_reports(const check_report *parts, int ranks, check_report *whole)
     for (int rank = 0; rank < ranks; rank++) {
         const check_report *part = &parts[rank];
         verdict->passed = verdict->passed && part->verdict.passed;
+        for (int i = 0; i < DOUBT_KINDS; i++)
+            if (!*whole->doubts[i].id)
+                whole->doubts[i] = part->doubts[i];
         if (!*verdict->inferred_step)
             memcpy(verdict->inferred_step, part->verdict.inferred_step, ASCQ_NOTE_SIZE);
         for (int i = 0; i < part->verdict.hypothesis_count; i++) {

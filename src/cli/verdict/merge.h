@@ -7,6 +7,8 @@
 /* Adds another rank's comparison. `sum` starts zeroed. Its indices are those of the first rank. */
 void add_comparison(ascq_comparison *sum, const ascq_comparison *next);
 
+int64_t wrong_count(const ascq_verdict *verdict);
+
 /* Takes each rank's report on its own outputs, in rank order. */
 void merge_reports(const check_report *parts, int ranks, check_report *whole);
 

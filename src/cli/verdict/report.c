@@ -38,7 +38,7 @@ char *report_text(const check_report *report)
     if (!stream)
         return NULL;
     char ours[ASCQ_VERDICT_TEXT_SIZE];
-    ascq_verdict_text(verdict, ours, sizeof ours);
+    ascq_report_text(verdict, &report->evidence, ours, sizeof ours);
     fputs(ours, stream);
     if (report->criterion_count)
         fputs("Beside that verdict:\n", stream);
@@ -104,7 +104,18 @@ static json_t *output_json(const check_report *report, int index)
                           output->wrong ? json_text(output->where) : NULL, "first",
                           finding_json(output, &output->first), "worst",
                           finding_json(output, &output->worst), "criteria", criteria));
+    const ascq_output_evidence *evidence = &report->evidence.outputs[index];
+    json_object_set_new(object, "tested_share", number_json(evidence->tested_share));
+    json_object_set_new(object, "commonest_share", number_json(evidence->commonest_share));
     return object;
+}
+
+json_t *verdict_warnings_json(const check_report *report)
+{
+    json_t *words = json_array();
+    for (int i = 0; i < report->evidence.warning_count; i++)
+        json_array_append_new(words, json_text(report->evidence.warnings[i].words));
+    return words;
 }
 
 json_t *report_json(const check_report *report)
@@ -127,8 +138,12 @@ json_t *report_json(const check_report *report)
                               json_pack("{ss so so}", "id", bug->id, "words", json_text(bug->words),
                                         "share", number_json(bug->share)));
     }
-    return json_pack("{sb ss si so so so ss?}", "passed", verdict->passed, "op", verdict->op,
+    json_t *warning_ids = json_array();
+    for (int i = 0; i < report->evidence.warning_count; i++)
+        json_array_append_new(warning_ids, json_string(report->evidence.warnings[i].id));
+    return json_pack("{sb ss si so so so ss? so so}", "passed", verdict->passed, "op", verdict->op,
                      "ranks", verdict->ranks, "outputs", outputs, "unchecked", unchecked,
                      "hypotheses", hypotheses, "inferred_step",
-                     *verdict->inferred_step ? verdict->inferred_step : NULL);
+                     *verdict->inferred_step ? verdict->inferred_step : NULL, "warnings",
+                     verdict_warnings_json(report), "warning_ids", warning_ids);
 }
