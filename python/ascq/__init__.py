@@ -1,6 +1,7 @@
 """What Huawei Ascend NPU kernels compute, bit for bit, on a CPU. See docs/python.md."""
 
 from ._call import Options
+from ._caveats import Caveat, CaveatWarning
 from ._check import Finding, Hypothesis, OutputVerdict, Verdict, assert_matches, check
 from ._dtypes import DType, dtype
 from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
@@ -28,6 +29,8 @@ __all__ = [
     "AllGatherOutputs",
     "Array",
     "BlasError",
+    "Caveat",
+    "CaveatWarning",
     "DType",
     "Error",
     "Finding",

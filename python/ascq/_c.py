@@ -32,6 +32,7 @@ MAX_INPUTS = 8
 MAX_OUTPUTS = 4
 MAX_RANKS = 1024
 MAX_HYPOTHESES = 4
+MAX_WARNINGS = 16
 MAP_SIDE = 128
 ANY_KEY = -1
 ALL_RANKS = -1
@@ -72,6 +73,8 @@ class Options(Structure):
         ("progress", c_void_p),
         ("progress_context", c_void_p),
         ("transport", c_void_p),
+        ("overflow_mode", c_int),
+        ("reserved_2", c_int),
     )
 
 
@@ -135,8 +138,36 @@ class Plan(Structure):
     )
 
 
+class Warning(Structure):
+    _fields_ = (("id", c_char * 32), ("words", Note))
+
+
+class OutputEvidence(Structure):
+    _fields_ = (
+        ("tested_share", c_double),
+        ("commonest_share", c_double),
+        ("sampled_ranges", c_int),
+        ("reserved", c_int),
+    )
+
+
+class Evidence(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("warning_count", c_int),
+        ("warnings", Warning * MAX_WARNINGS),
+        ("outputs", OutputEvidence * MAX_OUTPUTS),
+    )
+
+
 class CheckOptions(Structure):
-    _fields_ = (("struct_size", c_uint32), ("proof_only", c_int), ("no_diagnosis", c_int))
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("proof_only", c_int),
+        ("no_diagnosis", c_int),
+        ("strict", c_int),
+        ("evidence", POINTER(Evidence)),
+    )
 
 
 class Finding(Structure):

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from ctypes import byref, pointer, sizeof
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _c
 from ._attrs import attr_names, attrs_that_take, c_attrs
@@ -23,6 +23,8 @@ class Options(TypedDict, total=False):
     """Forces a tiling key. One that cannot serve the call is refused."""
     hardware_limits: bool
     """False lifts the limits that only the device's tiling has."""
+    overflow_mode: Literal["inf_nan", "saturation"] | None
+    """What the device makes of a result that is not finite. By default, the chip's own mode."""
     isa: str | None
     """Caps the instruction set; "scalar" runs the references. It changes no result."""
     threads: int | None
@@ -46,6 +48,9 @@ def c_options(soc: str | None, options: Options, op: _c.Op | None = None) -> _c.
     result = _c.Options(sizeof(_c.Options), key=_c.ANY_KEY, only_rank=_c.ALL_RANKS)
     if soc is not None:
         result.soc = _c.look_up(_c.lib.ascq_soc_parse, _c.encode("soc", soc))
+    if (mode := options.get("overflow_mode")) is not None:
+        text = _c.encode("overflow_mode", mode)
+        result.overflow_mode = _c.look_up(_c.lib.ascq_overflow_mode_parse, text)
     if (isa := options.get("isa")) is not None:
         result.isa = _c.look_up(_c.lib.ascq_isa_parse, _c.encode("isa", isa))
     if (key := options.get("key")) is not None:
@@ -179,7 +184,9 @@ class Call:
                     return _c.call(_c.lib.ascq_plan_call, *arguments)
                 except InvalidError as refusal:
                     shapes = (str(list(self._specs(index)[0].shape)) for index in scales)
-                    refusals.append((any(shape in str(refusal) for shape in shapes), refusal))
+                    blames_scales = any(shape in str(refusal) for shape in shapes)
+                    # A traceback would keep this frame, and so the inputs, alive in a cycle.
+                    refusals.append((blames_scales, refusal.with_traceback(None)))
         # A reading that is refused for something other than its scales is the one that was meant.
         raise min(refusals, key=lambda entry: entry[0])[1]
 

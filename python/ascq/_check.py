@@ -1,12 +1,13 @@
 """The verdict on a device's outputs."""
 
 from collections.abc import Mapping
-from ctypes import byref, c_size_t, create_string_buffer, sizeof
+from ctypes import byref, c_size_t, create_string_buffer, pointer, sizeof
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, Unpack
 
 from . import _c
 from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
+from ._caveats import Caveat, caveat_of, warn
 from ._tensors import Array, as_tensor_like, c_tensor, naming, storage_of
 
 Actual: TypeAlias = Mapping[str, Any] | Ranked | tuple[Any, ...] | list[Any]
@@ -46,6 +47,10 @@ class OutputVerdict:
     first: Finding | None
     worst: Finding | None
     where: str
+    tested_share: float = 0.0
+    """The share of the judged elements that could have failed."""
+    commonest_share: float = 0.0
+    """The share that has the golden's commonest value, in a sample."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ class Verdict:
     inferred_step: str
     """Empty, or a step that the kernel's source leaves open and on which a failure rests."""
     report: str = field(repr=False)
+    warnings: tuple[Caveat, ...] = ()
 
     def __bool__(self) -> bool:
         return self.passed
@@ -91,7 +97,9 @@ def _finding(found: _c.Finding, ndim: int) -> Finding:
     )
 
 
-def _output_verdict(output: _c.OutputVerdict, ranks: int) -> OutputVerdict:
+def _output_verdict(
+    output: _c.OutputVerdict, evidence: _c.OutputEvidence, ranks: int
+) -> OutputVerdict:
     return OutputVerdict(
         checked_ranks=tuple(rank for rank in range(ranks) if output.is_checked[rank]),
         identical=output.identical,
@@ -103,17 +111,19 @@ def _output_verdict(output: _c.OutputVerdict, ranks: int) -> OutputVerdict:
         first=_finding(output.first, output.shape.ndim) if output.wrong else None,
         worst=_finding(output.worst, output.shape.ndim) if output.wrong else None,
         where=_c.decode(output.where),
+        tested_share=evidence.tested_share,
+        commonest_share=evidence.commonest_share,
     )
 
 
-def _verdict(verdict: _c.Verdict) -> Verdict:
+def _verdict(verdict: _c.Verdict, evidence: _c.Evidence) -> Verdict:
     report = create_string_buffer(_TEXT_SIZE)
-    _c.lib.ascq_verdict_text(byref(verdict), report, c_size_t(_TEXT_SIZE))
+    _c.lib.ascq_report_text(byref(verdict), byref(evidence), report, c_size_t(_TEXT_SIZE))
     return Verdict(
         passed=verdict.passed,
         outputs={
-            _c.decode(output.name): _output_verdict(output, verdict.ranks)
-            for output in verdict.outputs[: verdict.output_count]
+            _c.decode(output.name): _output_verdict(output, evidence.outputs[index], verdict.ranks)
+            for index, output in enumerate(verdict.outputs[: verdict.output_count])
         },
         hypotheses=tuple(
             Hypothesis(_c.decode(found.id), _c.decode(found.words), found.share)
@@ -121,6 +131,7 @@ def _verdict(verdict: _c.Verdict) -> Verdict:
         ),
         inferred_step=_c.decode(verdict.inferred_step),
         report=_c.decode(report.value).rstrip(),
+        warnings=tuple(map(caveat_of, evidence.warnings[: evidence.warning_count])),
     )
 
 
@@ -143,13 +154,14 @@ def check(
     soc: str | None = None,
     *,
     proof_only: bool = False,
+    strict: bool = False,
     diagnose: bool = True,
     **options: Unpack[Options],
 ) -> Verdict:
     """Judges whether a correct device may give `actual`, and if not, which bug it looks like.
 
     An output or a rank that is absent or None goes unchecked. `proof_only` turns the statistical
-    test of matmuls off.
+    test of matmuls off. `strict` fails a pass that has a warning.
     """
     call = Call(op, inputs, attrs, soc, options)
     outputs = _c.Outputs()
@@ -164,12 +176,15 @@ def check(
         outputs[index] = c_tensors([c_tensor(spec, storage) for storage in stored])
         alive += stored
     call.attach_data()
-    settings = _c.CheckOptions(sizeof(_c.CheckOptions), bool(proof_only), not diagnose)
+    evidence = _c.Evidence(sizeof(_c.Evidence))
+    settings = _c.CheckOptions(
+        sizeof(_c.CheckOptions), bool(proof_only), not diagnose, bool(strict), pointer(evidence)
+    )
     verdict = _c.Verdict()
     with _c.interruptible(call.options):
         arguments = byref(call.c), outputs, byref(settings), byref(call.options), byref(verdict)
         _c.call(_c.lib.ascq_check, *arguments)
-    return _verdict(verdict)
+    return _verdict(verdict, evidence)
 
 
 def assert_matches(
@@ -180,10 +195,14 @@ def assert_matches(
     soc: str | None = None,
     *,
     proof_only: bool = False,
+    strict: bool = False,
     **options: Unpack[Options],
 ) -> None:
-    """Like `check`, but a failure raises an AssertionError that holds the report."""
+    """Like `check`, but a failure raises an AssertionError that holds the report, and each
+    warning of a pass is a CaveatWarning."""
     __tracebackhide__ = True  # pytest then shows the test's own line.
-    verdict = check(op, inputs, actual, attrs, soc, proof_only=proof_only, **options)
+    verdict = check(op, inputs, actual, attrs, soc, proof_only=proof_only, strict=strict, **options)
     if not verdict:
         raise AssertionError(verdict.report)
+    for caveat in verdict.warnings:
+        warn(op, caveat)

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _c
 from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
+from ._caveats import caveat_of, warn
 from ._errors import InvalidError
 from ._tensors import (
     Array,
@@ -96,6 +97,10 @@ class Job:
                 self.buffers.append([Buffer(spec, one) for one in call.by_rank(given.get(index))])
         self.outputs = _c.Outputs(*(c_tensors([b.c for b in ranks]) for ranks in self.buffers))
         call.attach_data()
+        warning = _c.Warning()
+        _c.call(_c.lib.ascq_input_warning, byref(call.c), byref(call.options), byref(warning))
+        if warning.id:
+            warn(call.name, caveat_of(warning))
 
     def compute(self) -> None:
         with _c.interruptible(self.call.options):
@@ -121,7 +126,8 @@ def run(
 
     In a collective each input and output is a list with one array a rank; an input that is one
     array is the same on every rank. An input or attribute that is None is left out. `out` gives
-    memory for some or all outputs, as arrays of their dtypes or as carriers.
+    memory for some or all outputs, as arrays of their dtypes or as carriers. An input that seems
+    a mistake gets a CaveatWarning.
     """
     job = Job(Call(op, inputs, attrs, soc, options), out)
     job.compute()

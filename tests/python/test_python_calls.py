@@ -108,6 +108,17 @@ def test_options_reach_the_library():
     assert ascq.plan("flat_quant", inputs, soc="ascend910b", key=1).tiling_key == 1
 
 
+@pytest.mark.parametrize(
+    ("mode", "expected"), [(None, np.inf), ("inf_nan", np.inf), ("saturation", 65504)]
+)
+def test_the_overflow_mode_reaches_the_golden_and_the_verdict(mode, expected):
+    inputs = {"a": [np.float16([[256, 256]])], "b": np.float16([[256], [256]])}
+    assert ascq.matmul_all_reduce(**inputs, overflow_mode=mode)[0].item() == expected
+    saturated = [np.float16([[65504]])]
+    verdict = ascq.check("matmul_all_reduce", inputs, saturated, overflow_mode=mode)
+    assert verdict.passed == (mode == "saturation")
+
+
 def test_a_hardware_limit_has_its_own_exception_and_can_be_lifted():
     x = normal((2, 64))
     with pytest.raises(ascq.HardwareLimitError, match="multiple of 256"):
@@ -133,6 +144,7 @@ def test_a_hardware_limit_has_its_own_exception_and_can_be_lifted():
         ({"inputs": {"x": X.reshape([1] * 8 + [4]), "scale": SCALE}}, "x: .*9 dimensions"),
         ({"inputs": {"x": ascq.Spec("float16", [4]), "scale": SCALE}}, "x is a Spec"),
         ({"soc": "ascend911"}, "ascend911"),
+        ({"overflow_mode": "saturate"}, "saturation"),
         ({"isa": "sse"}, "sse"),
         ({"key": 2}, "key 2 cannot serve"),
         ({"threads": (1 << 32) + 1}, "threads is 4294967297"),
