@@ -15,7 +15,11 @@ typedef enum ascq_criterion {
     ASCQ_CRITERION_BINARY = 4,  /* Any dtype. */
     ASCQ_CRITERION_QUANT = 5,   /* int4 and int8. */
     ASCQ_CRITERION_REQUANT = 6, /* fp8 and HiFloat8. */
-    ASCQ_CRITERION_ULP = 7      /* Not TTK's. Any dtype. */
+    ASCQ_CRITERION_ULP = 7,     /* Not TTK's. Any dtype. */
+    /* As a newer TTK has them. These give way to one another, or to binary. */
+    ASCQ_CRITERION_MIXED_V2 = 8,   /* The largest error grows with the value. */
+    ASCQ_CRITERION_CLOSE_V2 = 9,   /* Wider for fp8. */
+    ASCQ_CRITERION_REQUANT_V2 = 10 /* A wrong sign is outside. Also for the wider floats. */
 } ascq_criterion;
 
 /* Start from ASCQ_TOLERANCE_INIT, or pass NULL. A negative field takes the criterion's default. */

@@ -15,6 +15,7 @@ enum {
 
 typedef struct {
     ascq_comparison counts;
+    float golden_at_max_error;
     double dot;
     double actual_squares;
     double golden_squares;
@@ -52,10 +53,14 @@ static int64_t place_of(const comparer *comparer, const format *format, uint32_t
 }
 
 static void count_difference(const comparer *comparer, const difference *element, double error,
-                             size_t index, ascq_comparison *counts)
+                             size_t index, tally *tally)
 {
+    ascq_comparison *counts = &tally->counts;
     counts->different++;
-    counts->max_error = error > counts->max_error ? error : counts->max_error;
+    if (error > counts->max_error) {
+        counts->max_error = error;
+        tally->golden_at_max_error = element->golden;
+    }
     if (counts->worst < 0 || element->ulps > counts->max_ulps) {
         counts->worst = (int64_t)index;
         counts->max_ulps = element->ulps;
@@ -64,7 +69,7 @@ static void count_difference(const comparer *comparer, const difference *element
         counts->first_outside = (int64_t)index;
 }
 
-static void compare_int64(const comparer *comparer, span elements, ascq_comparison *counts)
+static void compare_int64(const comparer *comparer, span elements, tally *tally)
 {
     for (size_t i = elements.begin; i < elements.end; i++) {
         const int64_t actual = load_int64(comparer->actual, i);
@@ -74,12 +79,12 @@ static void compare_int64(const comparer *comparer, span elements, ascq_comparis
         if (distance)
             count_difference(comparer,
                              &(difference){.ulps = (int64_t)min_size(distance, INT64_MAX - 1)},
-                             (double)distance, i, counts);
+                             (double)distance, i, tally);
     }
 }
 
 static void compare_element(const comparer *comparer, const format *format, size_t index,
-                            float actual, float golden, ascq_comparison *counts)
+                            float actual, float golden, tally *tally)
 {
     difference element = {load_code(comparer->actual->data, format->bits, index),
                           load_code(comparer->golden->data, format->bits, index), actual, golden,
@@ -93,7 +98,7 @@ static void compare_element(const comparer *comparer, const format *format, size
         element.ulps = steps < 0 ? -steps : steps;
         error = format->kind == FORMAT_INTEGER ? (double)element.ulps : fabsf(actual - golden);
     }
-    count_difference(comparer, &element, error, index, counts);
+    count_difference(comparer, &element, error, index, tally);
 }
 
 static void compare_run(const comparer *comparer, size_t first, size_t count, tally *tally)
@@ -111,7 +116,7 @@ static void compare_run(const comparer *comparer, size_t first, size_t count, ta
     decode_run(comparer->isa, format->dtype, comparer->actual->data, first, count, actual);
     decode_run(comparer->isa, format->dtype, comparer->golden->data, first, count, golden);
     for (size_t i = 0; differs && i < count; i++)
-        compare_element(comparer, format, first + i, actual[i], golden[i], &tally->counts);
+        compare_element(comparer, format, first + i, actual[i], golden[i], tally);
     for (size_t i = 0; wants_cosine && i < count; i++) {
         tally->dot += (double)actual[i] * golden[i];
         tally->actual_squares += (double)actual[i] * actual[i];
@@ -124,7 +129,7 @@ static ascq_status compare_piece(void *context, span elements)
     comparer *comparer = context;
     tally tally = empty_tally;
     if (comparer->golden->dtype == ASCQ_INT64)
-        compare_int64(comparer, elements, &tally.counts);
+        compare_int64(comparer, elements, &tally);
     else
         for (size_t first = elements.begin; first < elements.end; first += RUN)
             compare_run(comparer, first, min_size(RUN, elements.end - first), &tally);
@@ -141,8 +146,10 @@ static void add_tally(tally *sum, const tally *next)
     }
     if (!counts->outside)
         counts->first_outside = next->counts.first_outside;
-    if (next->counts.max_error > counts->max_error)
+    if (next->counts.max_error > counts->max_error) {
         counts->max_error = next->counts.max_error;
+        sum->golden_at_max_error = next->golden_at_max_error;
+    }
     counts->different += next->counts.different;
     counts->outside += next->counts.outside;
     sum->dot += next->dot;
@@ -157,6 +164,9 @@ static ascq_comparison conclude(const comparer *comparer, size_t count)
         add_tally(&sum, &comparer->tallies[i]);
     ascq_comparison comparison = sum.counts;
     comparison.used = comparer->used;
+    if (comparer->used.criterion == ASCQ_CRITERION_MIXED_V2 && comparer->used.max_error < 0)
+        comparison.used.max_error =
+            growing_error_limit(comparer->golden->dtype, sum.golden_at_max_error);
     comparison.count = (int64_t)count;
     comparison.cosine = comparer->used.criterion == ASCQ_CRITERION_COSINE
                             ? sum.dot / (sqrt(sum.actual_squares) * sqrt(sum.golden_squares))

@@ -13,11 +13,15 @@ typedef struct {
     int64_t ulps;
 } difference;
 
-/* Completes the caller's tolerance, which may be NULL, for tensors of `dtype`. */
+/* Completes the caller's tolerance, which may be NULL, for tensors of `dtype`. The default
+ * `max_error` of mixed_v2 depends on the data, and stays negative. */
 ascq_status resolve_tolerance(const ascq_tolerance *given, ascq_dtype dtype, ascq_tolerance *used,
                               ascq_error *error);
 
 bool is_within(const ascq_tolerance *used, ascq_dtype dtype, const difference *element);
+
+/* mixed_v2's limit, for the golden of the first element that has the largest error. */
+double growing_error_limit(ascq_dtype dtype, float golden);
 
 /* Takes a comparison that is complete but for `passed`. */
 bool meets_criterion(const ascq_comparison *comparison);

@@ -111,6 +111,67 @@ def test_hifloat8_is_judged_by_its_codes_as_int8(compare):
     assert (result["criterion"], result["outside"]) == ("requant", far.sum())
 
 
+def test_requant_v2_does_not_let_the_difference_of_two_codes_wrap(compare):
+    actual, golden = np.indices((256, 256), "u1").reshape(2, -1)
+    far = np.abs(actual.view("i1").astype(int) - golden.view("i1")) > 1
+    for asked in ("requant_v2", "mixed_v2"):
+        result = compare(actual, golden, "--criterion", asked, dtype="hifloat8")
+        assert (result["criterion"], result["outside"]) == ("requant_v2", far.sum())
+
+
+def test_requant_v2_lets_a_wider_float_be_one_off(compare):
+    actual, golden = np.array([[2, 2.002, 1, np.nan, np.inf], [1, 1, -1e-4, 1, 1]], "f2")
+    result = compare(actual, golden, "--criterion", "requant_v2")
+    assert (result["outside"], result["passed"]) == ((np.abs(actual - golden) > 1).sum(), False)
+
+
+@pytest.mark.parametrize(("name", "least"), [*zip(MIXED, (0.01, 0.1, 1, 1, 0.1), strict=True)])
+def test_the_largest_error_of_mixed_v2_is_32_ulps_of_the_worst_golden(compare, name, least):
+    dtype = numpy_dtype(name)
+    largest = ml_dtypes.finfo(dtype).max
+    for value in (0, 2**-9, 1.5, -16, 224, largest / 2, largest):
+        golden = np.ones(200_000, dtype)
+        golden[150_000] = value
+        actual = golden.copy()
+        actual[150_000] = value * 0.5 if value else 1
+        with np.errstate(all="ignore"):
+            ulp = float(np.spacing(np.abs(golden[150_000])))
+        ulp = float(np.spacing(largest / dtype.type(2))) * 2 if ulp == np.inf else ulp
+        limit = max(least, 32 * ulp)
+        result = compare(actual, golden, "--criterion", "mixed_v2")
+        assert result["limits"]["max_error"] == limit
+        assert result["passed"] == (abs(float(actual[150_000]) - float(golden[150_000])) <= limit)
+
+
+def test_mixed_v2_goes_by_the_first_of_equal_errors_unless_a_limit_is_given(compare):
+    golden = np.ones(200_000, "f2")
+    golden[[10, 20, 150_000]] = 1000, 1, 1
+    actual = golden.copy()
+    actual[[10, 20, 150_000]] += 1
+    assert not compare(actual, golden)["passed"]
+    assert compare(actual, golden, "--criterion", "mixed_v2")["passed"]
+    assert not compare(actual[::-1], golden[::-1], "--criterion", "mixed_v2")["passed"]
+    assert not compare(actual, golden, "--criterion", "mixed_v2", "--max-error", 0.5)["passed"]
+
+
+@pytest.mark.parametrize(("name", "rtol"), [("float8_e4m3fn", 0.25), ("float8_e5m2", 0.5)])
+def test_close_v2_computes_in_fp8(compare, name, rtol):
+    dtype = numpy_dtype(name)
+    actual, golden = np.indices((256, 256), "u1").reshape(2, -1).view(dtype)
+    with np.errstate(all="ignore"):
+        near = np.abs(actual - golden) <= dtype.type(rtol) * np.abs(golden)
+        near &= np.isfinite(actual) & np.isfinite(golden)
+        near |= (actual == golden) | (np.isnan(actual) & np.isnan(golden))
+    result = compare(actual, golden, "--criterion", "close_v2")
+    assert (result["outside"], result["limits"]["ptol"]) == ((~near).sum(), rtol)
+
+
+def test_close_v2_computes_float16_in_float32(compare):
+    actual, golden = noisy_pair("float16", 1e-3)
+    close = np.isclose(actual.astype("f4"), golden.astype("f4"), rtol=1e-3, atol=1e-8)
+    assert compare(actual, golden, "--criterion", "close_v2")["outside"] == (~close).sum()
+
+
 @pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2", "hifloat8"])
 def test_ulps_count_the_values_between(compare, name):
     dtype = pytest.importorskip("en_dtypes").hifloat8 if name == "hifloat8" else numpy_dtype(name)

@@ -30,14 +30,18 @@ static ascq_status option_figure(const invocation *call, const char *name, doubl
     return ASCQ_OK;
 }
 
-/* The list has room for every criterion once. */
-static void add_criterion(criterion_list *list, ascq_tolerance figures, ascq_criterion criterion)
+static ascq_status add_criterion(criterion_list *list, ascq_tolerance figures,
+                                 ascq_criterion criterion, ascq_error *error)
 {
     for (int i = 0; i < list->count; i++)
         if (list->items[i].criterion == criterion)
-            return;
+            return ASCQ_OK;
+    if (list->count == MAX_CRITERIA)
+        return refuse(error, "--criterion names more than %d criteria, which is the limit",
+                      MAX_CRITERIA);
     figures.criterion = criterion;
     list->items[list->count++] = figures;
+    return ASCQ_OK;
 }
 
 ascq_status criteria_from_options(const invocation *call, bool needs_one, criterion_list *list)
@@ -54,20 +58,22 @@ ascq_status criteria_from_options(const invocation *call, bool needs_one, criter
         for (const char *names = option_value_at(call, "criterion", use); names;) {
             ascq_criterion criterion = ASCQ_DEFAULT_CRITERION;
             TRY(ascq_criterion_parse(next_item(&names).chars, &criterion, call->error));
-            add_criterion(list, figures, criterion);
+            TRY(add_criterion(list, figures, criterion, call->error));
         }
     if (figures.max_ulps >= 0)
-        add_criterion(list, figures, ASCQ_CRITERION_ULP);
+        TRY(add_criterion(list, figures, ASCQ_CRITERION_ULP, call->error));
     const bool has_figure =
         figures.rtol >= 0 || figures.atol >= 0 || figures.ptol >= 0 || figures.max_error >= 0;
     if (!list->count && (needs_one || has_figure))
-        add_criterion(list, figures, ASCQ_DEFAULT_CRITERION);
+        TRY(add_criterion(list, figures, ASCQ_DEFAULT_CRITERION, call->error));
     return ASCQ_OK;
 }
 
 static void append_condition(text *line, const ascq_tolerance *used)
 {
-    if (used->atol >= 0)
+    if (used->atol >= 0 && used->rtol < 0)
+        text_append(line, "are more than %.3g off", used->atol);
+    else if (used->atol >= 0)
         text_append(line, "are outside %.3g + %.3g |golden|", used->atol, used->rtol);
     else if (used->criterion == ASCQ_CRITERION_ULP)
         text_append(line, "are more than %" PRId64 " ulp off", used->max_ulps);
