@@ -1,6 +1,8 @@
 """What a list reaches and misses, and the lists that miss nothing."""
 
+import csv
 import re
+from ast import literal_eval
 
 import pytest
 from suite_lists import QUANT, SWIGLU, write_ttk
@@ -63,6 +65,40 @@ def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     (coverage,) = report["coverage"]
     assert coverage["keys"]["on_other_chips"] == []
     assert [coverage[part]["missed"] for part in ("keys", "dtypes", "pairs")] == [[], [], []]
+
+
+# The kernels' definitions: the counts of inputs and outputs, and the first output's dtypes.
+FP8 = {"float8_e4m3fn", "float8_e5m2", "hifloat8"}
+DEFINITIONS = {
+    "ascend_quant_v2": (3, 1, {"int8", "int4", *FP8}),
+    "flat_quant": (4, 2, {"int4", "float4_e2m1"}),
+    "swiglu_group_quant": (4, 3, {"float4_e2m1", "float4_e1m2", *FP8}),
+}
+
+
+@pytest.mark.parametrize("op", DEFINITIONS)
+def test_a_covering_list_keeps_to_the_kernels_definition(ascq, op):
+    inputs, outputs, targets = DEFINITIONS[op]
+    seen = set()
+    for cells in csv.DictReader(ascq("suite", "--cover", op).stdout.splitlines()):
+        row = {column: literal_eval(cell) for column, cell in list(cells.items())[2:]}
+        for side, count in (("input", inputs), ("output", outputs)):
+            assert row[f"{side}_shapes"] == row[f"{side}_ori_shapes"]
+            assert len(row[f"{side}_shapes"]) == count
+            for column in (f"{side}_dtypes", f"{side}_formats"):
+                assert [type(each) for each in row[column]] == [str] * count
+        assert None not in row["output_shapes"]
+        assert op != "ascend_quant_v2" or len(set(row["input_dtypes"])) == 1
+        assert isinstance(row["attributes"].get("dst_type_max", 0.0), float)
+        seen.add(row["output_dtypes"][0])
+    assert seen == targets
+
+
+def test_int4_in_an_int32_counts_as_int4_but_a_cast_to_int32_does_not(ascq, tmp_path):
+    packed = coverage_of(ascq, write_ttk(tmp_path, [{**QUANT, "attributes": {"dst_type": 3}}]))
+    assert "y=int4" in packed["dtypes"]["reached"]
+    assert "y=int32" not in packed["dtypes"]["missed"]
+    assert "\"('int32',)\",\"('ND',)\",{" in ascq("suite", "--cover", "cast").stdout
 
 
 def test_every_operator_has_a_covering_list(ascq):

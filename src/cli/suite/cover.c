@@ -23,6 +23,8 @@ typedef struct {
 static void keep_candidate(void *context, const planned_call *call)
 {
     candidate_list *list = context;
+    if (packs_int4_in_int32(call))
+        return;
     if (list->count == list->capacity) {
         const size_t capacity = 2 * list->capacity + 64;
         candidate *items = reallocarray(list->items, capacity, sizeof *items);
@@ -66,20 +68,6 @@ static const planned_call *best_candidate(const candidate_list *list)
     return best;
 }
 
-/* [..., N / strip, K / 16, 16, strip], as TTK wants a tensor in FRACTAL_NZ. */
-static ascq_tensor as_stored(ascq_tensor tensor)
-{
-    if (tensor.layout == ASCQ_ND)
-        return tensor;
-    const int64_t strip = NZ_STRIP_BITS / ascq_dtype_bits(tensor.dtype);
-    int64_t *matrix = &tensor.shape[tensor.ndim - 2];
-    const int64_t stored[] = {matrix[1] / strip, matrix[0] / NZ_ROW_MULTIPLE, NZ_ROW_MULTIPLE,
-                              strip};
-    memcpy(matrix, stored, sizeof stored);
-    tensor.ndim += 2;
-    return tensor;
-}
-
 static void append_shape(text *to, ascq_tensor tensor)
 {
     text_append(to, "(");
@@ -88,24 +76,44 @@ static void append_shape(text *to, ascq_tensor tensor)
     text_append(to, tensor.ndim == 1 ? ",)" : ")");
 }
 
-/* The cells of the shapes, the original shapes, the dtypes and the formats. */
+/* The cells of the shapes, the original shapes, the dtypes and the formats. A tensor that is left
+ * out keeps its dtype and format, as in the vendor's lists. Both shapes are the logical one even in
+ * FRACTAL_NZ, since ascend_quant_v2's tiling takes the stored shape for [E, K, N]. */
 static void write_tensors(FILE *out, const ascq_tensor *tensors, int count, uint32_t given)
 {
-    text cells[] = {{"("}, {"("}, {"("}, {"("}};
+    text shapes = {"("};
+    text dtypes = {"("};
+    text formats = {"("};
     for (int i = 0; i < count; i++) {
-        for (size_t c = 0; c < COUNT_OF(cells); c++)
-            text_append(&cells[c], "%s%s", i ? ", " : "", given & BIT(i) ? "" : "None");
-        if (!(given & BIT(i)))
-            continue;
-        append_shape(&cells[0], as_stored(tensors[i]));
-        append_shape(&cells[1], tensors[i]);
-        text_append(&cells[2], "'%s'", ascq_dtype_name(tensors[i].dtype));
-        text_append(&cells[3], tensors[i].layout == ASCQ_ND ? "'ND'" : "'FRACTAL_NZ'");
+        const char *end = count == 1 ? ",)" : i + 1 < count ? ", " : ")";
+        if (given & BIT(i))
+            append_shape(&shapes, tensors[i]);
+        text_append(&shapes, "%s%s", given & BIT(i) ? "" : "None", end);
+        text_append(&dtypes, "'%s'%s", ascq_dtype_name(tensors[i].dtype), end);
+        text_append(&formats, "'%s'%s", tensors[i].layout == ASCQ_ND ? "ND" : "FRACTAL_NZ", end);
     }
-    for (size_t c = 0; c < COUNT_OF(cells); c++) {
-        text_append(&cells[c], count == 1 ? ",)" : ")");
-        write_cell(out, cells[c].chars, ',');
+    const text *cells[] = {&shapes, &shapes, &dtypes, &formats};
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        write_cell(out, cells[i]->chars, ',');
+}
+
+/* TTK wants every output of the operator. One that the call does not make gets what the vendor's
+ * lists give y_origin: the first output's shape, in the first input's dtype. */
+static void write_outputs(FILE *out, const planned_call *call)
+{
+    ascq_plan plan = call->plan;
+    for (int i = plan.output_count; i < call->op->output_count; i++) {
+        plan.outputs[i] = plan.outputs[0];
+        plan.outputs[i].dtype = call->inputs[0].dtype;
     }
+    write_tensors(out, plan.outputs, call->op->output_count, UINT32_MAX);
+}
+
+/* With a point, so that Python reads a float. */
+static void append_real(text *to, float value)
+{
+    const text digits = float_text(value);
+    text_append(to, "%s%s", digits.chars, strpbrk(digits.chars, ".en") ? "" : ".0");
 }
 
 static text attrs_cell(const planned_call *call)
@@ -126,7 +134,7 @@ static text attrs_cell(const planned_call *call)
         else if (info->kind == ASCQ_ATTR_CHOICE)
             text_append(&items, "'%s'", info->choices[bits]);
         else if (info->kind == ASCQ_ATTR_FLOAT)
-            text_append(&items, "%s", float_text(bits_float((uint32_t)bits)).chars);
+            append_real(&items, bits_float((uint32_t)bits));
         else
             text_append(&items, "%d", bits);
     }
@@ -155,7 +163,7 @@ static void write_row(FILE *out, int number, const planned_call *call)
         fprintf(out, "_key%d", plan->key);
     fprintf(out, ",%s,", call->op->name);
     write_tensors(out, call->inputs, call->op->input_count, call->given_inputs);
-    write_tensors(out, plan->outputs, plan->output_count, UINT32_MAX);
+    write_outputs(out, call);
     write_cell(out, attrs_cell(call).chars, ',');
     write_cell(out, plan->soc == ASCQ_DEFAULT_SOC ? "" : series_cell(plan->soc).chars, '\n');
 }

@@ -1,5 +1,6 @@
 #include "cli/suite/coverage.h"
 
+#include "cli/suite/row.h"
 #include "ops/op.h"
 
 enum {
@@ -21,6 +22,19 @@ static bool attr_value(const planned_call *call, int index, int32_t *value)
     return info->kind != ASCQ_ATTR_DTYPE && !is_unset;
 }
 
+bool packs_int4_in_int32(const planned_call *call)
+{
+    const ascq_tensor *output = &call->plan.outputs[0];
+    const int index = find_attr(call->op, "dtype");
+    if (output->dtype != ASCQ_INT32 || index < 0)
+        return false;
+    planned_call twin = *call;
+    return ascq_attrs_set(call->op, &twin.attrs, call->op->attrs[index].name, "int4", NULL) ==
+               ASCQ_OK &&
+           plan_sample(&twin, call->plan.soc) && twin.plan.outputs[0].bytes == output->bytes &&
+           !same_shape(&twin.plan.outputs[0], output);
+}
+
 /* What the kernel ignores is no feature of the call. */
 static int list_features(const planned_call *call, feature found[MAX_CALL_FEATURES])
 {
@@ -35,7 +49,8 @@ static int list_features(const planned_call *call, feature found[MAX_CALL_FEATUR
         if (is_read && op->internals->nz_inputs & BIT(i))
             found[count++] = (feature){INPUT_LAYOUT, i, call->inputs[i].layout};
     }
-    found[count++] = (feature){OUTPUT_DTYPE, 0, call->plan.outputs[0].dtype};
+    found[count++] = (feature){OUTPUT_DTYPE, 0,
+                               packs_int4_in_int32(call) ? ASCQ_INT4 : call->plan.outputs[0].dtype};
     for (int i = 0; i < op->attr_count; i++) {
         found[count] = (feature){ATTRIBUTE, i, 0};
         count += !(call->plan.ignored_attrs & BIT(i)) && attr_value(call, i, &found[count].value);

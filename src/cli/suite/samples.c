@@ -22,7 +22,7 @@ typedef struct {
 /* clang-format off */
 static const family_samples families[] = {
     {"cast", {ALL_DTYPES}, "{}", {"[[5, 38]]"}},
-    {"ascend_quant_v2", {WIDE_FLOAT_DTYPES, WIDE_FLOAT_DTYPES, LIKE_PREVIOUS}, "{'axis': [-2]}",
+    {"ascend_quant_v2", {WIDE_FLOAT_DTYPES, LIKE_PREVIOUS, LIKE_PREVIOUS}, "{'axis': [-2]}",
      {"[[3, 20, 72], [72], [72]]", "[[3, 20, 72], [20], [20]]", "[[3, 20, 72], [1], [1]]",
       "[[2, 32, 128], [1], [1]]"}},
     {"flat_quant", {HALF_DTYPES, LIKE_PREVIOUS, LIKE_PREVIOUS, DTYPE(ASCQ_INT64)},
