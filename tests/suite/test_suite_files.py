@@ -1,6 +1,8 @@
 """Lists as people save them, lists that cannot be read, and names that could do harm."""
 
 import csv
+import json
+import math
 import re
 import shutil
 from xml.etree import ElementTree
@@ -13,6 +15,8 @@ from suite_lists import (
     files_under,
     flat_quant,
     plan,
+    tensor,
+    values_of,
     write_atk,
     write_ttk,
 )
@@ -80,6 +84,16 @@ def test_json_with_a_byte_order_mark_is_the_same_list(ascq, tmp_path):
         (b"op_name,input_shapes,Op Name\n", "twice"),
         ((HEADER + ROW + "x" * (2**20 + 1)).encode(), "1048576 bytes"),
         ((HEADER + ROW + "x," * 257).encode(), "256 columns"),
+        ((HEADER[:-1] + ",x" * 253 + "\n" + ROW).encode(), "line 1 has more than 256 columns"),
+        (
+            ("title\n" + "x;" * 300 + HEADER.replace(",", ";")).encode(),
+            "line 2 has more than 256 columns",
+        ),
+        (("x" * 2**20 + HEADER).encode(), "line 1 starts a row of more than 1048576"),
+        (("x\n" * 100 + HEADER + ROW).encode(), "first 100 lines"),
+        ((HEADER + ROW + "用例" + ROW).encode("gbk"), "line 3 has a case name that is not UTF-8"),
+        ('[\n{"id": "用例"}]'.encode("gbk"), "line 2 is not UTF-8"),
+        (b'[{"id": NaN},\n{"id": -NaN}]', "line 2 is not JSON"),
         (b'{"op": "cast"}', "name their folder"),
         (b'[{"id": 0},\n\n{"id": }]', "line 3 is not JSON"),
         (b'[{"id": 0}', "must follow a case"),
@@ -94,6 +108,33 @@ def test_a_spoilt_list_is_refused_before_anything_is_written(ascq, tmp_path, con
     assert not (tmp_path / "out").exists()
 
 
+def test_a_remark_need_not_be_utf8(ascq, tmp_path):
+    (row,) = plan(ascq, write_ttk(tmp_path, [{**QUANT, "remark": "\udcd3\udcc3"}]), status=0)
+    assert row["message"] == ""
+
+
+def test_a_folder_whose_name_is_not_utf8_runs_with_a_note(ascq, tmp_path):
+    ascq("suite", write_ttk(tmp_path, [QUANT]), "--out", "cases")
+    (tmp_path / "cases/plain").rename(tmp_path / "cases/\udcd3\udcc3")
+    (row,) = ascq.json("suite", "cases", "--out", "out")["rows"]
+    assert row["name"] == "??" and "not UTF-8" in row["message"]
+    assert (tmp_path / "out/\udcd3\udcc3/y.bin").exists()
+
+
+def test_json_may_have_the_infinities_and_nans_that_python_writes(ascq, tmp_path):
+    ends = [-1, 1, math.inf, -math.inf, math.nan]
+    inputs = [tensor("x", [4, 64], ends), tensor("scale", [1], math.inf)]
+    name = 'NaN \\" -Infinity\\'
+    (tmp_path / "l.json").write_text(
+        json.dumps([{"id": name, "aclnn_name": "AscendQuant", "inputs": inputs, "tol": math.nan}])
+    )
+    assert ascq.json("suite", "l.json", "--out", "out")["rows"][0]["name"] == f"AscendQuant_{name}"
+    (case,) = (tmp_path / "out").glob("*/case.json")
+    x = values_of(case.parent, "x")
+    assert sorted(str(value) for value in x if not abs(value) <= 1) == ["-inf", "inf", "nan"]
+    assert values_of(case.parent, "scale").tolist() == [math.inf]
+
+
 def test_a_list_past_the_size_limit_is_refused(ascq, tmp_path):
     with open(tmp_path / "list", "wb") as file:
         file.truncate(2**26 + 1)
@@ -104,10 +145,10 @@ def test_any_name_stays_a_name_in_paths_csv_xml_and_json(ascq, tmp_path):
     names = ["../x", "..", ".", "/abs", "=1+1", "-rf", "a", "A", "a", "a~2", "summary.csv"]
     names += ["{rank}", "%s", '<b x="1">&', "two\nlines", "用例"]
     names += ["x" * 5000, "x" * 5000 + "y", "长" * 300]
-    unprintable = ["bell\a", "\udcd3\udcc3", "\udcc0\udcfd"]
+    unprintable = ["bell\a"]
     name = write_ttk(tmp_path, [{**QUANT, "testcase_name": each} for each in names + unprintable])
     report = ascq.json("suite", name, "--out", "deep/out")
-    assert [row["name"] for row in report["rows"]] == [*names, "bell\a", "??", "??"]
+    assert [row["name"] for row in report["rows"]] == [*names, "bell\a"]
     out = tmp_path / "deep/out"
     assert {each.name for each in tmp_path.iterdir()} == {name, "deep"}
     assert list(out.parent.iterdir()) == [out]

@@ -5,6 +5,7 @@
 #include "core/util.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
 
 static const char *string_field(const json_t *object, const char *name)
@@ -162,6 +163,9 @@ static ascq_status read_element(cursor *in, list_reader *reader, ascq_error *err
     if (!source && parse.position >= MAX_ROW_BYTES)
         return refuse(error, "line %zu starts a case of more than %d bytes, which is the limit",
                       in->line, MAX_ROW_BYTES);
+    if (!source && json_error_code(&parse) == json_error_invalid_utf8)
+        return refuse(error, "line %zu is not UTF-8; save the list as that",
+                      in->line + (size_t)parse.line - 1);
     if (!source)
         return refuse(error, "line %zu is not JSON: %s", in->line + (size_t)parse.line - 1,
                       parse.text);
@@ -172,7 +176,8 @@ static ascq_status read_element(cursor *in, list_reader *reader, ascq_error *err
     return deliver_row(reader, &row, error);
 }
 
-ascq_status read_atk_list(const char *bytes, size_t size, list_reader *reader, ascq_error *error)
+static ascq_status read_array(const char *bytes, size_t size, list_reader *reader,
+                              ascq_error *error)
 {
     cursor in = {bytes, bytes + size, 1};
     if (!take(&in, '['))
@@ -187,4 +192,43 @@ ascq_status read_atk_list(const char *bytes, size_t size, list_reader *reader, a
     if (in.at < in.end)
         return refuse(error, "line %zu is not JSON: text follows the array", in.line);
     return ASCQ_OK;
+}
+
+/* The length of the word at `at` if Python's json writes it for a number that JSON lacks, or 0. */
+static size_t non_finite_length(const char *at, const char *end)
+{
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if ((size_t)(end - at) >= strlen(words[i]) && memcmp(at, words[i], strlen(words[i])) == 0)
+            return strlen(words[i]);
+    return 0;
+}
+
+/* Jansson refuses those words, but a range takes them as strings. Returns the new size. */
+static size_t quote_non_finite(const char *at, const char *end, char *copy)
+{
+    char *to = copy;
+    for (bool is_in_string = false; at < end;) {
+        const size_t word = is_in_string ? 0 : non_finite_length(at, end);
+        const size_t length = word ? word : *at == '\\' && at + 1 < end ? 2 : 1;
+        is_in_string ^= *at == '"';
+        if (word)
+            *to++ = '"';
+        to = mempcpy(to, at, length);
+        if (word)
+            *to++ = '"';
+        at += length;
+    }
+    return (size_t)(to - copy);
+}
+
+ascq_status read_atk_list(const char *bytes, size_t size, list_reader *reader, ascq_error *error)
+{
+    char *copy = malloc(2 * size);
+    if (!copy)
+        return fail(error, ASCQ_NO_MEMORY, "out of memory");
+    const ascq_status status =
+        read_array(copy, quote_non_finite(bytes, bytes + size, copy), reader, error);
+    free(copy);
+    return status;
 }

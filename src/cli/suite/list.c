@@ -1,8 +1,24 @@
 #include "cli/suite/list.h"
 
+#include "cli/suite/names.h"
 #include "core/util.h"
 
 #include <ctype.h>
+
+/* No report could show such a name, and no --filter match it, so the whole list is refused. A
+ * folder's name is not the list's to change. */
+static ascq_status check_name(list_row *row, ascq_error *error)
+{
+    if (is_utf8(row->name))
+        return ASCQ_OK;
+    if (!row->case_file)
+        return refuse(error,
+                      "line %zu has a case name that is not UTF-8; save the list as UTF-8, which "
+                      "a spreadsheet calls \"CSV UTF-8\"",
+                      row->line);
+    note_row(row, "its path is not UTF-8, so reports have ? for each byte past ASCII");
+    return ASCQ_OK;
+}
 
 ascq_status deliver_row(list_reader *reader, list_row *row, ascq_error *error)
 {
@@ -17,6 +33,8 @@ ascq_status deliver_row(list_reader *reader, list_row *row, ascq_error *error)
         name_row(row, "row%zu", reader->row_count);
     if (!row->name || !row->notes)
         status = fail(error, ASCQ_NO_MEMORY, "out of memory");
+    if (status == ASCQ_OK)
+        status = check_name(row, error);
     if (status == ASCQ_OK)
         status = reader->visit(reader->context, row, error);
     free_row(row);
@@ -123,9 +141,13 @@ static ascq_status read_rows(const char *bytes, size_t size, list_reader *reader
         return status;
     if (starts_as_json(bytes, size))
         return read_atk_list(bytes, size, reader, error);
-    return refuse(error, "no line is the header of a case list: TTK's has op_name and "
-                         "input_shapes, or api_name and tensor_view_shapes, and that of MC2 shapes "
-                         "has M, K and N; ATK's list is a JSON array");
+    if (table.oversized_line.status != ASCQ_OK)
+        return refuse(error, "%s", table.oversized_line.message);
+    return refuse(error,
+                  "no line is the header of a case list: TTK's has op_name and "
+                  "input_shapes, or api_name and tensor_view_shapes, and that of MC2 shapes "
+                  "has M, K and N, within the first %d lines; ATK's list is a JSON array",
+                  MAX_TITLE_LINES);
 }
 
 ascq_status read_list(const char *bytes, size_t size, list_reader *reader, ascq_error *error)

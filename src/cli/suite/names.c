@@ -23,7 +23,7 @@ uint64_t mix_name(uint64_t seed, const char *name)
     return state;
 }
 
-static bool is_utf8(const char *name)
+bool is_utf8(const char *name)
 {
     json_t *string = json_string(name);
     json_decref(string);

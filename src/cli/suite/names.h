@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+bool is_utf8(const char *name);
+
 /* One harmless path component, unlike all in `taken` in any letter case; `taken` is an object that
  * this keeps. `*is_repeat` tells that the name had to be numbered for that. */
 text claim_folder(const char *name, json_t *taken, bool *is_repeat);

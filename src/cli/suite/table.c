@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    MAX_TITLE_LINES = 100,
     MAX_COLUMN_NAME = 64
 };
 
@@ -66,9 +65,11 @@ static ascq_status read_record(table *table, const char *end, ascq_error *error)
     bool is_valid = true;
     while (is_valid && !table->has_record && table->at < end) {
         const size_t length = line_length(table->at, end);
-        if ((size_t)(table->at - start) + length > MAX_ROW_BYTES)
+        if ((size_t)(table->at - start) + length > MAX_ROW_BYTES) {
+            table->failure = ASCQ_INVALID;
             return refuse(error, "line %zu starts a row of more than %d bytes, which is the limit",
                           table->line, MAX_ROW_BYTES);
+        }
         is_valid =
             csv_parse(&table->parser, table->at, length, take_cell, end_record, table) == length;
         table->at += length;
@@ -101,8 +102,12 @@ static bool try_header(table *table, const char *start, size_t line, char separa
     csv_set_blk_size(&table->parser, 1 << 16);
     table->at = start;
     table->next_line = line;
-    if (read_record(table, start + line_length(start, table->end), NULL) != ASCQ_OK)
+    ascq_error cause;
+    if (read_record(table, start + line_length(start, table->end), &cause) != ASCQ_OK) {
+        if (table->failure == ASCQ_INVALID && table->oversized_line.status == ASCQ_OK)
+            table->oversized_line = cause;
         return false;
+    }
     clear_record(&table->header);
     table->header = table->row;
     table->row.count = 0;

@@ -8,6 +8,7 @@
 
 enum {
     MAX_COLUMNS = 256,
+    MAX_TITLE_LINES = 100,
     MAX_ROW_BYTES = 1 << 20
 };
 
@@ -22,7 +23,8 @@ typedef struct {
     const char *end;
     size_t next_line;
     bool has_record;
-    ascq_status failure; /* Met in one of the parser's callbacks. */
+    ascq_status failure;       /* ASCQ_INVALID if the record is past a limit. */
+    ascq_error oversized_line; /* Of the first line that was too large to try as the header. */
     record header;
     record row;
     size_t line; /* Where `row` starts. */
