@@ -145,8 +145,10 @@ static ascq_status learn(ascq_isa isa, product_facts *facts, bool wholly)
     memset(space.a.units, 0xFF, facts->rows * sizeof(uint32_t));
     memset(space.b.units, 0xFF, facts->columns * sizeof(uint32_t));
     memset(facts->magnitudes, 0, facts->rows * facts->columns * sizeof(double));
-    for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH)
+    for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH) {
+        TRY(check_in(facts->task));
         TRY(learn_panel(&space, facts, first, wholly));
+    }
     finish_units(space.a.units, facts->rows, facts->row_units);
     finish_units(space.b.units, facts->columns, facts->column_units);
     for (size_t i = 0; i < facts->rows * facts->columns; i++)

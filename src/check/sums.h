@@ -14,6 +14,7 @@ typedef struct {
     size_t columns;
     size_t depth;
     ascq_dtype stored;
+    const span *task;   /* Asked between panels whether to go on; may be NULL. */
     double growth;      /* All additions together are off by this part of the largest sum. */
     double spread;      /* The statistical scale of that, for terms of norm 1. */
     double *sums;       /* Of the finite terms. */
@@ -31,7 +32,7 @@ typedef struct {
 /* Takes the memory for any product up to this size. */
 product_facts take_product_facts(arena *memory, size_t rows, size_t columns, size_t depth);
 
-/* Fills in the rest, once the fields down to `stored` are set. For use inside a task. */
+/* Fills in the rest, once the fields down to `task` are set. For use inside a task. */
 ascq_status learn_product(ascq_isa isa, product_facts *facts);
 
 /* Fills in only the magnitudes and the units. */

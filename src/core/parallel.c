@@ -51,7 +51,7 @@ int usable_threads(int requested)
     return requested ? requested : (int)min_size((size_t)omp_get_max_threads(), ASCQ_MAX_THREADS);
 }
 
-typedef struct {
+typedef struct loop {
     const runner *runner;
     size_t count;
     size_t grain;
@@ -71,6 +71,17 @@ static bool report_progress(const runner *runner, double done)
                             runner->progress_start + runner->progress_share * done);
 }
 
+ascq_status check_in(const span *piece)
+{
+    if (!piece)
+        return ASCQ_OK;
+    const loop *loop = piece->loop;
+    if (loop->status == ASCQ_OK && piece->worker == 0 &&
+        !report_progress(loop->runner, (double)piece->begin / (double)loop->count))
+        return ASCQ_CANCELLED;
+    return (ascq_status)loop->status;
+}
+
 static void work(loop *loop, int worker)
 {
     fenv_t callers_env;
@@ -85,7 +96,8 @@ static void work(loop *loop, int worker)
             break;
         const size_t begin = index * loop->grain;
         const span piece = {begin, min_size(begin + loop->grain, loop->count), worker,
-                            loop->scratch ? loop->scratch + worker * loop->scratch_stride : NULL};
+                            loop->scratch ? loop->scratch + worker * loop->scratch_stride : NULL,
+                            loop};
         ascq_status status = loop->task(loop->context, piece);
         if (status == ASCQ_OK && worker == 0 &&
             !report_progress(loop->runner, (double)piece.end / (double)loop->count))

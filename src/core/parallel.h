@@ -21,6 +21,7 @@ typedef struct {
     size_t end;
     int worker;    /* From 0 to runner.threads - 1. */
     void *scratch; /* This worker's own, aligned to a cache line, and kept between its pieces. */
+    struct loop *loop;
 } span;
 
 /* A task runs on many threads, so it returns a bare status and leaves runner.error alone. */
@@ -31,6 +32,10 @@ typedef ascq_status span_task(void *context, span piece);
  * The first failure stops the loop. */
 ascq_status parallel_for(const runner *runner, size_t count, size_t grain, size_t scratch_bytes,
                          span_task *task, void *context);
+
+/* For a long task, between its parts: lets the caller cancel, and says whether the loop has
+ * stopped. `piece` may be NULL. */
+ascq_status check_in(const span *piece);
 
 /* The runner for the part from `start` to `end`, between 0 and 1, of the work of `whole`. */
 runner runner_part(const runner *whole, double start, double end);

@@ -144,9 +144,31 @@ TEST(a_last_term_that_an_order_absorbs_is_not_lost)
     sample_free(sample);
 }
 
+static bool stop_at_the_third_report(void *reports, double done)
+{
+    return ++*(int *)reports < 3 || done > 0;
+}
+
+TEST(a_check_can_be_cancelled_within_its_first_tile)
+{
+    sample *sample = made_call("bfloat16", 2, 4, 2048, ASCQ_DATA_DEFAULT, "default");
+    outcome *golden = sample_run(sample, &sample->options);
+    int reports = 0;
+    ascq_options options = sample->options;
+    options.progress = stop_at_the_third_report;
+    options.progress_context = &reports;
+    const ascq_call call = sample_call(sample);
+    assert_int_equal(ascq_check(&call, golden->outputs, NULL, &options, &verdict, NULL),
+                     ASCQ_CANCELLED);
+    assert_int_equal(reports, 3);
+    outcome_free(golden);
+    sample_free(sample);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_check_can_be_cancelled_within_its_first_tile),
         cmocka_unit_test(a_last_term_that_an_order_absorbs_is_not_lost),
         cmocka_unit_test(biased_adders_pass_on_every_kind_of_data),
         cmocka_unit_test(only_the_statistical_test_sees_a_lost_term_of_a_long_sum),

@@ -55,8 +55,9 @@ static ascq_status judge_gathered_remotely(mc2_judge *judge, void *rows)
 static ascq_status learn_shared_tile(void *context, span piece)
 {
     mc2_judge *judge = context;
-    return mc2_learn_partials(judge, &judge->shared[piece.begin].facts,
-                              judge->call.job->options.transport->rank,
+    product_facts *facts = &judge->shared[piece.begin].facts;
+    facts->task = &piece;
+    return mc2_learn_partials(judge, facts, judge->call.job->options.transport->rank,
                               mc2_tile_at(judge, judge->first_tile + piece.begin));
 }
 

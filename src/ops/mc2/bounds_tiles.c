@@ -143,6 +143,7 @@ ascq_status mc2_judge_reduced_tile(void *context, span piece)
     if (judge->call.collective == REDUCE_SCATTER && !actual_data(judge->checker, MC2_C, tile.band))
         return ASCQ_OK;
     tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
+    memory.facts.task = &piece;
     memset(memory.sums, 0, tile.at.rows * tile.at.columns * sizeof(rank_sum));
     for (int step = 0; step < judge->call.ranks; step++) {
         TRY(mc2_learn_partials(judge, &memory.facts, (tile.band + step) % judge->call.ranks, tile));
@@ -190,6 +191,7 @@ ascq_status mc2_judge_gathered_tile(void *context, span piece)
                               ? judge->gathered
                               : half_matrix_from(mc2_a(call, tile.band), tile.at.row, 0);
     tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
+    memory.facts.task = &piece;
     for (int rank = 0; rank < call->ranks; rank++) {
         const place stack = {MC2_GATHER_A, rank,
                              ((size_t)tile.band * call->m + tile.at.row) * call->k};
