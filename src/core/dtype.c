@@ -23,6 +23,25 @@ static const struct dtype_row {
     {"int64", ASCQ_INT64, 64},
 };
 
+/* The names of PyTorch, torch_npu and ml_dtypes. torch_npu means signed int4 by quint4x2. */
+static const struct {
+    const char *name;
+    ascq_dtype dtype;
+} other_names[] = {
+    {"qint8", ASCQ_INT8},
+    {"quint8", ASCQ_UINT8},
+    {"qint32", ASCQ_INT32},
+    {"quint4x2", ASCQ_INT4},
+    {"float8_e8m0fnu", ASCQ_FLOAT8_E8M0},
+    {"float4_e2m1fn", ASCQ_FLOAT4_E2M1},
+    {"float4_e2m1fn_x2", ASCQ_FLOAT4_E2M1},
+    {"float4_e1m2fn_x2", ASCQ_FLOAT4_E1M2},
+};
+
+enum {
+    TORCH_NPU_OFFSET = 256 /* torch_npu's own dtypes are CANN's integers plus this. */
+};
+
 static const struct dtype_row *row_of(ascq_dtype dtype)
 {
     static const struct dtype_row unknown = {"unknown", ASCQ_NO_DTYPE, 0};
@@ -47,18 +66,31 @@ int ascq_dtype_bits(ascq_dtype dtype)
     return row_of(dtype)->bits;
 }
 
+static ascq_dtype find_dtype(const char *name)
+{
+    int64_t code = 0;
+    if (parse_integer(name, &code)) {
+        code -= code >= TORCH_NPU_OFFSET ? TORCH_NPU_OFFSET : 0;
+        return code >= 0 && code < 64 ? row_of((ascq_dtype)code)->dtype : ASCQ_NO_DTYPE;
+    }
+    name = without_prefix(without_prefix(name, "torch."), "torch_npu.");
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+        if (strcmp(name, dtypes[i].name) == 0)
+            return dtypes[i].dtype;
+    for (size_t i = 0; i < COUNT_OF(other_names); i++)
+        if (strcmp(name, other_names[i].name) == 0)
+            return other_names[i].dtype;
+    return ASCQ_NO_DTYPE;
+}
+
 ascq_status ascq_dtype_parse(const char *name, ascq_dtype *dtype, ascq_error *error)
 {
     REQUIRE_POINTER(error, name);
     REQUIRE_POINTER(error, dtype);
-    int64_t code = 0;
-    if (parse_integer(name, &code) && code >= 0 && code < 64 && (ALL_DTYPES >> code & 1)) {
-        *dtype = (ascq_dtype)code;
-        return ASCQ_OK;
-    }
-    int index = 0;
-    TRY(find_name(NAMES_IN(dtypes, COUNT_OF(dtypes)), "dtype", name, &index, error));
-    *dtype = dtypes[index].dtype;
+    const ascq_dtype found = find_dtype(lower_case(name).chars);
+    if (found == ASCQ_NO_DTYPE)
+        return refuse_name(NAMES_IN(dtypes, COUNT_OF(dtypes)), "dtype", name, error);
+    *dtype = found;
     return ASCQ_OK;
 }
 

@@ -87,6 +87,20 @@ static int lower(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
+text lower_case(const char *string)
+{
+    text lowered = {""};
+    for (size_t i = 0; i + 1 < sizeof lowered.chars && string[i]; i++)
+        lowered.chars[i] = (char)lower(string[i]);
+    return lowered;
+}
+
+const char *without_prefix(const char *string, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(string, prefix, length) == 0 ? string + length : string;
+}
+
 /* Levenshtein's, without regard to letter case. */
 static size_t edit_distance(const char *typed, const char *known)
 {
@@ -119,8 +133,7 @@ static const char *name_at(name_list names, size_t index)
     return *(const char *const *)((const char *)names.first + index * names.stride);
 }
 
-static ascq_status refuse_name(name_list names, const char *what, const char *name,
-                               ascq_error *error)
+ascq_status refuse_name(name_list names, const char *what, const char *name, ascq_error *error)
 {
     text allowed = {""};
     text hint = {""};

@@ -23,6 +23,12 @@ text float_text(float value);
 bool parse_float(const char *string, float *value);
 bool parse_integer(const char *string, int64_t *value);
 
+/* Whatever the locale. Cuts what does not fit. */
+text lower_case(const char *string);
+
+/* What follows `prefix`, or all of `string` if it starts otherwise. */
+const char *without_prefix(const char *string, const char *prefix);
+
 /* The names in a table: `count` pointers to strings, `stride` bytes apart. */
 typedef struct {
     const char *const *first;
@@ -33,8 +39,10 @@ typedef struct {
 #define NAMES_IN(table, count) ((name_list){&(table)->name, (size_t)(count), sizeof *(table)})
 #define NAMES(array, count) ((name_list){array, (size_t)(count), sizeof(const char *)})
 
-/* Finds `name` in any letter case. Else refuses it as an unknown `what`, with the nearest name if
- * one is near, and the list. */
+/* Refuses `name` as an unknown `what`, with the nearest name if one is near, and the list. */
+ascq_status refuse_name(name_list names, const char *what, const char *name, ascq_error *error);
+
+/* Finds `name` in any letter case, or refuses it so. */
 ascq_status find_name(name_list names, const char *what, const char *name, int *index,
                       ascq_error *error);
 

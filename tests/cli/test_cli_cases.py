@@ -51,7 +51,7 @@ def test_another_spelling_of_a_case_gives_the_same_golden(ascq, tmp_path, respel
         ({"atrs": {}}, 'did you mean "attrs"'),
         ({"OP": "cast"}, "given twice"),
         ({"op": None}, "op is missing"),
-        ({"soc": "ascend910"}, 'did you mean "ascend910b"'),
+        ({"soc": "ascend910"}, 'no soc "ascend910" is modelled'),
         ({"ranks": 0}, "from 1 to 1024"),
         ({"attrs": []}, "must be an object"),
         ({"attrs": {"axis": 1.5}}, "axis is"),
