@@ -11,14 +11,9 @@ from . import _c
 from ._errors import InvalidError
 
 DType: TypeAlias = Any
-"""A name, CANN's integer, or a dtype of NumPy, ml_dtypes, en_dtypes or PyTorch."""
+"""A name, CANN's or torch_npu's integer, or a dtype of NumPy, its extensions or PyTorch."""
 
 _NUMPY_KINDS: tuple[Any, ...] = np.dtype, type
-_OTHER_NAMES = {
-    "float4_e2m1fn": "float4_e2m1",
-    "float4_e2m1fn_x2": "float4_e2m1",
-    "float8_e8m0fnu": "float8_e8m0",
-}
 
 
 @cache
@@ -28,11 +23,16 @@ def _numpy_name(dtype: DType) -> str:
 
 
 def dtype_text(dtype: DType) -> str:
-    """The text that the library reads as this dtype, if it has it."""
-    if isinstance(dtype, _NUMPY_KINDS):
-        dtype = _numpy_name(dtype)
-    text = str(dtype).removeprefix("torch.")
-    return _OTHER_NAMES.get(text, text)
+    """The library's name for this dtype if it has it, and else the dtype's own."""
+    return _library_name(_numpy_name(dtype) if isinstance(dtype, _NUMPY_KINDS) else str(dtype))
+
+
+@cache
+def _library_name(text: str) -> str:
+    try:
+        return name_of(_parse(text))
+    except InvalidError:
+        return text.removeprefix("torch.")
 
 
 @cache

@@ -23,6 +23,16 @@ _NZ_STRIP_BITS = 256
 _NZ_FLOAT32_STRIP = 16
 _NZ_ROW_MULTIPLE = 16
 
+_16_BIT_INTEGERS = ("int16", "uint16")
+_CARRIERS = {
+    **dict.fromkeys(("bfloat16", "float16"), _16_BIT_INTEGERS),
+    **dict.fromkeys(("float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8"), ("uint8",)),
+    **dict.fromkeys(("float4_e2m1", "float4_e1m2"), ("uint8",)),
+    "int4": ("uint8", "int8", "int32"),
+    "int32": ("int4", "uint8", "int8"),  # An operator's int32 output may be words of eight int4.
+}
+"""The integers whose bits may stand for an output's dtype, as in the command's files."""
+
 
 @dataclass(frozen=True, init=False)
 class Spec:
@@ -112,19 +122,34 @@ def _is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def _codes_of_quantized(tensor: Any) -> Any:
+    """Its integers, in place and without its scale. PyTorch has no view that gives them."""
+    torch = sys.modules["torch"]
+    codes = torch.empty(0, dtype=getattr(torch, f"int{8 * tensor.element_size()}"))
+    storage, offset = tensor.untyped_storage(), tensor.storage_offset()
+    if tensor.dtype != torch.quint4x2:
+        return codes.set_(storage, offset, tensor.shape, tensor.stride())
+    # Its shape counts elements, which lie two to a byte.
+    if offset or not tensor.is_contiguous() or not tensor.ndim or tensor.shape[-1] % 2:
+        raise InvalidError("a quint4x2 tensor must be whole and contiguous, with even rows")
+    return codes.set_(storage, 0, (*tensor.shape[:-1], tensor.shape[-1] // 2))
+
+
 def _view_of_torch(tensor: Any) -> Array:
     torch = sys.modules["torch"]
     if tensor.device.type != "cpu":
         raise InvalidError(f"the tensor is on {tensor.device}, but it must be on the CPU")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise InvalidError("the tensor is sparse or nested, but it must be dense")
-    # Pairs of float4 stay bytes, and so do the integer carriers that the library has no dtype for.
+    # 4-bit pairs stay bytes, and the integer carriers that the library has no dtype for stay too.
     text = str(tensor.dtype).removeprefix("torch.")
-    if text in ("int16", "uint16", "uint32"):
+    if text in (*_16_BIT_INTEGERS, "uint32"):
         dtype = np.dtype(text)
     else:
         code = code_of(tensor.dtype)
-        dtype = np.dtype(np.uint8) if text.endswith("_x2") else numpy_of(code)
+        dtype = np.dtype(np.uint8) if text.endswith("x2") else numpy_of(code)
+    if tensor.is_quantized:
+        tensor = _codes_of_quantized(tensor)
     integers = getattr(torch, f"int{8 * tensor.element_size()}")
     view: Array = tensor.detach().resolve_neg().view(integers).numpy().view(dtype)
     return view
@@ -142,6 +167,11 @@ def as_tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     array = as_array(value)
+    if dtype_text(array.dtype) in _16_BIT_INTEGERS:
+        raise InvalidError(
+            f"it is {array.dtype.name}; if those are the bits of bfloat16 or float16, give that "
+            'dtype, as in ascq.Tensor(bits, "bfloat16")'
+        )
     return Tensor(array, value.dtype if _is_torch(value) else array.dtype)
 
 
@@ -213,17 +243,17 @@ def spec_of(tensor: _c.Tensor) -> Spec:
 def _is_carrier(array: Array, spec: Spec) -> bool:
     """Whether `array` is one of the forms in which frameworks hold a tensor like `spec`."""
     given = dtype_text(array.dtype)
-    is_same = given == spec.dtype
-    is_integers = (given, spec.dtype) in (("int32", "int4"), ("int4", "int32")) or (
-        given == "uint8" and spec.dtype.startswith(("float4", "float8", "hifloat8", "int4"))
-    )
-    if not (is_same or is_integers):
+    if given != spec.dtype and given not in _CARRIERS.get(spec.dtype, ()):
         return False
     stored = stored_shape(spec)
     shapes = [stored]
     if spec.dtype == "float8_e8m0" and len(stored) > 1 and stored[-1] == 2:
         shapes.append((*stored[:-2], math.prod(stored[-2:])))
-    return _carried_shape(array, bits_of(code_of(spec.dtype))) in shapes
+    bits = bits_of(code_of(spec.dtype))
+    # Rows that end within a byte can only be packed as one run.
+    if bits == 4 and given in ("uint8", "int8") and (not stored or stored[-1] % 2):
+        return array.shape == (spec.nbytes,)
+    return _carried_shape(array, bits) in shapes
 
 
 def as_tensor_like(value: TensorLike, spec: Spec) -> Tensor:

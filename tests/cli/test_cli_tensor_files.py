@@ -128,7 +128,7 @@ def test_pytorchs_mx_dtypes_are_read_and_written(ascq, tmp_path):
         ((4, 6), "float8_e8m0:4x2x3", False),
         ((4, 6), "uint8:6x4", False),
         ((4, 6), "int8:4x6", False),
-        ((4, 6), "float8_e4m3fn:4x6", False),
+        ((4, 6), "float8_e4m3fn:4x6", True),
         ((4, 6), "float16:4x3", False),
     ],
 )

@@ -4,7 +4,7 @@
 #define ASCQ_TESTS_FUZZ_H
 
 #include "cli/case.h"
-#include "cli/files/header.h"
+#include "cli/files/reading.h"
 #include "support/sample.h"
 
 #include <stdlib.h>
@@ -27,6 +27,12 @@ static inline void require_data_inside(const tensor_header *header, size_t file_
     if (header->stored.dtype != ASCQ_NO_DTYPE)
         MUST(ascq_tensor_bytes(&header->stored, &needed, NULL) == ASCQ_OK);
     MUST(needed <= header->bytes);
+    for (int i = 0; ascq_dtype_at(i) != ASCQ_NO_DTYPE; i++) {
+        tensor_file file = {.tensor = unknown_tensor()};
+        file.tensor.dtype = ascq_dtype_at(i);
+        if (reconcile(header, AS_DUMPED, &file, NULL) == ASCQ_OK)
+            MUST(storage_bytes(&file.tensor) <= header->bytes);
+    }
 }
 
 /* Plans a case without opening a file. What is then written of it must read back to that plan. */

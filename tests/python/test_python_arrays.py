@@ -183,3 +183,59 @@ def test_a_torch_tensor_without_dense_cpu_data_is_refused(torch):
         ascq.cast(torch.ones(2).to_sparse(), "int8")
     with pytest.raises(ascq.InvalidError, match="float64"):
         ascq.cast(torch.ones(2, dtype=torch.float64), "int8")
+
+
+@pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
+@pytest.mark.parametrize("name", ["qint8", "quint8", "qint32", "quint4x2"])
+def test_a_quantized_torch_tensor_is_its_integers(torch, name):
+    x, dtype = np.float32([[0, 1, 2, 3], [7, 6, 5, 4]]), getattr(torch, name)
+    q = torch.quantize_per_tensor(torch.from_numpy(x / 2), 0.5, 0, dtype)
+    assert ascq.Tensor(q, dtype).numpy().tolist() == x.tolist()
+    assert ascq.check("cast", {"x": x}, q, {"dst_type": dtype})
+    ascq.run("cast", {"x": 7 - x}, {"dst_type": dtype}, out={"y": q})
+    assert same_bits(q.dequantize().numpy(), (7 - x) / 2)
+    if name == "quint4x2":
+        with pytest.raises(ascq.InvalidError, match="whole and contiguous"):
+            ascq.cast(q[1], "float32")
+    else:
+        assert ascq.Tensor(q.t()[1:], dtype).numpy().tolist() == (7 - x).T[1:].tolist()
+
+
+def test_bytes_viewed_as_quint4x2_are_pairs_of_signed_int4(torch):
+    pairs = torch.tensor([0x21, 0xF7], dtype=torch.uint8).view(torch.quint4x2)
+    assert ascq.cast(pairs, "float32").tolist() == [1, 2, 7, -1]
+
+
+@pytest.mark.parametrize(("number", "name"), [(285, "int4"), (290, "hifloat8"), (283, "bfloat16")])
+def test_a_dtype_may_be_torch_npus_integer(number, name):
+    assert ascq.cast(np.float32([1]), number).dtype.name == name
+
+
+@pytest.mark.parametrize(
+    ("dtype", "carrier"),
+    [
+        ("bfloat16", np.uint16([0x3F80, 0xC000] * 4)),
+        ("bfloat16", np.int16([0x3F80, -0x4000] * 4)),
+        ("float16", np.uint16([0x3C00, 0xC000] * 4)),
+        ("float8_e4m3fn", np.uint8([0x38, 0xC0] * 4)),
+        ("int4", np.uint8([0xE1] * 4)),
+        ("int4", np.int8([-0x1F] * 4)),
+        ("int4", np.int32([-0x1E1E1E1F])),
+    ],
+)
+def test_plain_integers_carry_an_output(dtype, carrier):
+    x = np.float32([1, -2] * 4)
+    assert ascq.check("cast", {"x": x}, carrier, {"dst_type": dtype})
+    assert not ascq.check("cast", {"x": -x}, carrier, {"dst_type": dtype})
+
+
+def test_odd_rows_of_int4_are_packed_as_one_run():
+    x = np.float32([[1, 2, 3], [4, 5, 6]])
+    assert ascq.check("cast", {"x": x}, np.uint8([0x21, 0x43, 0x65]), {"dst_type": "int4"})
+
+
+def test_integers_are_not_guessed_to_be_another_dtype():
+    with pytest.raises(ascq.InvalidError, match=r"ascq.Tensor\(bits"):
+        ascq.cast(np.uint16([0x3F80]), "float32")
+    with pytest.raises(ascq.InvalidError, match=r"int8 \[2\], but it must be int4 \[2\]"):
+        ascq.check("cast", {"x": np.float32([1, 2])}, np.int8([1, 2]), {"dst_type": "int4"})

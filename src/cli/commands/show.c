@@ -154,7 +154,7 @@ static json_t *report_json(const ascq_tensor *described, const ascq_tensor *tens
 
 static ascq_status show_source(const invocation *call, source *from)
 {
-    TRY(open_source(call, from));
+    TRY(open_dump(call, from));
     const ascq_tensor described = from->file.tensor;
     const size_t total = element_count(&described);
     int64_t first = 0;

@@ -21,7 +21,7 @@ ascq_status tensor_in_file(source *from, const ascq_tensor *tensor, ascq_tensor 
     return ASCQ_OK;
 }
 
-ascq_status open_source(const invocation *call, source *from)
+static ascq_status open_word(const invocation *call, leeway leeway, source *from)
 {
     ascq_error *error = call->error;
     *from = (source){0};
@@ -37,14 +37,25 @@ ascq_status open_source(const invocation *call, source *from)
         wanted = readings.has_literal ? readings.items[0] : wanted;
     }
     if (!is_described(&wanted))
-        return open_tensor_file(from->name, &wanted, &from->file, error);
+        return open_with_leeway(from->name, &wanted, leeway, &from->file, error);
     ascq_tensor in_file;
     TRY(tensor_in_file(from, &wanted, &in_file, error));
-    TRY(open_tensor_file(from->name, &in_file, &from->file, error));
+    TRY(open_with_leeway(from->name, &in_file, leeway, &from->file, error));
+    print_remark(from->name, &from->file);
     wanted.data = from->file.tensor.data;
     wanted.bytes = from->file.tensor.bytes;
     from->file.tensor = wanted;
     return ASCQ_OK;
+}
+
+ascq_status open_source(const invocation *call, source *from)
+{
+    return open_word(call, EXACTLY, from);
+}
+
+ascq_status open_dump(const invocation *call, source *from)
+{
+    return open_word(call, MAY_BE_PADDED, from);
 }
 
 ascq_status open_scratch_tensor(const ascq_tensor *model, ascq_dtype dtype, tensor_file *scratch,

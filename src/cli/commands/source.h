@@ -24,6 +24,9 @@ typedef struct {
 /* Opens the command's first word, [DTYPE:][SHAPE:][nz:]FILE. Close `file` whatever the status. */
 ascq_status open_source(const invocation *call, source *from);
 
+/* The same for looking at a device's dump, which may be padded. */
+ascq_status open_dump(const invocation *call, source *from);
+
 /* What a file of `tensor` holds: the tensor, or its storage shape if the strip changes its size. */
 ascq_status tensor_in_file(source *from, const ascq_tensor *tensor, ascq_tensor *in_file,
                            ascq_error *error);

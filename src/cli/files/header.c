@@ -7,11 +7,18 @@
 ascq_status parse_note(const char *note, tensor_header *header, ascq_error *error)
 {
     const char *rest = NULL;
-    if (parse_tensor_spec(note, &header->note, &rest, NULL) != ASCQ_OK || *rest ||
+    if (parse_tensor_fields(note, &header->note, &rest, NULL) != ASCQ_OK || *rest ||
         check_tensor("", &header->note, NULL) != ASCQ_OK)
         return refuse(error, "its ascq note is \"%.64s\", but it must be DTYPE:SHAPE", note);
     header->has_note = true;
     return ASCQ_OK;
+}
+
+size_t stored_bits(const tensor_header *header)
+{
+    if (header->stored.dtype != ASCQ_NO_DTYPE)
+        return (size_t)ascq_dtype_bits(header->stored.dtype);
+    return header->has_16_bit_integers ? 16 : 8;
 }
 
 ascq_tensor nz_storage_shape(const ascq_tensor *tensor, size_t strip)

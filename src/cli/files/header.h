@@ -14,8 +14,9 @@ enum {
 
 typedef struct {
     /* The header's dtype and shape. ASCQ_NO_DTYPE is NumPy's one-byte void, which is all that it
-     * records of most of ml_dtypes and en_dtypes. */
+     * records of most of ml_dtypes and en_dtypes; or else 16-bit integers. */
     ascq_tensor stored;
+    bool has_16_bit_integers;
     size_t offset;
     size_t bytes;
     bool big_endian;
@@ -24,6 +25,9 @@ typedef struct {
     ascq_tensor note;
     size_t tensor_count;
 } tensor_header;
+
+/* The width of one of the header's elements. */
+size_t stored_bits(const tensor_header *header);
 
 bool looks_like_npy(const uint8_t *file, size_t bytes);
 

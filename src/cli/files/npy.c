@@ -21,9 +21,9 @@ static const struct {
     const char *descr;
     ascq_dtype dtype;
 } descrs[] = {
-    {"f4", ASCQ_FLOAT32}, {"f2", ASCQ_FLOAT16},  {"V2", ASCQ_BFLOAT16},
-    {"i1", ASCQ_INT8},    {"u1", ASCQ_UINT8},    {"i4", ASCQ_INT32},
-    {"i8", ASCQ_INT64},   {"V1", ASCQ_NO_DTYPE}, {"f1", ASCQ_FLOAT8_E5M2},
+    {"f4", ASCQ_FLOAT32},     {"f2", ASCQ_FLOAT16},  {"V2", ASCQ_BFLOAT16}, {"i1", ASCQ_INT8},
+    {"u1", ASCQ_UINT8},       {"i4", ASCQ_INT32},    {"i8", ASCQ_INT64},    {"V1", ASCQ_NO_DTYPE},
+    {"f1", ASCQ_FLOAT8_E5M2}, {"i2", ASCQ_NO_DTYPE}, {"u2", ASCQ_NO_DTYPE},
 };
 
 typedef struct {
@@ -79,13 +79,17 @@ static ascq_status read_descr(scanner *scan, tensor_header *header, ascq_error *
     for (size_t i = 0; i < COUNT_OF(descrs); i++) {
         if (strcmp(type, descrs[i].descr) == 0) {
             header->stored.dtype = descrs[i].dtype;
+            header->has_16_bit_integers = descrs[i].dtype == ASCQ_NO_DTYPE && type[1] == '2';
             return ASCQ_OK;
         }
     }
+    const bool is_float64 = strcmp(type, "f8") == 0;
     return refuse(error,
                   "its NumPy dtype is \"%.32s\"%s, but it must be float32, float16, int8, uint8, "
-                  "int32, int64, or one of ml_dtypes or en_dtypes; convert it with astype",
-                  descr.chars, strcmp(type, "f8") == 0 ? " (float64)" : "");
+                  "int32, int64, or one of ml_dtypes or en_dtypes%s",
+                  descr.chars, is_float64 ? " (float64)" : "",
+                  is_float64 ? "; round it with astype"
+                             : "; if it holds the bits of one of those, save its view as that");
 }
 
 static ascq_status read_shape(scanner *scan, tensor_header *header, ascq_error *error)
@@ -159,8 +163,7 @@ ascq_status parse_npy_header(const uint8_t *file, size_t bytes, tensor_header *h
     scanner scan = {(const char *)file + start, (const char *)file + header->offset};
     TRY(read_dict(&scan, header, error));
 
-    const size_t width = max_size((size_t)ascq_dtype_bits(header->stored.dtype) / 8, 1);
-    header->bytes = element_count(&header->stored) * width;
+    header->bytes = element_count(&header->stored) * (stored_bits(header) / 8);
     if (bytes - header->offset != header->bytes)
         return refuse(error, "it has %zu bytes of data, but its header's shape %s needs %zu",
                       bytes - header->offset, shape_text(&header->stored).chars, header->bytes);

@@ -5,11 +5,13 @@
 #include "cli/files/header.h"
 #include "cli/files/tensor_file.h"
 
-/* Completes `tensor`, which is what is wanted, from the header; or refuses a conflict. */
-ascq_status reconcile(const tensor_header *header, ascq_tensor *tensor, ascq_error *error);
+/* Completes the tensor of `file`, which is what is wanted, from the header; or refuses a conflict.
+ * Sets its remark if that takes `leeway`. */
+ascq_status reconcile(const tensor_header *header, leeway leeway, tensor_file *file,
+                      ascq_error *error);
 
-/* The same for a raw file of `bytes` bytes. */
-ascq_status reconcile_raw(size_t bytes, ascq_tensor *tensor, ascq_error *error);
+/* The same for a raw file, which is mapped. */
+ascq_status reconcile_raw(leeway leeway, tensor_file *file, ascq_error *error);
 
 ascq_status header_readings(const tensor_header *header, const ascq_tensor *wanted,
                             reading_list *readings, ascq_error *error);

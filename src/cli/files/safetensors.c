@@ -30,6 +30,8 @@ static const struct {
     {"U8", ASCQ_UINT8},
     {"I32", ASCQ_INT32},
     {"I64", ASCQ_INT64},
+    {"I16", ASCQ_NO_DTYPE},
+    {"U16", ASCQ_NO_DTYPE},
 };
 
 static text note_key(const char *name)
@@ -76,13 +78,14 @@ static ascq_status read_entry(json_t *entry, size_t data_bytes, tensor_header *h
     int index = 0;
     TRY(find_name(NAMES_IN(types, COUNT_OF(types)), "supported dtype", type, &index, error));
     header->stored.dtype = types[index].dtype;
+    header->has_16_bit_integers = header->stored.dtype == ASCQ_NO_DTYPE;
     TRY(read_json_shape(shape, &header->stored, error));
-    header->bytes = storage_bytes(&header->stored);
+    header->bytes = ceil_div(element_count(&header->stored) * stored_bits(header), 8);
     if (begin < 0 || end < begin || (uint64_t)end > data_bytes ||
         (size_t)(end - begin) != header->bytes)
-        return refuse(error,
-                      "its tensor lies from byte %lld to %lld of %zu, but %s needs %zu bytes",
-                      begin, end, data_bytes, tensor_text(&header->stored).chars, header->bytes);
+        return refuse(
+            error, "its tensor lies from byte %lld to %lld of %zu, but %s %s needs %zu bytes",
+            begin, end, data_bytes, type, shape_text(&header->stored).chars, header->bytes);
     header->offset += (size_t)begin;
     return ASCQ_OK;
 }

@@ -1,10 +1,13 @@
 #include "cli/files/tensor_file.h"
 
 #include "cli/files/reading.h"
+#include "cli/files/signature.h"
+#include "cli/print.h"
 #include "formats/element.h"
 
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 const char *const file_format_names[FILE_FORMAT_COUNT] = {"bin", "npy", "safetensors"};
 
@@ -21,6 +24,11 @@ path file_part(const char *name, const char **tensor_name)
     return file;
 }
 
+bool tensor_file_exists(const char *name)
+{
+    return access(file_part(name, NULL).chars, F_OK) == 0;
+}
+
 file_format format_of_file(const char *name)
 {
     const path file = file_part(name, NULL);
@@ -31,8 +39,8 @@ file_format format_of_file(const char *name)
     return FILE_RAW;
 }
 
-static ascq_status read_header(const char *name, mapping map, tensor_header *header,
-                               ascq_error *error)
+static ascq_status parse_header(const char *name, mapping map, tensor_header *header,
+                                ascq_error *error)
 {
     if (format_of_file(name) == FILE_NPY)
         return parse_npy_header(map.data, map.bytes, header, error);
@@ -41,12 +49,48 @@ static ascq_status read_header(const char *name, mapping map, tensor_header *hea
     return parse_safetensors_header(map.data, map.bytes, tensor_name, header, error);
 }
 
-static ascq_status read_raw(mapping map, ascq_tensor *tensor, ascq_error *error)
+/* Whether signed integers could be one int4 each, as well as several packed. */
+static bool could_be_unpacked_int4(const tensor_header *header, const uint8_t *data)
 {
+    if (header->stored.dtype != ASCQ_INT8 && header->stored.dtype != ASCQ_INT32)
+        return false;
+    const size_t width = stored_bits(header) / 8;
+    for (size_t at = 0; at < header->bytes; at++) {
+        const size_t lowest = at - at % width + (header->big_endian ? width - 1 : 0);
+        const uint8_t sign = data[lowest] & 8 ? 0xFF : 0;
+        if ((data[at] ^ sign) & (at == lowest ? 0xF0 : 0xFF))
+            return false;
+    }
+    return header->bytes > 0;
+}
+
+static ascq_status read_header(const char *name, mapping map, const ascq_tensor *wanted,
+                               tensor_header *header, ascq_error *error)
+{
+    const ascq_status status = parse_header(name, map, header, error);
+    if (status != ASCQ_OK) {
+        TRY(require_format(map.data, map.bytes, format_of_file(name), error));
+        return status;
+    }
+    if (wanted->dtype == ASCQ_INT4 && wanted->ndim == UNKNOWN_NDIM &&
+        could_be_unpacked_int4(header, map.data + header->offset))
+        return refuse(error,
+                      "it holds %s, all from -8 to 7, so it may not be packed; if it is, give the "
+                      "int4 shape too, and else save it as ml_dtypes.int4",
+                      tensor_text(&header->stored).chars);
+    return ASCQ_OK;
+}
+
+/* Data may start with any bytes, so a file of just the wanted size is data, unless it is a .npy
+ * from end to end. */
+static ascq_status read_raw(leeway leeway, tensor_file *file, ascq_error *error)
+{
+    const mapping map = file->map;
     tensor_header header;
-    if (parse_npy_header(map.data, map.bytes, &header, NULL) == ASCQ_OK)
-        return refuse(error, "it is a NumPy file, so its name must end in .npy");
-    return reconcile_raw(map.bytes, tensor, error);
+    if (!is_described(&file->tensor) || reconcile_raw(EXACTLY, file, NULL) != ASCQ_OK ||
+        parse_npy_header(map.data, map.bytes, &header, NULL) == ASCQ_OK)
+        TRY(require_format(map.data, map.bytes, FILE_RAW, error));
+    return reconcile_raw(leeway, file, error);
 }
 
 /* Walks the file's elements in row-major order, whichever order they are stored in. */
@@ -108,15 +152,15 @@ static ascq_status convert(const tensor_header *header, const uint8_t *from, asc
     return ASCQ_OK;
 }
 
-static ascq_status read_data(const char *name, tensor_file *file, ascq_error *error)
+static ascq_status read_data(const char *name, leeway leeway, tensor_file *file, ascq_error *error)
 {
     ascq_tensor *tensor = &file->tensor;
     tensor_header header = {0};
     if (format_of_file(name) == FILE_RAW) {
-        TRY(read_raw(file->map, tensor, error));
+        TRY(read_raw(leeway, file, error));
     } else {
-        TRY(read_header(name, file->map, &header, error));
-        TRY(reconcile(&header, tensor, error));
+        TRY(read_header(name, file->map, tensor, &header, error));
+        TRY(reconcile(&header, leeway, file, error));
     }
     tensor->bytes = storage_bytes(tensor);
     tensor->data = tensor->bytes ? file->map.data + header.offset : NULL;
@@ -132,15 +176,27 @@ static ascq_status read_data(const char *name, tensor_file *file, ascq_error *er
     return status;
 }
 
-ascq_status open_tensor_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
-                             ascq_error *error)
+ascq_status open_with_leeway(const char *name, const ascq_tensor *wanted, leeway leeway,
+                             tensor_file *file, ascq_error *error)
 {
     *file = (tensor_file){.tensor = *wanted};
     TRY(map_file(file_part(name, NULL).chars, &file->map, error));
-    const ascq_status status = read_data(name, file, error);
+    const ascq_status status = read_data(name, leeway, file, error);
     if (status != ASCQ_OK)
         close_tensor_file(file);
     return in_context(error, name, status);
+}
+
+ascq_status open_tensor_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
+                             ascq_error *error)
+{
+    return open_with_leeway(name, wanted, EXACTLY, file, error);
+}
+
+void print_remark(const char *name, const tensor_file *file)
+{
+    if (*file->remark.chars)
+        print_notice("note: %s: %s", name, file->remark.chars);
 }
 
 void close_tensor_file(tensor_file *file)
@@ -153,11 +209,13 @@ static ascq_status mapped_readings(const char *name, mapping map, const ascq_ten
                                    reading_list *readings, ascq_error *error)
 {
     if (format_of_file(name) == FILE_RAW) {
-        *readings = (reading_list){1, true, {*wanted}};
-        return read_raw(map, &readings->items[0], error);
+        tensor_file file = {.tensor = *wanted, .map = map};
+        TRY(read_raw(EXACTLY, &file, error));
+        *readings = (reading_list){1, true, {file.tensor}};
+        return ASCQ_OK;
     }
     tensor_header header;
-    TRY(read_header(name, map, &header, error));
+    TRY(read_header(name, map, wanted, &header, error));
     return header_readings(&header, wanted, readings, error);
 }
 

@@ -21,6 +21,8 @@ file_format format_of_file(const char *name);
 /* The file's own path. `*tensor_name`, if asked for, is what follows the colon, or NULL. */
 path file_part(const char *name, const char **tensor_name);
 
+bool tensor_file_exists(const char *name);
+
 enum {
     UNKNOWN_NDIM = -1
 };
@@ -45,13 +47,30 @@ static inline void take_shape(ascq_tensor *tensor, const ascq_tensor *from)
 typedef struct {
     ascq_tensor tensor; /* Its data is read-only. */
     mapping map;
+    text remark; /* The leeway that reading it took, or "". */
 } tensor_file;
+
+/* How a device's output may differ from the tensor that is wanted. An input gets no leeway, since
+ * there a mistyped shape would give a wrong golden. */
+typedef enum {
+    EXACTLY = 0,
+    MAY_BE_PADDED = 1,   /* A raw file may be filled up to a multiple of 32 or 512 bytes. */
+    MAY_BE_RESHAPED = 2, /* A header may have any shape of as many elements but a transposed one. */
+    AS_DUMPED = MAY_BE_PADDED | MAY_BE_RESHAPED
+} leeway;
 
 /* Maps a file as the dtype, shape and layout of `wanted`. An unknown dtype or shape comes from the
  * header; a raw file without a shape is a vector. Refuses a conflict, but for the usual carriers.
  */
 ascq_status open_tensor_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
                              ascq_error *error);
+
+/* The same for a device's output. */
+ascq_status open_with_leeway(const char *name, const ascq_tensor *wanted, leeway leeway,
+                             tensor_file *file, ascq_error *error);
+
+/* To standard error, as a note, if the file has one. */
+void print_remark(const char *name, const tensor_file *file);
 
 /* Takes one that is zeroed, or that failed to open. */
 void close_tensor_file(tensor_file *file);

@@ -81,17 +81,26 @@ static bool is_dtype_or_shape(const char *field)
            parse_shape(field, &tensor, NULL) == ASCQ_OK;
 }
 
-ascq_status parse_tensor_spec(const char *spec, ascq_tensor *tensor, const char **file,
-                              ascq_error *error)
+/* A number is a shape, unless a shape follows it. */
+static bool starts_like_dtype(const char *spec)
+{
+    const text field = first_field(spec);
+    ascq_tensor tensor;
+    if (starts_like_shape(spec))
+        return starts_like_shape(after_field(spec));
+    if (is_plain_field(spec))
+        return parse_layout(field.chars, &tensor.layout, NULL) != ASCQ_OK;
+    return strchr(spec, ':') && ascq_dtype_parse(field.chars, &tensor.dtype, NULL) == ASCQ_OK;
+}
+
+ascq_status parse_tensor_fields(const char *spec, ascq_tensor *tensor, const char **file,
+                                ascq_error *error)
 {
     *tensor = unknown_tensor();
     *file = spec;
     if (!strchr(spec, ':') && !is_dtype_or_shape(spec))
         return ASCQ_OK;
-    const bool names_layout =
-        parse_layout(first_field(spec).chars, &tensor->layout, NULL) == ASCQ_OK;
-    if (is_plain_field(spec) && !names_layout &&
-        (!starts_like_shape(spec) || starts_like_shape(after_field(spec)))) {
+    if (starts_like_dtype(spec)) {
         TRY(ascq_dtype_parse(first_field(spec).chars, &tensor->dtype, error));
         spec = after_field(spec);
     }
@@ -103,6 +112,34 @@ ascq_status parse_tensor_spec(const char *spec, ascq_tensor *tensor, const char 
         spec = after_field(spec);
     *file = spec;
     return ASCQ_OK;
+}
+
+static bool names_a_file(const char *pattern)
+{
+    path name;
+    return expand_rank(pattern, 0, &name, NULL) == ASCQ_OK && tensor_file_exists(name.chars);
+}
+
+/* Whether the first `length` characters of `spec` are fields, and nothing else. */
+static bool parse_leading_fields(const char *spec, size_t length, ascq_tensor *tensor)
+{
+    text fields = {""};
+    text_append(&fields, "%.*s", (int)length, spec);
+    const char *rest = NULL;
+    return length < sizeof fields.chars &&
+           parse_tensor_fields(fields.chars, tensor, &rest, NULL) == ASCQ_OK && !*rest;
+}
+
+ascq_status parse_tensor_spec(const char *spec, ascq_tensor *tensor, const char **file,
+                              ascq_error *error)
+{
+    if (parse_tensor_fields(spec, tensor, file, NULL) == ASCQ_OK &&
+        (!**file || names_a_file(*file)))
+        return ASCQ_OK;
+    for (*file = spec; **file; *file = after_field(*file))
+        if (names_a_file(*file) && parse_leading_fields(spec, (size_t)(*file - spec), tensor))
+            return ASCQ_OK;
+    return parse_tensor_fields(spec, tensor, file, error);
 }
 
 text tensor_spec_text(const ascq_tensor *tensor)

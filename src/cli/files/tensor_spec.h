@@ -5,7 +5,11 @@
 #include "core/tensor.h"
 
 /* Sets `tensor` from unknown_tensor() on. `*file` points into `spec`, and is "" if there is none.
- */
+ * Goes by the text alone. */
+ascq_status parse_tensor_fields(const char *spec, ascq_tensor *tensor, const char **file,
+                                ascq_error *error);
+
+/* The same, but where that finds no file, a colon may belong to the path of one that exists. */
 ascq_status parse_tensor_spec(const char *spec, ascq_tensor *tensor, const char **file,
                               ascq_error *error);
 

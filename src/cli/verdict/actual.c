@@ -1,7 +1,6 @@
 #include "cli/verdict/actual.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     const test_case *test;
@@ -16,11 +15,6 @@ static bool wants(const search *search, int rank)
     return search->request->rank == ASCQ_ALL_RANKS || search->request->rank == rank;
 }
 
-static bool exists(const char *name)
-{
-    return access(file_part(name, NULL).chars, F_OK) == 0;
-}
-
 /* One rank's file is enough, so that another's is reported as missing under the same name. */
 static bool is_in_use(const search *search, const char *pattern)
 {
@@ -28,7 +22,7 @@ static bool is_in_use(const search *search, const char *pattern)
     path name;
     for (int rank = ranks.first; rank < ranks.first + ranks.count; rank++)
         if (wants(search, rank) && expand_rank(pattern, rank, &name, NULL) == ASCQ_OK &&
-            exists(name.chars))
+            tensor_file_exists(name.chars))
             return true;
     return false;
 }
@@ -66,19 +60,35 @@ static size_t slot_of(const search *search, int rank)
     return (size_t)(search->output * ranks.count + rank - ranks.first);
 }
 
+/* An operator's int32 output may be words of eight int4, and have been saved as those. */
+static ascq_status open_output_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
+                                    ascq_error *error)
+{
+    if (wanted->dtype == ASCQ_INT32 && wanted->ndim > 0 && format_of_file(name) != FILE_RAW) {
+        const ascq_tensor nibbles = with_last_dim(wanted, ASCQ_INT4, last_dim(wanted) * 8);
+        if (wanted->layout == ASCQ_ND && open_tensor_file(name, &nibbles, file, NULL) == ASCQ_OK) {
+            file->tensor = ascq_tensor_of(ASCQ_INT32, wanted->ndim, wanted->shape,
+                                          file->tensor.data, file->tensor.bytes);
+            return ASCQ_OK;
+        }
+    }
+    return open_with_leeway(name, wanted, AS_DUMPED, file, error);
+}
+
 static ascq_status open_rank(const search *search, const char *pattern, int rank)
 {
     tensor_file *file = &search->data->files[slot_of(search, rank)];
     path name;
     TRY(expand_rank(pattern, rank, &name, search->error));
-    TRY(open_tensor_file(name.chars, &search->test->plan.outputs[search->output], file,
+    TRY(open_output_file(name.chars, &search->test->plan.outputs[search->output], file,
                          search->error));
+    print_remark(name.chars, file);
     search->data->tensors[slot_of(search, rank)] = file->tensor;
     return ASCQ_OK;
 }
 
 /* The ranks' outputs one after another: as more rows, or along a first dimension of their own. */
-static bool open_bands(const search *search, const char *name)
+static bool open_bands(const search *search, const char *name, leeway leeway)
 {
     const rank_range ranks = search->data->ranks;
     const ascq_tensor *band = &search->test->plan.outputs[search->output];
@@ -89,13 +99,10 @@ static bool open_bands(const search *search, const char *name)
     memcpy(&stacked.shape[1], band->shape, (size_t)stacked.ndim++ * sizeof *band->shape);
 
     tensor_file *file = &search->data->files[slot_of(search, ranks.first)];
-    if (open_tensor_file(name, &joined, file, NULL) != ASCQ_OK) {
-        close_tensor_file(file);
-        if (open_tensor_file(name, &stacked, file, NULL) != ASCQ_OK) {
-            close_tensor_file(file);
-            return false;
-        }
-    }
+    if (open_tensor_file(name, &stacked, file, NULL) != ASCQ_OK &&
+        open_with_leeway(name, &joined, leeway, file, NULL) != ASCQ_OK)
+        return false;
+    print_remark(name, file);
     for (int rank = ranks.first; rank < ranks.first + ranks.count; rank++)
         if (wants(search, rank))
             search->data->tensors[slot_of(search, rank)].data =
@@ -103,16 +110,39 @@ static bool open_bands(const search *search, const char *name)
     return true;
 }
 
+static bool could_hold(const char *name, const ascq_tensor *wanted)
+{
+    tensor_file file;
+    const bool holds = open_with_leeway(name, wanted, AS_DUMPED, &file, NULL) == ASCQ_OK;
+    close_tensor_file(&file);
+    return holds;
+}
+
+/* Padding can give one rank's output the size of all. */
+static bool is_ambiguous(const search *search, const char *name)
+{
+    const ascq_tensor *band = &search->test->plan.outputs[search->output];
+    ascq_tensor joined = *band;
+    joined.shape[0] *= search->test->ranks;
+    return could_hold(name, band) && could_hold(name, &joined);
+}
+
 /* A file of a collective whose name has no "{rank}". */
 static ascq_status open_joint_file(const search *search, const char *name)
 {
     const test_case *test = search->test;
-    if (open_bands(search, name))
+    const bool is_either = is_ambiguous(search, name);
+    if (open_bands(search, name, is_either ? MAY_BE_RESHAPED : AS_DUMPED))
         return ASCQ_OK;
+    if (is_either)
+        return refuse(search->error,
+                      "%s is padded, so it may hold one rank's output or those of all %d: cut the "
+                      "padding off, or give each rank a file, with {rank} in the name",
+                      name, test->ranks);
     const bool names_rank = search->request->rank != ASCQ_ALL_RANKS;
     const ascq_status status =
         open_rank(search, name, names_rank ? search->request->rank : search->data->ranks.first);
-    if (status != ASCQ_OK && search->error && exists(name)) {
+    if (status != ASCQ_OK && search->error && tensor_file_exists(name)) {
         const ascq_error cause = *search->error;
         return refuse(search->error, "%s (or, for all %d ranks in one file, %zu bytes of data)",
                       cause.message, test->ranks,

@@ -28,12 +28,17 @@ static ascq_status open_files(const invocation *call, tensor_file files[SIDES])
     const char *names[SIDES];
     for (int side = 0; side < SIDES; side++)
         TRY(parse_file_argument(call, call->words[side], &wanted[side], &names[side]));
+    /* A golden that is longer than the output is not padded: the output is cut short. */
+    const leeway leeways[SIDES] = {[ACTUAL] = AS_DUMPED, [GOLDEN] = EXACTLY};
     const int first = format_of_file(names[GOLDEN]) == FILE_RAW ? ACTUAL : GOLDEN;
     const int second = 1 - first;
     complete(&wanted[first], &wanted[second]);
-    TRY(open_tensor_file(names[first], &wanted[first], &files[first], call->error));
+    TRY(open_with_leeway(names[first], &wanted[first], leeways[first], &files[first], call->error));
     complete(&wanted[second], &files[first].tensor);
-    return open_tensor_file(names[second], &wanted[second], &files[second], call->error);
+    TRY(open_with_leeway(names[second], &wanted[second], leeways[second], &files[second],
+                         call->error));
+    print_remark(names[ACTUAL], &files[ACTUAL]);
+    return ASCQ_OK;
 }
 
 /* In FRACTAL_NZ, the one place in storage. */
