@@ -1,7 +1,7 @@
 """Executors for ATK, under the `api_type` names of the vendor's case lists.
 
-An executor file needs only `import ascq.atk_executors`. ATK names no chip, so they model the
-910B, or the chip in the environment variable ASCQ_SOC.
+An executor file needs only `from ascq.atk_executors import *`. ATK names no chip, so they model
+the 910B, or the chip in the environment variable ASCQ_SOC.
 """
 
 import ctypes
@@ -15,6 +15,9 @@ from atk.tasks.api_execute.aclnn_base_api import AclnnBaseApi
 from atk.tasks.api_execute.base_api import BaseApi
 
 import ascq
+
+# ATK's loader seems to look for its base classes in the executor file's own namespace.
+__all__ = ["AclnnBaseApi", "AscendQuantV3", "BaseApi", "FlatQuant", "FlatQuantOnDevice"]
 
 _QUANTIZED_DTYPES = {"torch.quint8": "int8", "torch.qint8": "int8", "torch.quint4x2": "int4"}
 _INT4_IN_INT32 = 8

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import ascq  # TTK loads this file by its path, where a relative import would fail.
+from ascq._promotion import dtype_name, in_own_dtypes, promotion_refusal
 from ascq._tensors import as_array, storage_of
 
 __golden__ = {
@@ -29,24 +30,14 @@ __all__ = [
 
 Tensor = Any
 _FLOAT8_TARGETS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
-_SOC_ALIASES = {"ascend910_95": "ascend950"}
 
 
 def _soc(context: dict[str, Any]) -> str | None:
-    name = str(context.get("short_soc_version") or "").lower()
-    return _SOC_ALIASES.get(name, name) or None
+    return context.get("short_soc_version") or None
 
 
 def _first(context: dict[str, Any], field: str) -> Any:
     return (context.get(field) or [None])[0]
-
-
-def _refuse_promotion(context: dict[str, Any]) -> None:
-    if context.get("golden_mode") == "Promote":
-        raise ascq.InvalidError(
-            'golden_mode is "Promote", which hides the dtypes that the kernel rounds to; '
-            "run TTK without it"
-        )
 
 
 def ascend_quant_v2_golden(
@@ -61,11 +52,11 @@ def ascend_quant_v2_golden(
     **kwargs: Any,
 ) -> ascq.Array:
     """y. Without a chip in `kwargs`, it is the 910B's, or for an 8-bit float target the 950's."""
-    _refuse_promotion(kwargs)
+    x, scale, offset = in_own_dtypes((x, scale, offset), "input_dtypes", kwargs)
     soc = _soc(kwargs) or ("ascend950" if ascq.dtype(dst_type).name in _FLOAT8_TARGETS else None)
     is_nz = _first(kwargs, "input_formats") == "FRACTAL_NZ"
     if is_nz:
-        x = ascq.Tensor(x, x.dtype, _first(kwargs, "input_ori_shapes"), "FRACTAL_NZ")
+        x = ascq.Tensor(x, x.dtype, _first(kwargs, "input_ori_shapes") or x.shape, "FRACTAL_NZ")
     y = ascq.ascend_quant_v2(
         x,
         scale,
@@ -76,7 +67,9 @@ def ascend_quant_v2_golden(
         axis=axis,
         soc=soc,
     )
-    # FRACTAL_NZ as CANN shapes it: the rows of a strip in fractals of 16.
+    # y is shaped as x is: like the matrix, or with the rows of a strip in fractals of 16.
+    if is_nz and x.data.shape == x.spec.shape:
+        return y.reshape(*x.spec.shape[:-1], -1)
     return y.reshape(*y.shape[:-2], y.shape[-2] // 16, 16, y.shape[-1]) if is_nz else y
 
 
@@ -93,11 +86,11 @@ def flat_quant_golden(
     **kwargs: Any,
 ) -> tuple[ascq.Array, ascq.Array]:
     """out and quant_scale. Without a chip, they are the 950's, or with group_list the 910B's."""
-    _refuse_promotion(kwargs)
+    x, p1, p2 = in_own_dtypes((x, kronecker_p1, kronecker_p2), "input_dtypes", kwargs)
     return ascq.flat_quant(
         x,
-        kronecker_p1,
-        kronecker_p2,
+        p1,
+        p2,
         group_list,
         clip_ratio=clip_ratio,
         dst_dtype=dst_dtype,
@@ -122,7 +115,7 @@ def swiglu_group_quant_golden(
     **kwargs: Any,
 ) -> tuple[ascq.Array, ascq.Array, ascq.Array | None]:
     """y, y_scale, and y_origin or None."""
-    _refuse_promotion(kwargs)
+    x, weight, _, scale = in_own_dtypes((x, weight, group_index, scale), "input_dtypes", kwargs)
     return ascq.swiglu_group_quant(
         x,
         weight,
@@ -139,10 +132,13 @@ def swiglu_group_quant_golden(
     )
 
 
-def _keep_unwritten_rows(golden: ascq.Array, buffer: Tensor, rows: int, written: int) -> None:
-    """The kernel leaves the rows after the last group as they were in the output's buffer."""
-    before = np.ascontiguousarray(as_array(buffer)).view(np.uint8)
-    golden.view(np.uint8).reshape(rows, -1)[written:] = before.reshape(rows, -1)[written:]
+def _keep_unwritten(golden: ascq.Array | None, buffer: Tensor, is_unwritten: ascq.Array) -> None:
+    """The rows that the kernel does not write stay as they were in the output's buffer."""
+    if golden is None or buffer is None or not is_unwritten.any():
+        return
+    before = np.ascontiguousarray(as_array(buffer))
+    rows, kept = (each.view(np.uint8).reshape(is_unwritten.size, -1) for each in (golden, before))
+    rows[is_unwritten] = kept[is_unwritten]
 
 
 def _to_torch(array: ascq.Array | None) -> Any:
@@ -172,12 +168,24 @@ def aclnn_swiglu_group_quant_golden(
     yOriginOut: Tensor,
     **kwargs: Any,
 ) -> tuple[Any, ...]:
-    """yOut, yScaleOut, and yOriginOut or None. Float4 lies two to a byte, as aclnn holds it."""
+    """yOut, yScaleOut, and yOriginOut or None.
+
+    Float4 lies two to a byte, unless yOut has an element for each value.
+    """
+    given = x, weightOptional, groupIndexOptional, scaleOptional, yOut, yScaleOut, yOriginOut
+    x, weight, counts, scale, *buffers = in_own_dtypes(given, "tensor_dtypes", kwargs)
+    # This form never names its mode. But y_origin has x's dtype, and is not widened if compared.
+    if (
+        dtype_name(x) == "float32"
+        and dtype_name(yOriginOut) in ("float16", "bfloat16")
+        and outputOrigin
+    ):
+        raise promotion_refusal("tensor_dtypes")
     y, y_scale, y_origin = swiglu_group_quant_golden(
         x,
-        weightOptional,
-        groupIndexOptional,
-        scaleOptional,
+        weight,
+        counts,
+        scale,
         dst_type=dstType,
         quant_mode=quantMode,
         block_size=blockSize,
@@ -185,14 +193,17 @@ def aclnn_swiglu_group_quant_golden(
         clamp_limit=clampLimit,
         output_origin=outputOrigin,
         dst_type_max=dstTypeMax,
-        **kwargs,
+        short_soc_version=_soc(kwargs),
     )
-    if y.dtype.name.startswith("float4"):
+    if y.dtype.name.startswith("float4") and (yOut is None or yOut.shape[-1] != y.shape[-1]):
         y = storage_of(y).view(y.dtype).reshape(*y.shape[:-1], -1)
+    if not y_scale.size and yScaleOut is not None:
+        y_scale = as_array(buffers[1]).copy()  # The static mode writes no scale.
+    elif counts is not None and y.dtype.name == "hifloat8":
+        _keep_unwritten(y_scale, buffers[1], as_array(counts) == 0)
+    elif counts is not None:
+        past_the_groups = np.arange(y.size // y.shape[-1]) >= sum(as_array(counts).tolist())
+        for golden, buffer in zip((y, y_scale, y_origin), buffers, strict=True):
+            _keep_unwritten(golden, buffer, past_the_groups)
     goldens = y, y_scale, y_origin
-    if groupIndexOptional is not None and y.dtype.name != "hifloat8":
-        rows, written = y.size // y.shape[-1], sum(as_array(groupIndexOptional).tolist())
-        for golden, buffer in zip(goldens, (yOut, yScaleOut, yOriginOut), strict=True):
-            if golden is not None and buffer is not None and written < rows:
-                _keep_unwritten_rows(golden, buffer, rows, written)
     return tuple(map(_to_torch, goldens)) if kwargs.get("use_torch") else goldens

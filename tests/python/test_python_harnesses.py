@@ -2,7 +2,6 @@
 
 import ast
 import ctypes
-import importlib
 import runpy
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16, float8_e4m3fn
 from python_samples import normal, same_bits
 
 import ascq
@@ -55,9 +55,158 @@ def test_a_fractal_nz_input_gives_a_fractal_nz_golden():
     assert np.array_equal(y.astype(np.int8), np.rint(x).clip(-8, 7).reshape(1, 1, 2, 16, 64))
 
 
-def test_promoted_inputs_are_refused():
-    with pytest.raises(ascq.InvalidError, match="Promote"):
-        plugin("ascend_quant_v2")(np.float32([1]), np.float32([1]), golden_mode="Promote")
+def test_a_fractal_nz_input_in_the_shape_of_its_matrix_gives_a_golden_in_that_shape():
+    x = normal((1, 16, 128), np.float32) * 3
+    stored = x.reshape(16, 8, 16).transpose(1, 0, 2).reshape(x.shape)
+    formats = {"input_formats": ("FRACTAL_NZ", "ND"), "input_ori_shapes": (x.shape, (1,))}
+    y = plugin("ascend_quant_v2")(stored, np.float32([1]), None, dst_type=29, **formats)
+    strips = np.rint(x).clip(-8, 7).reshape(16, 2, 64).transpose(1, 0, 2)
+    assert np.array_equal(y.astype(np.int8), strips.reshape(x.shape))
+
+
+@pytest.mark.parametrize(
+    ("chip", "expected"), [("Ascend910_95", 0), ("Ascend950PR_9599", 0), ("Ascend910B4", 1)]
+)
+def test_a_chip_may_have_any_of_its_names(chip, expected):
+    attrs = {"sqrt_mode": True, "round_mode": "ceil", "short_soc_version": chip}
+    assert plugin("ascend_quant_v2")(np.float32([1e30]), np.float32([1e-23]), **attrs) == expected
+
+
+def widened(tensor):
+    """What TTK's Promote mode makes of a tensor."""
+    name = getattr(getattr(tensor, "dtype", None), "name", "")
+    if "float" not in name or name.startswith("float4"):
+        return tensor
+    return tensor.astype(np.float64 if name == "float32" else np.float32)
+
+
+def dtypes_of(tensors):
+    return tuple("float32" if each is None else each.dtype.name for each in tensors)
+
+
+def case_with(**row):
+    return SimpleNamespace(testcase_name=CONTEXT["testcase_name"], original_dict=row)
+
+
+def promoted(name, *inputs, context=None, **attrs):
+    """The kernel form names its mode and the widened dtypes. Its case is a local, `context`."""
+    context = context or case_with(input_dtypes=str(dtypes_of(inputs)))
+    wide = [widened(each) for each in inputs]
+    told = CONTEXT | {"golden_mode": "Promote", "input_dtypes": dtypes_of(wide), "device": "cpu"}
+    return plugin(name)(*wide, **attrs, **told)
+
+
+def all_same(goldens, expected):
+    pairs = zip(goldens, expected, strict=True)
+    return all(a is b is None or same_bits(a, b) for a, b in pairs)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float32])
+def test_promoted_inputs_give_the_goldens_of_their_own_dtypes(dtype):
+    x, scale, weight = normal((4, 256), dtype), np.ones(1, dtype), normal((4,), np.float32)
+    y = promoted("ascend_quant_v2", x, scale, None, dst_type=36)
+    assert same_bits(y, x.astype(np.float32).astype(float8_e4m3fn))
+
+    attrs = {"quant_mode": 3, "output_origin": True}
+    goldens = promoted("swiglu_group_quant", x, weight, np.int64([1, 3]), None, **attrs)
+    assert goldens[2].dtype == dtype
+    assert all_same(goldens, ascq.swiglu_group_quant(x, weight, np.int64([1, 3]), **attrs))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "cell", "peak"), [(np.float16, "fp16", 257), (bfloat16, "('bf16',)", 256)]
+)
+def test_promoted_values_that_fit_both_dtypes_are_rounded_to_the_cases_own(dtype, cell, peak):
+    x, p1, p2 = [[[256, 1], [0, 0]]], [[7, 0], [0, 0]], [[1, 0], [1, 0]]
+    inputs = [np.array(each, dtype) for each in (x, p1, p2)]
+    _, scale = promoted("flat_quant", *inputs, None, context=case_with(input_dtypes=cell))
+    assert scale.tolist() == pytest.approx([peak], rel=1e-6)
+
+
+def test_promoted_inputs_whose_dtypes_are_unknown_get_the_flag_that_works():
+    x, one = np.float16([1.001]), np.float16([1])
+    another_case = SimpleNamespace(testcase_name="u", original_dict={"input_dtypes": "float16"})
+    for context in (case_with(), another_case):
+        with pytest.raises(ascq.InvalidError, match=r"Promote.*--compare close"):
+            promoted("ascend_quant_v2", x, one, None, context=context)
+    with pytest.raises(ascq.InvalidError, match="--compare close"):
+        plugin("ascend_quant_v2")(np.float64([1]), np.float64([1]))
+    with pytest.raises(ascq.InvalidError, match="bfloat16, which cannot hold"):
+        promoted("ascend_quant_v2", x, one, None, context=case_with(input_dtypes="bfloat16"))
+
+
+def test_a_promoted_aclnn_call_whose_dtypes_are_unknown_gives_no_float32_y_origin():
+    x, attrs = np.ones((1, 32), np.float32), (34, 3, 0, False, -1.0, 15.0, True)
+    with pytest.raises(ascq.InvalidError, match="--compare close"):
+        plugin("aclnnSwigluGroupQuant")(x, None, None, None, *attrs, None, None, np.float16(x))
+
+
+def call_aclnn(inputs, attrs, outputs, era, dtypes=None):
+    """The aclnn form names no mode, and its caller has the case as `self._ctx`.
+
+    Today it widens all but the outputs that it compares.
+    """
+    self = SimpleNamespace()
+    self._ctx = case_with(tensor_dtypes=dtypes or str(dtypes_of([*inputs, *outputs])))
+    compared = 3 if attrs[-1] else 2
+    if era != "not promoted":
+        inputs = map(widened, inputs)
+        kept = compared if era == "promoted" else 0
+        outputs = [*outputs[:kept], *map(widened, outputs[kept:])]
+    told = {"short_soc_version": "Ascend950", "testcase_name": "t", "use_numpy": dtypes is None}
+    return plugin("aclnnSwigluGroupQuant")(*inputs, *attrs, *outputs, **told, device="cpu")
+
+
+ERAS = pytest.mark.parametrize("era", ["not promoted", "promoted", "promoted with its outputs"])
+
+
+@ERAS
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float32])
+def test_the_aclnn_y_origin_has_the_cases_own_dtype(era, dtype):
+    x = normal((2, 256), np.float16 if dtype is np.float32 else dtype).astype(dtype)
+    outputs = np.zeros((2, 128), ascq.dtype(34)), np.float32([0]), np.zeros((2, 128), dtype)
+    attrs = 34, 3, 0, False, -1.0, 15.0, True
+    goldens = call_aclnn((x, None, None, None), attrs, outputs, era)
+    assert goldens[2].dtype == dtype
+    assert all_same(goldens, ascq.swiglu_group_quant(x, quant_mode=3, output_origin=True))
+
+
+@ERAS
+def test_the_aclnn_golden_keeps_the_rows_after_the_last_group(era):
+    x = np.float16([[32] * 128 + [14] * 128] * 2)
+    outputs = np.full((2, 128), 3, float8_e4m3fn), np.float32([[5], [5]]), x[:, :128]
+    attrs = 36, 0, 0, True, -1.0, 448.0, False
+    y, scale, origin = call_aclnn((x, None, np.int64([1]), None), attrs, outputs, era)
+    assert (y.tolist(), scale.tolist(), origin) == ([[448] * 128, [3] * 128], [[1], [5]], None)
+
+
+@ERAS
+def test_the_aclnn_golden_keeps_the_hifloat8_scales_that_are_not_written(era):
+    x, counts = np.float16([[32] * 16 + [1] * 16]), np.int64([0, 1])
+    outputs = np.zeros((1, 16), ascq.dtype(34)), np.float32([5, 5]), x[:, :16]
+    for mode, scale, expected in [(3, None, [5, 4]), (2, np.float32([1, 1]), [5, 5])]:
+        attrs = 34, mode, 0, False, -1.0, 8.0, False
+        assert call_aclnn((x, None, counts, scale), attrs, outputs, era)[1].tolist() == expected
+
+
+@ERAS
+def test_the_aclnn_float4_golden_has_an_element_for_each_value_if_y_out_has(era):
+    x = np.float16([[32] * 128 + [1, -1] * 64] * 2)
+    e2m1, e8m0 = ascq.dtype("float4_e2m1"), ascq.dtype("float8_e8m0")
+    outputs = np.ones((2, 128), e2m1), np.ones((2, 2, 2), e8m0), x[:, :128]
+    attrs = 40, 1, 32, True, -1.0, 448.0, False
+    y, _, _ = call_aclnn((x, None, np.int64([1]), None), attrs, outputs, era)
+    assert (y.dtype, y.astype(np.float32).tolist()) == (e2m1, [[4, -4] * 64, [1] * 128])
+
+
+def test_the_aclnn_golden_takes_promoted_torch_tensors():
+    torch = pytest.importorskip("torch")
+    x, weight = torch.tensor([[32.0] * 128 + [7.0] * 128]), torch.tensor([2.0], dtype=torch.float64)
+    attrs, origin_out = (36, 0, 0, True, -1.0, 448.0, True), torch.zeros(1, 128).bfloat16()
+    dtypes = "bfloat16, float32, int64, float32, float8_e4m3fn, float32, bfloat16"
+    inputs, outputs = (x, weight, None, None), (None, None, origin_out)
+    y, scale, origin = call_aclnn(inputs, attrs, outputs, "promoted", dtypes)
+    assert (y.tolist(), scale.tolist(), origin.dtype) == ([[448] * 128], [[1]], bfloat16)
 
 
 def test_flat_quant_with_a_group_list_takes_the_910b():
@@ -94,8 +243,8 @@ def test_the_aclnn_golden_takes_and_gives_torch_tensors():
 
 
 @pytest.fixture
-def executors(monkeypatch):
-    """What the module registers with a mock of ATK."""
+def executors(monkeypatch, tmp_path):
+    """What the documented executor file registers with a mock of ATK, which wants its BaseApi."""
     pytest.importorskip("torch")
     registered = {}
 
@@ -116,7 +265,9 @@ def executors(monkeypatch):
     for module in ("", ".base_api", ".aclnn_base_api"):
         monkeypatch.setitem(sys.modules, f"atk.tasks.api_execute{module}", mock)
     monkeypatch.delenv("ASCQ_SOC", raising=False)
-    importlib.import_module("ascq.atk_executors")
+    file = tmp_path / "executor_op.py"
+    file.write_text("from ascq.atk_executors import *")
+    assert runpy.run_path(file)["BaseApi"] is BaseApi
     yield registered
     del sys.modules["ascq.atk_executors"]
 

@@ -6,8 +6,6 @@
 #include "core/options.h"
 #include "core/tensor.h"
 
-#include <strings.h>
-
 /* Each has one entry a tensor, or one for all. */
 enum {
     SHAPES,
@@ -204,11 +202,8 @@ static ascq_status read_attributes(const ttk_row *in)
 /* A series or one of its models, such as Ascend910B3; 0 for a chip that has no model here. */
 static uint32_t soc_bit(const char *name)
 {
-    for (ascq_soc soc = ASCQ_ASCEND310P; ascq_soc_name(soc); soc++)
-        if (strncasecmp(name, ascq_soc_name(soc), strlen(ascq_soc_name(soc))) == 0)
-            return BIT(soc);
-    /* The 950's earlier name. */
-    return strncasecmp(name, "ascend910_95", strlen("ascend910_95")) == 0 ? SOC_950 : 0;
+    ascq_soc soc = ASCQ_DEFAULT_SOC;
+    return ascq_soc_parse(name, &soc, NULL) == ASCQ_OK ? BIT(soc) : 0;
 }
 
 static ascq_status read_chips(const ttk_row *in)
