@@ -47,6 +47,8 @@ SEEDS = {
         npy(">f4", (2, 2), 16, version=2, order="True"),
         npy("|V1", (5,), 5, version=3),
         npy("<i8", (), 8),
+        npy("<u2", (2, 3), 12),
+        npy("<i4", (), 4),
     ],
     "safetensors": [
         safetensors({"x": entry("BF16", [2, 2], 0, 8)}, 8),
