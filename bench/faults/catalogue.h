@@ -47,6 +47,16 @@ outcome *golden_of(const sample *call);
 /* Valid until the next call. */
 const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool diagnoses);
 
+/* What must not move on one call with one kind of data, from the seed 0. */
+typedef struct {
+    uint64_t digest; /* Of the golden. */
+    int64_t caught;  /* Bugs, and their wrong elements together: these may only grow. */
+    int64_t wrong;
+} pin;
+
+/* Holds `found` against its line in a file, and says how it differs. For "-" it prints the line. */
+bool keeps_pin(const char *file, const char *words, ascq_data_kind kind, pin found);
+
 /* Prints the time of a passing check over that of a run. False if one did not pass. */
 bool print_timings(void);
 

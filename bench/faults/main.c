@@ -15,6 +15,7 @@ typedef struct {
     int only_timing;
     int no_timing;
     const char *family;
+    const char *pins; /* A file that they are held against, or "-" to print them. */
     uint64_t seed;
 } settings;
 
@@ -34,6 +35,7 @@ typedef struct {
     bug_tally by_bug[BUG_COUNT][FAMILY_COUNT];
     tally legal;
     int legal_differing;
+    int moved_pins;
 } scores;
 
 /* One call with one kind of data. */
@@ -44,6 +46,7 @@ typedef struct {
     ascq_data_kind kind;
     sample *call;
     outcome *golden;
+    pin *found;
 } trial;
 
 static bool differ(const outcome *a, const outcome *b)
@@ -103,6 +106,9 @@ static void judge_faulty(const trial *trial, const injected_bug *bug, const outc
 {
     const ascq_verdict *verdict = verdict_on(trial->call, actual, !trial->settings->quick);
     const char *named = verdict->hypothesis_count ? verdict->hypotheses[0].id : "nothing";
+    trial->found->caught += !verdict->passed;
+    for (int i = 0; i < verdict->output_count; i++)
+        trial->found->wrong += verdict->outputs[i].wrong;
     tally->outputs++;
     tally->flagged += !verdict->passed;
     tally->flagged_by_ttk += fails_ttk(trial, actual);
@@ -138,12 +144,20 @@ static void run_trial(trial trial, size_t number, scores *scores)
     const device *devices = families[trial.family].devices;
     trial.call = generated_call(trial.words, trial.kind, trial.settings->seed + number);
     trial.golden = golden_of(trial.call);
+    pin found = {0};
+    trial.found = &found;
+    for (int i = 0; i < trial.golden->plan.output_count; i++)
+        found.digest = digest_of(found.digest, trial.golden->tensors[i], trial.golden->ranks);
     for (const device *device = devices; device->name; device++)
         try_legal_device(&trial, *device, scores);
     /* In every other call, the bugs go into a device that also takes liberties. */
     const bool is_targeted = trial.kind == ASCQ_DATA_EDGES || trial.kind == ASCQ_DATA_EXACT;
-    if (is_targeted || (trial.kind == ASCQ_DATA_DEFAULT && !trial.settings->quick))
+    const bool has_bugs =
+        is_targeted || (trial.kind == ASCQ_DATA_DEFAULT && !trial.settings->quick);
+    if (has_bugs)
         try_bugs(&trial, devices[number % 2 && devices[1].name], scores);
+    if (has_bugs && trial.settings->pins)
+        scores->moved_pins += !keeps_pin(trial.settings->pins, trial.words, trial.kind, found);
     outcome_free(trial.golden);
     sample_free(trial.call);
 }
@@ -155,7 +169,7 @@ static void run_family(const settings *settings, int family, scores *scores)
     const size_t quick_calls = family == MC2 || family == FLAT || family == REDUCE ? 3 : SIZE_MAX;
     for (size_t i = 0; calls[i] && (!settings->quick || i < quick_calls); i++)
         for (ascq_data_kind kind = ASCQ_DATA_DEFAULT; kind <= last; kind++)
-            run_trial((trial){settings, family, calls[i], kind, NULL, NULL}, i, scores);
+            run_trial((trial){settings, family, calls[i], kind, NULL, NULL, NULL}, i, scores);
 }
 
 static void add_tally(tally *sum, tally part)
@@ -221,7 +235,7 @@ static bool print_table(const scores *scores, bool quick)
     if (!quick)
         printf("%-44s %s\n", "the right bug named first, of all caught",
                share(named, caught).chars);
-    return scores->legal.flagged == 0 && all.targeted.outputs > 0 &&
+    return scores->legal.flagged == 0 && scores->moved_pins == 0 && all.targeted.outputs > 0 &&
            all.targeted.flagged >= CAUGHT_TARGET * all.targeted.outputs;
 }
 
@@ -233,11 +247,14 @@ static bool read_settings(int count, char *arguments[], settings *settings)
                                      {"only-timing", no_argument, &settings->only_timing, 1},
                                      {"no-timing", no_argument, &settings->no_timing, 1},
                                      {"family", required_argument, NULL, 'f'},
+                                     {"pins", required_argument, NULL, 'p'},
                                      {"seed", required_argument, NULL, 's'},
                                      {0}};
     for (int found; (found = getopt_long(count, arguments, "", options, NULL)) != -1;) {
         if (found == 'f')
             settings->family = optarg;
+        else if (found == 'p')
+            settings->pins = optarg;
         else if (found == 's')
             settings->seed = strtoull(optarg, NULL, 10);
         else if (found)
@@ -251,10 +268,11 @@ int main(int count, char *arguments[])
     static scores scores;
     settings settings = {.family = ""};
     if (!read_settings(count, arguments, &settings)) {
-        fputs("usage: bench_faults [--quick] [--by-bug] [--misses] [--no-timing | --only-timing]\n"
-              "                    [--family PART_OF_NAME] [--seed N]\n"
-              "Exits with 1 if a legal output is flagged, or too few bugs are caught.\n",
-              stderr);
+        fputs(
+            "usage: bench_faults [--quick] [--by-bug] [--misses] [--no-timing | --only-timing]\n"
+            "                    [--family PART_OF_NAME] [--seed N] [--pins FILE | --pins -]\n"
+            "Exits with 1 if a legal output is flagged, too few bugs are caught, or a pin moves.\n",
+            stderr);
         return 2;
     }
     if (settings.only_timing)

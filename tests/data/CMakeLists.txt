@@ -5,4 +5,5 @@ target_compile_definitions(test_data PRIVATE DIGESTS="${CMAKE_CURRENT_SOURCE_DIR
 if(NOT TARGET bench_faults)
   add_subdirectory(${PROJECT_SOURCE_DIR}/bench/faults faults)
 endif()
-add_test(NAME injected_bugs_are_caught_and_legal_devices_pass COMMAND bench_faults --quick)
+add_test(NAME injected_bugs_are_caught_and_legal_devices_pass
+         COMMAND bench_faults --quick --pins ${PROJECT_SOURCE_DIR}/bench/faults/pins.txt)
