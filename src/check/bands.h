@@ -50,11 +50,4 @@ ascq_status judge_run(const checker *checker, golden_run run, range_at *allowed,
 void judge_piece(const checker *checker, int worker, golden_run run, range_at *allowed,
                  const void *context);
 
-/* Asks the cache for some elements of a 16-bit tensor. */
-static inline void fetch_early(const void *codes, size_t first, size_t count)
-{
-    for (size_t i = first; i < first + count; i += CACHE_LINE / sizeof(uint16_t))
-        __builtin_prefetch((const char *)codes + i * sizeof(uint16_t));
-}
-
 #endif

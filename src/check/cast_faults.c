@@ -1,5 +1,5 @@
 /* The bugs of a last cast, which every operator can have. */
-#include "ops/faults.h"
+#include "check/faults.h"
 
 void consider_cast_faults(diagnosis *diagnosis, encoding to)
 {

@@ -1,24 +1,13 @@
 /* ascq_check: takes the device's outputs, has the operator's family judge them, and reports. */
+#include "call/agree.h"
+#include "check/bounds.h"
 #include "check/diagnosis.h"
 #include "check/evidence.h"
 #include "comm/comm.h"
 #include "core/float_env.h"
-#include "ops/agree.h"
-#include "ops/bounds.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-/* Only a cast makes true int32. Elsewhere it is eight int4. */
-static ascq_tensor judged_shape(const job *job, const ascq_tensor *output)
-{
-    ascq_tensor shape = *output;
-    if (shape.dtype == ASCQ_INT32 && job->plan.key != ASCQ_ANY_KEY) {
-        shape.dtype = ASCQ_INT4;
-        shape.shape[shape.ndim - 1] *= 8;
-    }
-    return shape;
-}
 
 static ascq_status take_output(checker *checker, int index, const ascq_tensor *tensors)
 {
@@ -27,7 +16,7 @@ static ascq_status take_output(checker *checker, int index, const ascq_tensor *t
     const ascq_tensor *planned = &job->plan.outputs[index];
     ascq_output_verdict *output = &checker->verdict->outputs[index];
     output->name = job->op->outputs[index].name;
-    output->shape = judged_shape(job, planned);
+    output->shape = unpacked_output(job->op, index, planned);
     checker->actual[index] = tensors;
     for (int local = 0; tensors && local < local_ranks(job); local++) {
         const int rank = transport ? transport->rank : local;

@@ -3,10 +3,10 @@
 #define ASCQ_CHECK_CHECKER_H
 
 #include "ascq/check.h"
+#include "call/job.h"
 #include "check/golden_sample.h"
-#include "check/range.h"
 #include "check/where.h"
-#include "ops/op.h"
+#include "range/range.h"
 
 enum {
     KEPT_ERRORS = 256 /* Of each output, for the diagnosis. */

@@ -1,5 +1,5 @@
+#include "check/faults.h"
 #include "comm/comm.h"
-#include "ops/faults.h"
 
 size_t contributions_bytes(const job *job, size_t count)
 {

@@ -2,9 +2,9 @@
  * sample of all elements, where it must not predict errors that the device does not have. */
 #include "check/diagnosis.h"
 
+#include "check/faults.h"
 #include "comm/comm.h"
 #include "core/memory.h"
-#include "ops/faults.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "check/dot_faults.h"
 
-#include "check/sums.h"
+#include "range/sums.h"
 
 enum {
     EVERY_TAIL_UP_TO = 16,

@@ -2,8 +2,8 @@
 #ifndef ASCQ_CHECK_DOT_FAULTS_H
 #define ASCQ_CHECK_DOT_FAULTS_H
 
+#include "check/faults.h"
 #include "gemm/exact_dot.h"
-#include "ops/faults.h"
 
 /* Calls `consider` for each way of losing the end of a sum of `depth` terms. The fault's amount is
  * the number that is lost, and its variant is the caller's. */

@@ -2,8 +2,8 @@
 #ifndef ASCQ_CHECK_SCALE_FAULTS_H
 #define ASCQ_CHECK_SCALE_FAULTS_H
 
+#include "check/faults.h"
 #include "formats/mx.h"
-#include "ops/faults.h"
 
 typedef struct {
     float scale; /* As stored. A stored e8m0 code of 0 is any value up to 2^-127. */

@@ -2,14 +2,15 @@
  */
 #include "cli/golden.h"
 
+#include "call/signature.h"
 #include "check/golden_sample.h"
 #include "formats/element.h"
 
 void warn_if_degenerate(test_case *test, int output, const ascq_tensor *ranks, int rank_count)
 {
-    const bool is_packed_int4 = ranks->dtype == ASCQ_INT32 && test->plan.key != ASCQ_ANY_KEY;
-    const format *format = format_of(is_packed_int4 ? ASCQ_INT4 : ranks->dtype);
-    const size_t count = element_count(ranks) * (is_packed_int4 ? 8 : 1);
+    const ascq_tensor shape = unpacked_output(test->op, output, ranks);
+    const format *format = format_of(shape.dtype);
+    const size_t count = element_count(&shape);
     const size_t total = count * (size_t)rank_count;
     golden_sample sample;
     start_sample(&sample, total);

@@ -175,3 +175,13 @@ runner runner_serial(const runner *whole)
 {
     return (runner){.isa = whole->isa, .threads = 1};
 }
+
+runner runner_within_budget(runner whole, size_t scratch_bytes)
+{
+    const size_t own = (size_t)15 << 20;
+    const size_t shared = (size_t)128 << 20;
+    if (scratch_bytes > own)
+        whole.threads =
+            (int)min_size((size_t)whole.threads, max_size(shared / (scratch_bytes - own), 1));
+    return whole;
+}

@@ -43,6 +43,9 @@ runner runner_part(const runner *whole, double start, double end);
 /* The runner for work inside a task: one thread, no progress, no message. */
 runner runner_serial(const runner *whole);
 
+/* The runner, with no more threads than can each have this much scratch. */
+runner runner_within_budget(runner whole, size_t scratch_bytes);
+
 /* `requested`, or OpenMP's count for 0; but 1 where threads cannot be started. */
 int usable_threads(int requested);
 

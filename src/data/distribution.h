@@ -2,7 +2,7 @@
 #ifndef ASCQ_DATA_DISTRIBUTION_H
 #define ASCQ_DATA_DISTRIBUTION_H
 
-#include "ops/data.h"
+#include "data/batch.h"
 
 ascq_status check_distribution(ascq_distribution distribution, ascq_error *error);
 

@@ -3,8 +3,8 @@
 #ifndef ASCQ_DATA_DRAW_LOOPS_H
 #define ASCQ_DATA_DRAW_LOOPS_H
 
+#include "data/batch.h"
 #include "formats/format.h"
-#include "ops/data.h"
 
 /* Each makes BATCH_SIZE values: centre + spread * a standard variate. */
 typedef struct {

@@ -33,14 +33,14 @@ typedef struct {
 typedef struct {
     int input;
     int slot;
-} place;
+} input_slot;
 
-static const ascq_tensor *tensor_at(const order *order, place at)
+static const ascq_tensor *tensor_at(const order *order, input_slot at)
 {
     return &order->job.in[at.input][at.slot];
 }
 
-static bool is_asked_for(const order *order, place at)
+static bool is_asked_for(const order *order, input_slot at)
 {
     const job *job = &order->job;
     return job->in[at.input] && order->recipe.inputs[at.input].law != ASCQ_LAW_KEEP &&
@@ -48,9 +48,9 @@ static bool is_asked_for(const order *order, place at)
 }
 
 /* A buffer that ranks share is filled once, for the lowest of them. */
-static bool is_filled(const order *order, place at)
+static bool is_filled(const order *order, input_slot at)
 {
-    for (place lower = {at.input, 0}; lower.slot < at.slot; lower.slot++)
+    for (input_slot lower = {at.input, 0}; lower.slot < at.slot; lower.slot++)
         if (is_asked_for(order, lower) &&
             tensor_at(order, lower)->data == tensor_at(order, at)->data)
             return false;
@@ -76,7 +76,7 @@ static ascq_status check_recipe(const order *order)
         if (!job->in[i])
             return refuse(job->error, "%s has a distribution, but the call has no such input",
                           name);
-        if (job->in[i]->dtype == ASCQ_INT64)
+        if (lists_groups(signature_of(job->op)->inputs[i]))
             return refuse(job->error,
                           "%s has a distribution, but group counts are always made valid, so it "
                           "must be the default",
@@ -86,7 +86,7 @@ static ascq_status check_recipe(const order *order)
 }
 
 /* Filling must spoil neither another input nor one that is kept. */
-static ascq_status check_apart(const order *order, place at)
+static ascq_status check_apart(const order *order, input_slot at)
 {
     const job *job = &order->job;
     const void *data = tensor_at(order, at)->data;
@@ -111,7 +111,7 @@ static ascq_status check_apart(const order *order, place at)
 static ascq_status check_buffers(const order *order, double *elements)
 {
     const job *job = &order->job;
-    for (place at = {0, 0}; at.input < job->op->input_count; at.input++) {
+    for (input_slot at = {0, 0}; at.input < job->op->input_count; at.input++) {
         for (at.slot = 0; at.slot < local_ranks(job); at.slot++) {
             if (!is_asked_for(order, at))
                 continue;
@@ -138,7 +138,8 @@ static void store_group_entries(const batch *batch, void *data)
 {
     for (size_t i = batch->first; i < batch->first + batch->count; i++) {
         const size_t entry = batch->job->op->internals->data->group_entry(batch, i);
-        memcpy((char *)data + i * sizeof entry, &entry, sizeof entry);
+        const size_t bytes = (size_t)ascq_dtype_bits(batch->dtype) / 8;
+        memcpy((char *)data + i * bytes, &entry, bytes);
     }
 }
 
@@ -175,7 +176,7 @@ static ascq_status fill_span(void *context, span elements)
     batch.values = elements.scratch;
     for (batch.first = elements.begin; batch.first < elements.end; batch.first += BATCH_SIZE) {
         batch.count = min_size(BATCH_SIZE, elements.end - batch.first);
-        if (batch.dtype == ASCQ_INT64)
+        if (lists_groups(signature_of(batch.job->op)->inputs[batch.input]))
             store_group_entries(&batch, filling->data);
         else if (filling->distribution.law == ASCQ_LAW_BITS)
             store_random_codes(&batch, filling->data);
@@ -185,7 +186,7 @@ static ascq_status fill_span(void *context, span elements)
     return ASCQ_OK;
 }
 
-static ascq_status fill_tensor(const order *order, place at, const runner *runner)
+static ascq_status fill_tensor(const order *order, input_slot at, const runner *runner)
 {
     const job *job = &order->job;
     const ascq_tensor *tensor = tensor_at(order, at);
@@ -207,7 +208,7 @@ static ascq_status fill_inputs(const order *order, double elements)
 {
     const job *job = &order->job;
     double done = 0.0;
-    for (place at = {0, 0}; elements > 0.0 && at.input < job->op->input_count; at.input++) {
+    for (input_slot at = {0, 0}; elements > 0.0 && at.input < job->op->input_count; at.input++) {
         for (at.slot = 0; at.slot < local_ranks(job); at.slot++) {
             if (!is_filled(order, at))
                 continue;

@@ -2,7 +2,7 @@
 #ifndef ASCQ_DATA_GROUPS_H
 #define ASCQ_DATA_GROUPS_H
 
-#include "ops/data.h"
+#include "data/batch.h"
 
 typedef struct {
     uint64_t stream;

@@ -3,7 +3,7 @@
 #ifndef ASCQ_DATA_RANDOM_H
 #define ASCQ_DATA_RANDOM_H
 
-#include "ops/data.h"
+#include "data/batch.h"
 
 /* Output number `index` of the SplitMix64 generator that starts at `stream`. A word may itself
  * serve as a stream. */

@@ -12,19 +12,6 @@ enum {
     WIDEST_LANES = 16
 };
 
-/* Hands out scratch. Without memory it only counts, so one function gives a size and a layout. */
-typedef struct {
-    char *memory;
-    size_t used;
-} arena;
-
-static inline void *arena_take(arena *from, size_t bytes)
-{
-    const uintptr_t address = (uintptr_t)from->memory + from->used;
-    from->used += round_up(bytes, CACHE_LINE);
-    return (void *)address; /* NOLINT(*-int-to-ptr): an offset from NULL is no valid pointer. */
-}
-
 /* A weighted sum of each row, and the same sum of magnitudes, which bounds its rounding error. */
 typedef struct {
     double *values;

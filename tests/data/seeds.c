@@ -2,7 +2,7 @@
  * are a promise to everyone who has stored a seed: add lines, and never change one. */
 #include "data/generated.h"
 
-#include "ops/data.h"
+#include "data/batch.h"
 
 #include <fenv.h>
 #include <stdlib.h>

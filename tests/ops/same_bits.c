@@ -3,7 +3,7 @@
  *
  *     test_same_bits [OPERATOR [ROUNDS [FIRST_SEED]]]
  */
-#include "ops/op.h"
+#include "call/job.h"
 #include "support/sample.h"
 #include "support/testing.h"
 

@@ -1,7 +1,7 @@
 /* Valid random calls. A new operator needs a row in `makers`. */
 #include "support/sample.h"
 
-#include "ops/op.h"
+#include "call/job.h"
 
 typedef struct {
     sample *sample;

@@ -1,8 +1,8 @@
 /* `ascq suite --cover`: a greedy cover of the keys, dtypes and pairs of options by sample calls. */
 #include "cli/suite/coverage.h"
 
+#include "call/job.h"
 #include "cli/suite/names.h"
-#include "ops/op.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/suite/coverage.h"
 
+#include "call/job.h"
 #include "cli/suite/row.h"
-#include "ops/op.h"
 
 enum {
     MAX_CALL_FEATURES = 3 * ASCQ_MAX_INPUTS + sizeof(ascq_attrs) / sizeof(uint32_t) + 1
@@ -46,7 +46,7 @@ static int list_features(const planned_call *call, feature found[MAX_CALL_FEATUR
             found[count++] = (feature){INPUT_GIVEN, i, is_read};
         if (is_read && !has_fixed_dtype(op, i))
             found[count++] = (feature){INPUT_DTYPE, i, call->inputs[i].dtype};
-        if (is_read && op->internals->nz_inputs & BIT(i))
+        if (is_read && signature_of(op)->nz_inputs & BIT(i))
             found[count++] = (feature){INPUT_LAYOUT, i, call->inputs[i].layout};
     }
     found[count++] = (feature){OUTPUT_DTYPE, 0,

@@ -1,8 +1,8 @@
 #include "cli/suite/samples.h"
 
+#include "call/job.h"
 #include "cli/json.h"
 #include "cli/suite/row.h"
-#include "ops/op.h"
 
 enum {
     MAX_SHAPES = 8,
@@ -140,7 +140,7 @@ static void add_input_axes(grid *grid)
         required |= call->op->inputs[i].optional ? 0 : BIT(i);
         if (grid->family->dtypes[i] != LIKE_PREVIOUS)
             add_dtypes(add_axis(grid, &call->inputs[i].dtype), grid->family->dtypes[i]);
-        if (call->op->internals->nz_inputs & BIT(i)) {
+        if (signature_of(call->op)->nz_inputs & BIT(i)) {
             axis *layouts = add_axis(grid, &call->inputs[i].layout);
             add_value(layouts, ASCQ_ND);
             add_value(layouts, ASCQ_FRACTAL_NZ);

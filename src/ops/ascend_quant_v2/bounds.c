@@ -1,5 +1,5 @@
 /* Every step is correctly rounded, so only the golden's bits are right. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "check/bands.h"
 #include "core/memory.h"

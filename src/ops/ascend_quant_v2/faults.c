@@ -1,4 +1,4 @@
-#include "ops/faults.h"
+#include "check/faults.h"
 
 #include "ops/ascend_quant_v2/op.h"
 

@@ -2,7 +2,7 @@
 
 typedef ascq_ascend_quant_v2_attrs attrs_type;
 
-const attrs_type ascend_quant_v2_defaults = ASCQ_ASCEND_QUANT_V2_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_ASCEND_QUANT_V2_ATTRS_INIT;
 
 const char *const quant_round_modes[] = {"round", "floor", "ceil", "trunc", "hybrid", NULL};
 
@@ -20,6 +20,11 @@ static const ascq_attr_info attributes[] = {
          "int8, int4 or int32 (packed int4); on the 950 also fp8 and hifloat8"),
     ATTR(attrs_type, axis, ASCQ_ATTR_INT, NULL, "the dimension of scale: one of the last two"),
 };
+
+const op_signature ascend_quant_v2_signature = {.default_attrs = &defaults,
+                                                .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
+                                                .outputs = {ROLE_PACKED_INT4},
+                                                .nz_inputs = BIT(QUANT_X)};
 
 const ascq_op ascend_quant_v2_op = {"ascend_quant_v2",
                                     "static quantization: y = cast(x * scale + offset)",

@@ -2,8 +2,8 @@
 #define ASCQ_OPS_ASCEND_QUANT_V2_OP_H
 
 #include "ascq/ascend_quant_v2.h"
+#include "call/plan.h"
 #include "formats/element.h"
-#include "ops/op.h"
 
 enum {
     QUANT_X,
@@ -18,7 +18,7 @@ enum {
 
 extern const ascq_op ascend_quant_v2_op;
 extern const op_internals ascend_quant_v2_internals;
-extern const ascq_ascend_quant_v2_attrs ascend_quant_v2_defaults;
+extern const op_signature ascend_quant_v2_signature;
 extern const char *const quant_round_modes[];
 extern const struct op_data ascend_quant_v2_data;
 extern const struct op_bounds ascend_quant_v2_bounds;

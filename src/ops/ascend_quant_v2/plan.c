@@ -4,16 +4,9 @@ typedef ascq_ascend_quant_v2_attrs attrs_type;
 
 #define PACKED_DTYPES (DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT32))
 
-static attrs_type attrs_of(const job *job)
-{
-    attrs_type attrs;
-    memcpy(&attrs, &job->attrs, sizeof attrs);
-    return attrs;
-}
-
 static int axis_of(const job *job)
 {
-    const int axis = attrs_of(job).axis;
+    const int axis = ATTRS_OF(attrs_type, job).axis;
     return axis < 0 ? axis + job->in[QUANT_X]->ndim : axis;
 }
 
@@ -40,10 +33,10 @@ quant_call quant_call_of(const job *job)
                        .scale = job->in[QUANT_SCALE],
                        .offset = job->in[QUANT_OFFSET],
                        .y = job->out[0],
-                       .attrs = attrs_of(job),
+                       .attrs = ATTRS_OF(attrs_type, job),
                        .granularity = granularity_of(job),
                        .channels = element_count(job->in[QUANT_SCALE]),
-                       .to = encoding_of(attrs_of(job))};
+                       .to = encoding_of(ATTRS_OF(attrs_type, job))};
     call.run = call.granularity == PER_HEAD ? last_dim(call.x) : 1;
     if (call.attrs.sqrt_mode)
         call.scaling =
@@ -61,7 +54,8 @@ static ascq_status check_dtypes(const job *job)
     text when = {""};
     text_append(&when, "on %s", ascq_soc_name(job->options.soc));
     TRY(require_dtype("x", x, sources, when.chars, job->error));
-    TRY(require_dtype("dst_type", attrs_of(job).dst_type, targets, when.chars, job->error));
+    TRY(require_dtype("dst_type", ATTRS_OF(attrs_type, job).dst_type, targets, when.chars,
+                      job->error));
     text_append(&when, " with a %s x", ascq_dtype_name(x));
     return require_dtype("scale", job->in[QUANT_SCALE]->dtype,
                          x == ASCQ_FLOAT32 && !runs_on(job, SOC_KIRIN) ? sources : DTYPE(x),
@@ -70,7 +64,7 @@ static ascq_status check_dtypes(const job *job)
 
 static ascq_status check_round_mode(const job *job)
 {
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     const char *allowed = "round, floor, ceil or trunc";
     bool is_allowed = attrs.round_mode != ASCQ_QUANT_HYBRID;
     if (dtype_in(attrs.dst_type, FP8_DTYPES)) {
@@ -98,10 +92,10 @@ static ascq_status check_axis(const job *job)
         return ASCQ_OK;
     if (only_last)
         return refuse(job->error, "axis is %d, but for x %s on %s it must be -1 or %d",
-                      attrs_of(job).axis, shape_text(x).chars, ascq_soc_name(job->options.soc),
-                      last);
+                      ATTRS_OF(attrs_type, job).axis, shape_text(x).chars,
+                      ascq_soc_name(job->options.soc), last);
     return refuse(job->error, "axis is %d, but x is %s, so it must be -2, -1, %d or %d",
-                  attrs_of(job).axis, shape_text(x).chars, last - 1, last);
+                  ATTRS_OF(attrs_type, job).axis, shape_text(x).chars, last - 1, last);
 }
 
 static ascq_status check_scale_and_offset(const job *job)
@@ -119,7 +113,7 @@ static ascq_status check_scale_and_offset(const job *job)
         return refuse(job->error,
                       "scale is %s, but x is %s and axis is %d, so it must be [1] or [%zu], or "
                       "have the rank of x and be 1 in every other dimension",
-                      shape_text(scale).chars, shape_text(x).chars, attrs_of(job).axis,
+                      shape_text(scale).chars, shape_text(x).chars, ATTRS_OF(attrs_type, job).axis,
                       (size_t)x->shape[axis]);
     if (offset && (offset->dtype != scale->dtype || !same_shape(offset, scale)))
         return refuse(job->error, "offset is %s, but it must be like scale, %s",
@@ -130,7 +124,7 @@ static ascq_status check_scale_and_offset(const job *job)
 static ascq_status check_nz(const job *job)
 {
     const ascq_tensor *x = job->in[QUANT_X];
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     if (!runs_on(job, SOC_910B))
         return refuse(job->error, "x is in FRACTAL_NZ, but on %s it must be ND; only %s takes that",
                       ascq_soc_name(job->options.soc), soc_set_text(SOC_910B).chars);
@@ -160,7 +154,7 @@ static ascq_status plan(job *job)
         job->plan.ignored_inputs = BIT(QUANT_SCALE) | BIT(QUANT_OFFSET);
         job->plan.ignored_attrs = ATTR_BIT(attrs_type, sqrt_mode) | ATTR_BIT(attrs_type, axis);
     }
-    return add_quantized_output(job, x, attrs_of(job).dst_type);
+    return add_quantized_output(job, x, ATTRS_OF(attrs_type, job).dst_type);
 }
 
 static bool is_nz(const job *job, int key)
@@ -195,7 +189,7 @@ static bool in_bfloat16(const job *job, int key)
 
 static bool has_950_key(const job *job, int key)
 {
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     const int rounding = attrs.round_mode == ASCQ_QUANT_HYBRID  ? 5
                          : dtype_in(attrs.dst_type, FP8_DTYPES) ? 4
                                                                 : (int)attrs.round_mode;
@@ -245,11 +239,10 @@ static const key_row keys[] = {
 };
 /* clang-format on */
 
-const op_internals ascend_quant_v2_internals = {.default_attrs = &ascend_quant_v2_defaults,
+const op_internals ascend_quant_v2_internals = {.signature = &ascend_quant_v2_signature,
                                                 .plan = plan,
                                                 .keys = keys,
                                                 .key_count = COUNT_OF(keys),
-                                                .nz_inputs = BIT(QUANT_X),
                                                 .data = &ascend_quant_v2_data,
                                                 .bounds = &ascend_quant_v2_bounds,
                                                 .faults = &ascend_quant_v2_faults};

@@ -1,5 +1,5 @@
 /* A cast has no freedom. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "check/bands.h"
 #include "core/memory.h"

@@ -1,4 +1,4 @@
-#include "ops/faults.h"
+#include "check/faults.h"
 
 #include "ops/cast/op.h"
 

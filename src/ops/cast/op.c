@@ -2,7 +2,7 @@
 
 typedef ascq_cast_attrs attrs_type;
 
-const attrs_type cast_defaults = ASCQ_CAST_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_CAST_ATTRS_INIT;
 
 static const ascq_tensor_info inputs[] = {{"x", "any dtype but int32 and int64", false}};
 static const ascq_tensor_info outputs[] = {{"y", "the shape of x", false}};
@@ -12,6 +12,9 @@ static const ascq_attr_info attributes[] = {
          "by default round for hifloat8, trunc for float8_e8m0, else rint"),
     ATTR(attrs_type, saturate, ASCQ_ATTR_BOOL, NULL, "by default true for integers, else false"),
 };
+
+const op_signature cast_signature = {
+    .default_attrs = &defaults, .inputs = {ROLE_VALUES}, .outputs = {ROLE_VALUES}};
 
 const ascq_op cast_op = {"cast",
                          "converts each element, with one rounding",
@@ -31,7 +34,7 @@ ascq_status ascq_cast(const ascq_tensor *x, const attrs_type *attrs, const ascq_
                       const ascq_options *options, ascq_error *error)
 {
     REQUIRE_POINTER(error, y);
-    attrs_type full = cast_defaults;
+    attrs_type full = defaults;
     TRY(overlay_struct("attrs", attrs, &full, sizeof full, error));
     if (full.dst_type == ASCQ_NO_DTYPE)
         full.dst_type = y->dtype;

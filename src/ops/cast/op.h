@@ -2,12 +2,12 @@
 #define ASCQ_OPS_CAST_OP_H
 
 #include "ascq/cast.h"
+#include "call/plan.h"
 #include "formats/element.h"
-#include "ops/op.h"
 
 extern const ascq_op cast_op;
 extern const op_internals cast_internals;
-extern const ascq_cast_attrs cast_defaults;
+extern const op_signature cast_signature;
 extern const struct op_data cast_data;
 extern const struct op_bounds cast_bounds;
 extern const struct op_faults cast_faults;

@@ -1,15 +1,8 @@
 #include "ops/cast/op.h"
 
-static ascq_cast_attrs attrs_of(const job *job)
-{
-    ascq_cast_attrs attrs;
-    memcpy(&attrs, &job->attrs, sizeof attrs);
-    return attrs;
-}
-
 encoding cast_encoding(const job *job)
 {
-    const ascq_cast_attrs attrs = attrs_of(job);
+    const ascq_cast_attrs attrs = ATTRS_OF(ascq_cast_attrs, job);
     encoding to = {format_of(attrs.dst_type), attrs.round_mode, attrs.saturate != 0};
     resolve_rounding(to.format, &to.rounding, NULL);
     if (attrs.saturate < 0)
@@ -21,7 +14,7 @@ static ascq_status plan(job *job)
 {
     const dtype_set targets = ALL_DTYPES & ~DTYPE(ASCQ_INT64);
     const ascq_tensor *x = job->in[0];
-    ascq_cast_attrs attrs = attrs_of(job);
+    ascq_cast_attrs attrs = ATTRS_OF(ascq_cast_attrs, job);
     TRY(require_dtype("x", x->dtype, targets & ~DTYPE(ASCQ_INT32), "", job->error));
     TRY(require_dtype("dst_type", attrs.dst_type, targets, "", job->error));
     TRY(resolve_rounding(format_of(attrs.dst_type), &attrs.round_mode, job->error));
@@ -42,7 +35,7 @@ static const key_row keys[] = {
     {{BIT(ASCQ_DEFAULT_SOC), ASCQ_ANY_KEY, "Cast", "any call"}, always, &model},
 };
 
-const op_internals cast_internals = {.default_attrs = &cast_defaults,
+const op_internals cast_internals = {.signature = &cast_signature,
                                      .plan = plan,
                                      .keys = keys,
                                      .key_count = COUNT_OF(keys),

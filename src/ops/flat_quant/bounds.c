@@ -1,6 +1,6 @@
 /* Compares with the golden band by band. Of a token that differs, the ranges of only those columns
  * are worked out that have a difference, or that lie under a scale that has one. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "check/bands.h"
 #include "gemm/blas.h"

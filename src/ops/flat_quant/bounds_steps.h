@@ -3,8 +3,8 @@
 #define ASCQ_OPS_FLAT_QUANT_BOUNDS_STEPS_H
 
 #include "check/scaled.h"
-#include "check/sums.h"
 #include "ops/flat_quant/reference.h"
+#include "range/sums.h"
 
 enum {
     FLAT_COLUMNS_AT_ONCE = 128

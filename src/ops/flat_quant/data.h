@@ -1,7 +1,7 @@
 #ifndef ASCQ_OPS_FLAT_QUANT_DATA_H
 #define ASCQ_OPS_FLAT_QUANT_DATA_H
 
-#include "ops/data.h"
+#include "data/batch.h"
 #include "ops/flat_quant/op.h"
 
 /* Edges for kronecker_p1 or kronecker_p2. */

@@ -1,9 +1,9 @@
-#include "ops/faults.h"
+#include "check/faults.h"
 
 #include "check/dot_faults.h"
 #include "check/scale_faults.h"
-#include "check/sums.h"
 #include "ops/flat_quant/reference.h"
+#include "range/sums.h"
 
 /* How far a usual device's scale strays: with an unrounded peak, and by its divisions alone. */
 #define SUM_FREEDOM 0x1p-15f

@@ -2,7 +2,7 @@
 
 typedef ascq_flat_quant_attrs attrs_type;
 
-const attrs_type flat_quant_defaults = ASCQ_FLAT_QUANT_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_FLAT_QUANT_ATTRS_INIT;
 
 static const ascq_tensor_info inputs[] = {
     {"x", "float16 or bfloat16 [K, M, N]", false},
@@ -23,6 +23,11 @@ static const ascq_attr_info attributes[] = {
          "0 running sums, 1 counts, 2 pairs of index and count"),
     ACCUMULATE_ATTR(attrs_type),
 };
+
+const op_signature flat_quant_signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_VALUES, ROLE_VALUES, ROLE_GROUP_LIST},
+    .outputs = {ROLE_PACKED_INT4, ROLE_SCALES}};
 
 const ascq_op flat_quant_op = {"flat_quant",
                                "P1 * X * P2 for each token, then dynamic quantization to 4 bits",

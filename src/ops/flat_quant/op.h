@@ -2,8 +2,8 @@
 #define ASCQ_OPS_FLAT_QUANT_OP_H
 
 #include "ascq/flat_quant.h"
+#include "call/plan.h"
 #include "formats/mx.h"
-#include "ops/op.h"
 
 enum {
     FLAT_X,
@@ -23,7 +23,7 @@ enum {
 
 extern const ascq_op flat_quant_op;
 extern const op_internals flat_quant_internals;
-extern const ascq_flat_quant_attrs flat_quant_defaults;
+extern const op_signature flat_quant_signature;
 extern const struct op_data flat_quant_data;
 extern const struct op_bounds flat_quant_bounds;
 extern const struct op_faults flat_quant_faults;

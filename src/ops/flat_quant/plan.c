@@ -247,7 +247,7 @@ static const key_row keys[] = {
 };
 /* clang-format on */
 
-const op_internals flat_quant_internals = {.default_attrs = &flat_quant_defaults,
+const op_internals flat_quant_internals = {.signature = &flat_quant_signature,
                                            .plan = plan,
                                            .check_values = check_group_sum,
                                            .warn_of_values = warn_of_counts,

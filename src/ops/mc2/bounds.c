@@ -1,7 +1,7 @@
 /* The output is judged tile by tile. For each tile, every rank's product gives bounds for its
  * partials, which are folded in the model's order. With a transport the fold travels round the
  * ring instead, so the verdict is the same. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "comm/comm.h"
 #include "gemm/blas.h"

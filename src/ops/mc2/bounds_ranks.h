@@ -2,7 +2,7 @@
 #ifndef ASCQ_OPS_MC2_BOUNDS_RANKS_H
 #define ASCQ_OPS_MC2_BOUNDS_RANKS_H
 
-#include "check/sums.h"
+#include "range/sums.h"
 
 /* Encloses every order of adding some ranges. Starts zeroed. */
 typedef struct {

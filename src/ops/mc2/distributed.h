@@ -2,7 +2,7 @@
 #ifndef ASCQ_OPS_MC2_DISTRIBUTED_H
 #define ASCQ_OPS_MC2_DISTRIBUTED_H
 
-#include "ops/op.h"
+#include "call/plan.h"
 
 ascq_status mc2_in_panels(const job *job, size_t panel);
 

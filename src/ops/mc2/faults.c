@@ -1,4 +1,4 @@
-#include "ops/faults.h"
+#include "check/faults.h"
 
 #include "check/dot_faults.h"
 #include "ops/mc2/bounds_ranks.h"

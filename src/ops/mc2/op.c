@@ -2,7 +2,7 @@
 
 typedef ascq_mc2_attrs attrs_type;
 
-const attrs_type mc2_defaults = ASCQ_MC2_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_MC2_ATTRS_INIT;
 
 static const ascq_tensor_info inputs[] = {
     {"a", "float16 or bfloat16 [M, K]; with trans_a, [K, M]", false},
@@ -23,6 +23,10 @@ static const ascq_attr_info attributes[] = {
          "all_gather_matmul: adds the output gather_a"),
     ACCUMULATE_ATTR(attrs_type),
 };
+
+const op_signature mc2_signature = {.default_attrs = &defaults,
+                                    .inputs = {ROLE_VALUES, ROLE_VALUES},
+                                    .outputs = {ROLE_VALUES, ROLE_VALUES}};
 
 const ascq_op matmul_all_reduce_op = {"matmul_all_reduce",
                                       "every rank gets the sum of all ranks' a * b",

@@ -2,9 +2,9 @@
 #define ASCQ_OPS_MC2_OP_H
 
 #include "ascq/mc2.h"
+#include "call/plan.h"
 #include "formats/element.h"
 #include "gemm/exact_dot.h"
-#include "ops/op.h"
 
 enum {
     MC2_A,
@@ -25,7 +25,7 @@ typedef enum {
 extern const ascq_op matmul_all_reduce_op, all_gather_matmul_op, matmul_reduce_scatter_op;
 extern const op_internals matmul_all_reduce_internals, all_gather_matmul_internals,
     matmul_reduce_scatter_internals;
-extern const ascq_mc2_attrs mc2_defaults;
+extern const op_signature mc2_signature;
 extern const struct op_data mc2_data;
 extern const struct op_bounds mc2_bounds;
 extern const struct op_faults mc2_faults;

@@ -6,16 +6,9 @@ enum {
     TOO_LONG_ROW = 65536
 };
 
-static ascq_mc2_attrs attrs_of(const job *job)
-{
-    ascq_mc2_attrs attrs;
-    memcpy(&attrs, &job->attrs, sizeof attrs);
-    return attrs;
-}
-
 mc2_call mc2_call_of(const job *job)
 {
-    const ascq_mc2_attrs attrs = attrs_of(job);
+    const ascq_mc2_attrs attrs = ATTRS_OF(ascq_mc2_attrs, job);
     const ascq_tensor *a = job->in[MC2_A];
     const ascq_tensor *b = job->in[MC2_B];
     return (mc2_call){.job = job,
@@ -78,7 +71,7 @@ static ascq_status check_launcher(const job *job, const mc2_call *call)
 /* Key 3 is no kernel: it asks for padding, and resolves to 6, 7, 8 or 2. */
 static void resolve_padding_request(job *job)
 {
-    ascq_mc2_attrs attrs = attrs_of(job);
+    ascq_mc2_attrs attrs = ATTRS_OF(ascq_mc2_attrs, job);
     attrs.padding = true;
     memcpy(&job->attrs, &attrs, sizeof attrs);
     job->options.key = ASCQ_ANY_KEY;
@@ -105,14 +98,14 @@ static ascq_status plan(job *job)
 static bool is_padded(const job *job, int input)
 {
     const size_t row = last_dim(job->in[input]);
-    return attrs_of(job).padding && (row >= TOO_LONG_ROW || row % ALIGNED_ROW);
+    return ATTRS_OF(ascq_mc2_attrs, job).padding && (row >= TOO_LONG_ROW || row % ALIGNED_ROW);
 }
 
 static bool fits(const job *job, int key)
 {
     switch (key) {
     case 4:
-        return attrs_of(job).gather_output;
+        return ATTRS_OF(ascq_mc2_attrs, job).gather_output;
     case 5:
         return is_padded(job, MC2_B);
     case 6:
@@ -122,7 +115,7 @@ static bool fits(const job *job, int key)
     case 8:
         return !is_padded(job, MC2_A) && is_padded(job, MC2_B);
     default:
-        return !attrs_of(job).gather_output;
+        return !ATTRS_OF(ascq_mc2_attrs, job).gather_output;
     }
 }
 
@@ -155,9 +148,8 @@ static const key_row reduce_scatter_keys[] = {
 
 #define INTERNALS(table)                                                                           \
     {                                                                                              \
-        .default_attrs = &mc2_defaults, .plan = plan, .keys = (table),                             \
-        .key_count = COUNT_OF(table), .data = &mc2_data, .bounds = &mc2_bounds,                    \
-        .faults = &mc2_faults                                                                      \
+        .signature = &mc2_signature, .plan = plan, .keys = (table), .key_count = COUNT_OF(table),  \
+        .data = &mc2_data, .bounds = &mc2_bounds, .faults = &mc2_faults                            \
     }
 
 const op_internals matmul_all_reduce_internals = INTERNALS(all_reduce_keys);

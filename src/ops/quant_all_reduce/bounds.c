@@ -1,5 +1,5 @@
 /* Every step and each rank's order are fixed, so only the golden's bits are right. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "check/bands.h"
 #include "comm/comm.h"

@@ -2,7 +2,7 @@
 
 typedef ascq_quant_all_reduce_attrs attrs_type;
 
-const attrs_type quant_all_reduce_defaults = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
 
 static const char *const reduce_ops[] = {"sum", NULL};
 
@@ -18,6 +18,9 @@ static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, type, ASCQ_ATTR_INT, NULL,
          "1, 2 or 3: the kernel demo's number for the dtypes of x, scales and output"),
 };
+
+const op_signature quant_all_reduce_signature = {
+    .default_attrs = &defaults, .inputs = {ROLE_VALUES, ROLE_SCALES}, .outputs = {ROLE_VALUES}};
 
 const ascq_op quant_all_reduce_op = {"quant_all_reduce",
                                      "dequantizes each rank's data, and gives all ranks the sum",

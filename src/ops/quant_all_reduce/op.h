@@ -2,8 +2,8 @@
 #define ASCQ_OPS_QUANT_ALL_REDUCE_OP_H
 
 #include "ascq/quant_all_reduce.h"
+#include "call/plan.h"
 #include "formats/mx.h"
-#include "ops/op.h"
 
 enum {
     REDUCE_X,
@@ -16,7 +16,7 @@ enum {
 
 extern const ascq_op quant_all_reduce_op;
 extern const op_internals quant_all_reduce_internals;
-extern const ascq_quant_all_reduce_attrs quant_all_reduce_defaults;
+extern const op_signature quant_all_reduce_signature;
 extern const struct op_data quant_all_reduce_data;
 extern const struct op_bounds quant_all_reduce_bounds;
 extern const struct op_faults quant_all_reduce_faults;

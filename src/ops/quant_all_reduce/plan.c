@@ -111,7 +111,7 @@ static const key_row keys[] = {
     {{SOC_950, 0, "QuantAllReduceMteOneShot", "any call"}, always, &ring},
 };
 
-const op_internals quant_all_reduce_internals = {.default_attrs = &quant_all_reduce_defaults,
+const op_internals quant_all_reduce_internals = {.signature = &quant_all_reduce_signature,
                                                  .plan = plan,
                                                  .keys = keys,
                                                  .key_count = COUNT_OF(keys),

@@ -1,5 +1,5 @@
 /* Compares with the golden band by band, and works out ranges where the device differs. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 
 #include "check/bands.h"
 #include "core/memory.h"

@@ -1,5 +1,5 @@
 /* What a verdict says of a wrong element. */
-#include "ops/bounds.h"
+#include "check/bounds.h"
 #include "ops/swiglu_group_quant/bounds_steps.h"
 
 /* The elements of y under the scale at a place, or under which the element there lies. */

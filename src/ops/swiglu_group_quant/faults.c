@@ -1,4 +1,4 @@
-#include "ops/faults.h"
+#include "check/faults.h"
 
 #include "formats/exp.h"
 #include "ops/swiglu_group_quant/reference.h"

@@ -2,7 +2,7 @@
 
 typedef ascq_swiglu_group_quant_attrs attrs_type;
 
-const attrs_type swiglu_group_quant_defaults = ASCQ_SWIGLU_GROUP_QUANT_ATTRS_INIT;
+static const attrs_type defaults = ASCQ_SWIGLU_GROUP_QUANT_ATTRS_INIT;
 
 static const ascq_tensor_info inputs[] = {
     {"x", "float16 or bfloat16 [..., 2H]; in modes 2 and 3 also float32", false},
@@ -26,6 +26,11 @@ static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, dst_type_max, ASCQ_ATTR_FLOAT, NULL, "mode 3: what a group's peak becomes"),
     ATTR(attrs_type, output_origin, ASCQ_ATTR_BOOL, NULL, "adds the output y_origin"),
 };
+
+const op_signature swiglu_group_quant_signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_WEIGHTS, ROLE_COUNTS, ROLE_SCALES},
+    .outputs = {ROLE_VALUES, ROLE_SCALES, ROLE_VALUES}};
 
 const ascq_op swiglu_group_quant_op = {"swiglu_group_quant",
                                        "SwiGLU, then quantization by block or by group",

@@ -2,8 +2,8 @@
 #define ASCQ_OPS_SWIGLU_GROUP_QUANT_OP_H
 
 #include "ascq/swiglu_group_quant.h"
+#include "call/plan.h"
 #include "formats/mx.h"
-#include "ops/op.h"
 
 enum {
     SWIGLU_X,
@@ -24,7 +24,7 @@ enum {
 
 extern const ascq_op swiglu_group_quant_op;
 extern const op_internals swiglu_group_quant_internals;
-extern const ascq_swiglu_group_quant_attrs swiglu_group_quant_defaults;
+extern const op_signature swiglu_group_quant_signature;
 extern const struct op_data swiglu_group_quant_data;
 extern const struct op_bounds swiglu_group_quant_bounds;
 extern const struct op_faults swiglu_group_quant_faults;

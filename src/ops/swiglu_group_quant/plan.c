@@ -13,13 +13,6 @@ enum {
 static const char *const modes[] = {"fp8 in blocks of 128", "MX", "static HiFloat8",
                                     "dynamic HiFloat8"};
 
-static attrs_type attrs_of(const job *job)
-{
-    attrs_type attrs;
-    memcpy(&attrs, &job->attrs, sizeof attrs);
-    return attrs;
-}
-
 static bool is_hifloat8(attrs_type attrs)
 {
     return attrs.quant_mode >= ASCQ_SWIGLU_STATIC_HIFLOAT8;
@@ -27,7 +20,7 @@ static bool is_hifloat8(attrs_type attrs)
 
 swiglu_call swiglu_call_of(const job *job)
 {
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     const ascq_tensor *group_index = job->in[SWIGLU_GROUP_INDEX];
     swiglu_call call = {.x = job->in[SWIGLU_X],
                         .weight = job->in[SWIGLU_WEIGHT],
@@ -68,7 +61,7 @@ size_t swiglu_grouped_rows(const swiglu_call *call)
 
 static ascq_status check_x(const job *job, const char *when)
 {
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     const ascq_tensor *x = job->in[SWIGLU_X];
     TRY(require_dtype("x", x->dtype, is_hifloat8(attrs) ? WIDE_FLOAT_DTYPES : HALF_DTYPES, when,
                       job->error));
@@ -155,7 +148,7 @@ static ascq_status plan_hifloat8(job *job, const swiglu_call *call, const char *
 
 static ascq_status plan(job *job)
 {
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     if (attrs.quant_mode < 0 || attrs.quant_mode > ASCQ_SWIGLU_DYNAMIC_HIFLOAT8)
         return refuse(job->error,
                       "quant_mode is %d, but it must be 0 (%s), 1 (%s), 2 (%s) or 3 (%s)",
@@ -217,7 +210,7 @@ static void warn_of_counts(const job *job, ascq_warning *warning)
 static bool has_key(const job *job, int key)
 {
     static const int key_of_mode[] = {1000, 2000, 4100, 4000};
-    const attrs_type attrs = attrs_of(job);
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
     if (is_hifloat8(attrs))
         return key == key_of_mode[attrs.quant_mode];
     if (dtype_in(attrs.dst_type, FP4_DTYPES))
@@ -245,7 +238,7 @@ static const key_row keys[] = {
 };
 /* clang-format on */
 
-const op_internals swiglu_group_quant_internals = {.default_attrs = &swiglu_group_quant_defaults,
+const op_internals swiglu_group_quant_internals = {.signature = &swiglu_group_quant_signature,
                                                    .plan = plan,
                                                    .check_values = check_group_counts,
                                                    .warn_of_values = warn_of_counts,

@@ -1,9 +1,9 @@
 /* The loops of sums.c over whole panels. They are plain C, which fast_sums.c compiles once more
  * for each instruction set. */
-#ifndef ASCQ_CHECK_SUMS_LOOPS_H
-#define ASCQ_CHECK_SUMS_LOOPS_H
+#ifndef ASCQ_RANGE_SUMS_LOOPS_H
+#define ASCQ_RANGE_SUMS_LOOPS_H
 
-#include "check/sums.h"
+#include "range/sums.h"
 
 /* The bits of the largest magnitude, and those of the smallest that is not zero, minus 1. */
 typedef struct {

@@ -1,6 +1,6 @@
-#include "ops/attrs.h"
+#include "call/attrs.h"
 
-#include "ops/op.h"
+#include "call/job.h"
 
 #include <stdio.h>
 
@@ -28,7 +28,8 @@ ascq_attrs ascq_attrs_default(const ascq_op *op)
 {
     ascq_attrs attrs = {0};
     if (op)
-        memcpy(&attrs, op->internals->default_attrs, (size_t)(op->attr_count + 1) * sizeof(field));
+        memcpy(&attrs, signature_of(op)->default_attrs,
+               (size_t)(op->attr_count + 1) * sizeof(field));
     return attrs;
 }
 

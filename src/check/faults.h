@@ -1,6 +1,6 @@
 /* What a family's faults.c gives the diagnosis: its known bugs, and the model with one of them. */
-#ifndef ASCQ_OPS_FAULTS_H
-#define ASCQ_OPS_FAULTS_H
+#ifndef ASCQ_CHECK_FAULTS_H
+#define ASCQ_CHECK_FAULTS_H
 
 #include "check/checker.h"
 

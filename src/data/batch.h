@@ -1,9 +1,9 @@
 /* What a family gives ascq_generate. */
-#ifndef ASCQ_OPS_DATA_H
-#define ASCQ_OPS_DATA_H
+#ifndef ASCQ_DATA_BATCH_H
+#define ASCQ_DATA_BATCH_H
 
 #include "ascq/generate.h"
-#include "ops/op.h"
+#include "call/job.h"
 
 enum {
     BATCH_SIZE = 2048
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct op_data {
     /* The values are then rounded to the input's dtype. Only edges may be infinite or NaN. */
     void (*make_values)(const batch *batch);
-    /* One element of the operator's int64 input, if it has one. */
+    /* One element of the input that lists the groups, if there is one. */
     size_t (*group_entry)(const batch *batch, size_t index);
 } op_data;
 

@@ -1,6 +1,6 @@
 /* Attributes of any operator, through its table. */
-#ifndef ASCQ_OPS_ATTRS_H
-#define ASCQ_OPS_ATTRS_H
+#ifndef ASCQ_CALL_ATTRS_H
+#define ASCQ_CALL_ATTRS_H
 
 #include "ascq/registry.h"
 

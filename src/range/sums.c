@@ -1,7 +1,6 @@
 /* Three products a panel: of the operands, of their magnitudes and of their squares. */
-#include "check/bands.h"
-#include "check/sums_loops.h"
 #include "formats/bulk.h"
+#include "range/sums_loops.h"
 
 #include <float.h>
 
@@ -243,14 +242,4 @@ dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t colu
 double spreads_allowed(size_t count, int ranks)
 {
     return sqrt(2 * M_LN2 * (ranks + bit_length(count) + 32));
-}
-
-runner runner_within_budget(runner whole, size_t scratch_bytes)
-{
-    const size_t own = (size_t)15 << 20;
-    const size_t shared = (size_t)128 << 20;
-    if (scratch_bytes > own)
-        whole.threads =
-            (int)min_size((size_t)whole.threads, max_size(shared / (scratch_bytes - own), 1));
-    return whole;
 }

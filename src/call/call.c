@@ -1,9 +1,9 @@
 /* From a caller's arguments to a kernel's model: the checks that all operators share. */
+#include "call/agree.h"
+#include "call/attrs.h"
+#include "call/job.h"
 #include "comm/comm.h"
 #include "core/float_env.h"
-#include "ops/agree.h"
-#include "ops/attrs.h"
-#include "ops/op.h"
 
 static ascq_status resolve_soc(job *job)
 {
@@ -72,7 +72,7 @@ static ascq_status take_inputs(job *job, const ascq_call *call)
             continue;
         TRY(check_tensor(info->name, job->in[i], job->error));
         if (job->in[i] && job->in[i]->layout != ASCQ_ND &&
-            !(job->op->internals->nz_inputs & BIT(i)))
+            !(signature_of(job->op)->nz_inputs & BIT(i)))
             return refuse(job->error, "%s is in FRACTAL_NZ, but its layout must be ND", info->name);
     }
     for (int i = job->op->input_count; i < ASCQ_MAX_INPUTS; i++)
@@ -115,14 +115,14 @@ static ascq_status refuse_forced_key(const job *job)
 
 static ascq_status finish_plan(job *job)
 {
-    job->row = find_row(job, job->options.key);
-    if (!job->row)
+    const key_row *row = find_row(job, job->options.key);
+    if (!row)
         return refuse_forced_key(job);
     ascq_plan *plan = &job->plan;
     plan->soc = job->options.soc;
-    plan->key = job->row->listed.key;
-    plan->key_row = (int)(job->row - job->op->internals->keys);
-    plan->kernel = job->row->listed.kernel;
+    plan->key = row->listed.key;
+    plan->key_row = (int)(row - job->op->internals->keys);
+    plan->kernel = row->listed.kernel;
     for (int i = 0; i < plan->output_count; i++) {
         TRY(check_tensor(job->op->outputs[i].name, &plan->outputs[i], job->error));
         plan->outputs[i].bytes = storage_bytes(&plan->outputs[i]);
@@ -212,9 +212,17 @@ static ascq_status take_outputs(job *job, const ascq_tensor *const outputs[])
     return ASCQ_OK;
 }
 
+void clear_from(const ascq_tensor *output, size_t element)
+{
+    const size_t start = element * (size_t)ascq_dtype_bits(output->dtype) / 8;
+    const size_t end = storage_bytes(output);
+    if (start < end)
+        memset((char *)output->data + start, 0, end - start);
+}
+
 ascq_status run_job(const job *job)
 {
-    const kernel_model *model = job->row->model;
+    const kernel_model *model = job->op->internals->keys[job->plan.key_row].model;
     if (job->options.transport)
         return model->distributed(job);
     return (job->runner.isa == ASCQ_SCALAR ? model->reference : model->fast[job->runner.isa])(job);

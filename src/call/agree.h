@@ -1,8 +1,8 @@
 /* The first step of a call whose ranks are processes. */
-#ifndef ASCQ_OPS_AGREE_H
-#define ASCQ_OPS_AGREE_H
+#ifndef ASCQ_CALL_AGREE_H
+#define ASCQ_CALL_AGREE_H
 
-#include "ops/op.h"
+#include "call/job.h"
 
 /* Takes a job that has been through plan_job, and the status of that and of any further checks.
  * Fails on all ranks if it failed on one, or if their calls differ. `entry` names the function that

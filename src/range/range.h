@@ -1,7 +1,7 @@
 /* Sets of float32 values, and the steps of a kernel on them. Each step gives a set that holds its
  * result for every choice of operands. */
-#ifndef ASCQ_CHECK_RANGE_H
-#define ASCQ_CHECK_RANGE_H
+#ifndef ASCQ_RANGE_RANGE_H
+#define ASCQ_RANGE_RANGE_H
 
 #include "formats/element.h"
 

@@ -1,5 +1,5 @@
 /* Rounding is monotonic, so a step's extremes lie where its operands have theirs. */
-#include "check/range.h"
+#include "range/range.h"
 
 static bool has_zero(range set)
 {

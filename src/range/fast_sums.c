@@ -1,3 +1,3 @@
-#include "check/sums_loops.h"
+#include "range/sums_loops.h"
 
 const sum_loops TUNED(sum_loops) = {survey_terms, convert_terms, add_terms, follow_sums};

@@ -1,9 +1,9 @@
 /* What a matrix unit may make of each element of a product. docs/check-ranges.md derives it. */
-#ifndef ASCQ_CHECK_SUMS_H
-#define ASCQ_CHECK_SUMS_H
+#ifndef ASCQ_RANGE_SUMS_H
+#define ASCQ_RANGE_SUMS_H
 
-#include "check/range.h"
 #include "gemm/kernels.h"
+#include "range/range.h"
 
 /* a [rows, depth] * b [depth, columns], and what one pass over them learns of each element's
  * terms. The arrays are row-major. */
@@ -132,8 +132,5 @@ static inline float unit_of(float value)
     const uint32_t rest = bits & (bits - 1) & -(uint32_t)((bits & F32_FRACTION) != 0);
     return bits ? bits_float(bits) - bits_float(rest) : INFINITY;
 }
-
-/* The runner, with no more threads than can each have this much scratch. */
-runner runner_within_budget(runner whole, size_t scratch_bytes);
 
 #endif

@@ -1,6 +1,6 @@
 /* What a family's bounds.c gives ascq_check. */
-#ifndef ASCQ_OPS_BOUNDS_H
-#define ASCQ_OPS_BOUNDS_H
+#ifndef ASCQ_CHECK_BOUNDS_H
+#define ASCQ_CHECK_BOUNDS_H
 
 #include "check/checker.h"
 

@@ -1,13 +1,10 @@
-/* Steps that the operators' plans and models share. */
-#include "ops/op.h"
+#include "call/plan.h"
 
 #include "formats/mx.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-
-const char *const accumulate_names[] = {"exact", "float32", NULL};
 
 void add_output(job *job, ascq_tensor output)
 {
@@ -65,12 +62,4 @@ ascq_tensor mx_scales_shape(const ascq_tensor *model, int leading, size_t count)
     scales.shape[scales.ndim++] = (int64_t)ceil_div(count, MX_PAIR);
     scales.shape[scales.ndim++] = 2;
     return scales;
-}
-
-void clear_from(const ascq_tensor *output, size_t element)
-{
-    const size_t start = element * (size_t)ascq_dtype_bits(output->dtype) / 8;
-    const size_t end = storage_bytes(output);
-    if (start < end)
-        memset((char *)output->data + start, 0, end - start);
 }

@@ -1,4 +1,4 @@
-#include "ops/agree.h"
+#include "call/agree.h"
 
 #include "comm/comm.h"
 
