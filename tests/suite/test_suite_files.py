@@ -91,7 +91,6 @@ def test_json_with_a_byte_order_mark_is_the_same_list(ascq, tmp_path):
         ),
         (("x" * 2**20 + HEADER).encode(), "line 1 starts a row of more than 1048576"),
         (("x\n" * 100 + HEADER + ROW).encode(), "first 100 lines"),
-        ((HEADER + ROW + "用例" + ROW).encode("gbk"), "line 3 has a case name that is not UTF-8"),
         ('[\n{"id": "用例"}]'.encode("gbk"), "line 2 is not UTF-8"),
         (b'[{"id": NaN},\n{"id": -NaN}]', "line 2 is not JSON"),
         (b'{"op": "cast"}', "name their folder"),
@@ -106,6 +105,15 @@ def test_a_spoilt_list_is_refused_before_anything_is_written(ascq, tmp_path, con
     (tmp_path / "list").write_bytes(content)
     assert words in ascq.refusal("suite", "list", "--out", "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_case_name_that_is_not_utf8_runs_and_is_named_as_the_cause_of_a_miss(ascq, tmp_path):
+    (tmp_path / "list").write_bytes((HEADER + ROW + "用例" + ROW + "另" + ROW).encode("gbk"))
+    cause = "line 3 has a case name that is not UTF-8"
+    done = ascq("suite", "list", "--out", "out")
+    assert "3 made" in done.stdout and "its name is not UTF-8" in done.stdout
+    assert cause in done.stderr and done.stderr.count("not UTF-8") == 1
+    assert cause in ascq.refusal("suite", "list", "--plan-only", "--filter", "用例")
 
 
 def test_a_remark_need_not_be_utf8(ascq, tmp_path):

@@ -1,24 +1,8 @@
 #include "cli/suite/list.h"
 
-#include "cli/suite/names.h"
 #include "core/util.h"
 
 #include <ctype.h>
-
-/* No report could show such a name, and no --filter match it, so the whole list is refused. A
- * folder's name is not the list's to change. */
-static ascq_status check_name(list_row *row, ascq_error *error)
-{
-    if (is_utf8(row->name))
-        return ASCQ_OK;
-    if (!row->case_file)
-        return refuse(error,
-                      "line %zu has a case name that is not UTF-8; save the list as UTF-8, which "
-                      "a spreadsheet calls \"CSV UTF-8\"",
-                      row->line);
-    note_row(row, "its path is not UTF-8, so reports have ? for each byte past ASCII");
-    return ASCQ_OK;
-}
 
 ascq_status deliver_row(list_reader *reader, list_row *row, ascq_error *error)
 {
@@ -33,8 +17,6 @@ ascq_status deliver_row(list_reader *reader, list_row *row, ascq_error *error)
         name_row(row, "row%zu", reader->row_count);
     if (!row->name || !row->notes)
         status = fail(error, ASCQ_NO_MEMORY, "out of memory");
-    if (status == ASCQ_OK)
-        status = check_name(row, error);
     if (status == ASCQ_OK)
         status = reader->visit(reader->context, row, error);
     free_row(row);

@@ -115,8 +115,6 @@ ascq_status read_dtype(const char *name, ascq_dtype *dtype, ascq_error *error)
         {"fp8e4m3fn", "float8_e4m3fn"},
         {"fp8e5m2", "float8_e5m2"},
         {"fp8e8m0", "float8_e8m0"},
-        {"float8_e8m0fnu", "float8_e8m0"},
-        {"float4_e2m1fn", "float4_e2m1"},
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)

@@ -23,6 +23,7 @@ typedef struct {
     char *bytes; /* NULL for a folder of cases. */
     size_t size;
     bool is_survey;
+    bool has_warned_of_encoding;
     json_t *folders;
     size_t matched;  /* Rows that pass --filter. */
     double *loads;   /* The cost of the rows that each process has taken. */
@@ -97,11 +98,26 @@ static void do_row(journey *journey, const row_task *task, uint64_t bytes)
         progress_update(&journey->bar, journey->loads[rank] / journey->own_load);
 }
 
+/* Before the filter, since a row that it misses would take its note along. */
+static void note_foreign_name(journey *journey, list_row *row)
+{
+    note_row(row, "its name is not UTF-8, so reports have ? for each byte past ASCII");
+    if (row->case_file || journey->has_warned_of_encoding || journey->suite->call->team->rank != 0)
+        return;
+    journey->has_warned_of_encoding = true;
+    print_notice(
+        "warning: %s: line %zu has a case name that is not UTF-8, so --filter may miss it; "
+        "save the list as UTF-8, which a spreadsheet calls \"CSV UTF-8\"",
+        journey->suite->list, row->line);
+}
+
 static ascq_status visit_row(void *context, list_row *row, ascq_error *error)
 {
     (void)error;
     journey *journey = context;
     const suite *suite = journey->suite;
+    if (!is_utf8(row->name))
+        note_foreign_name(journey, row);
     bool is_repeat = false;
     const text claimed = claim_folder(row->name, journey->folders, &is_repeat);
     const char *folder = row->case_file ? row->name : claimed.chars;
