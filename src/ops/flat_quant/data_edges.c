@@ -4,7 +4,6 @@
 #include "data/draw.h"
 #include "data/grid.h"
 #include "ops/flat_quant/data.h"
-#include "ops/flat_quant/reference.h"
 
 enum {
     SMALLEST_SIDE_WITH_CARRY = 4
@@ -23,9 +22,9 @@ typedef enum {
 /* The elements that share a scale. Values are in units of the token's level. */
 typedef struct {
     size_t index;
-    size_t peak_place;
-    float peak;
-    float below_peak;
+    size_t amax_place;
+    float amax;
+    float below_amax;
     float multiplier;
     edge_range edges;
 } block;
@@ -98,29 +97,42 @@ static token token_at(const batch *batch, const flat_call *call, size_t index)
     return token;
 }
 
-/* A peak at which the scale's code changes, or one step to either side. */
+/* A copy of the kernels' rules, for an amax near 4: a corrected model must not change the data. */
+static float float4_multiplier(float top, float amax)
+{
+    const float binade = binade_of(amax);
+    if (top == 0.0f)
+        return 4 / binade;
+    if (top == 6.0f || top == 7.0f)
+        return (amax > binade * top / 4 ? 2 : 4) / binade;
+    const float ratio = amax * (1.0f / top);
+    return (ratio > binade_of(ratio) ? 0.5f : 1.0f) / binade_of(ratio);
+}
+
+/* An amax at which the scale's code changes, or one step to either side. */
 static void choose_float4_scale(const token *token, block *block, dice *dice)
 {
     const float top = token->call->attrs.dst_type_max;
     const float boundaries[] = {4.0f, 6.0f, 7.0f, top > 0.0f ? top : 8.0f};
     const float boundary = boundaries[roll(dice, COUNT_OF(boundaries))];
     const float shrink = roll(dice, 2) ? 1.0f : 0.5f;
-    const float peak = shrink * roll_nudge(dice, ASCQ_BFLOAT16, boundary);
-    block->peak = token->pattern == AT_THE_TOP && peak >= 8.0f ? peak / 2 : peak;
-    block->multiplier = flat_mxfp4_scale(token->call, block->peak).multiplier;
+    const float amax = shrink * roll_nudge(dice, ASCQ_BFLOAT16, boundary);
+    block->amax = token->pattern == AT_THE_TOP && amax >= 8.0f ? amax / 2 : amax;
+    block->multiplier = float4_multiplier(top, block->amax);
     if (block->index % 7 == 3 &&
         (block->index + 1) * MX_BLOCK < token->call->rows * token->call->columns)
-        block->peak = 0.0f;
+        block->amax = 0.0f;
 }
 
-/* A peak for which the multiplier is as near to a power of two as the dtype allows. */
+/* An amax for which the multiplier is as near to a power of two as the dtype allows. */
 static void choose_int4_scale(const token *token, block *block)
 {
-    const float top = min_or_nan(INT4_TOP / token->call->attrs.clip_ratio, 0x1p100f);
-    block->peak = round_to(token->dtype, 4 * (top / binade_of(top)));
+    const float top =
+        min_or_nan(largest_value(ASCQ_INT4) / token->call->attrs.clip_ratio, 0x1p100f);
+    block->amax = round_to(token->dtype, 4 * (top / binade_of(top)));
     if (token->pattern == AT_THE_TOP)
-        block->peak = nudged(token->dtype, 8.0f, token->dtype == ASCQ_FLOAT16 ? -1 : 0);
-    block->multiplier = top / block->peak;
+        block->amax = nudged(token->dtype, 8.0f, token->dtype == ASCQ_FLOAT16 ? -1 : 0);
+    block->multiplier = top / block->amax;
 }
 
 static bool comes_from_carry(const flat_call *call, size_t place)
@@ -139,16 +151,16 @@ static block block_at(const token *token, size_t index)
     const size_t count = token->is_float4 ? min_size(MX_BLOCK, size - first) : size;
     dice dice = dice_at(token->stream, size + index);
     block block = {.index = index};
-    block.peak_place = first + (roll(&dice, 2) ? count - 1 : roll(&dice, count));
-    if (comes_from_carry(call, block.peak_place))
-        block.peak_place = first + count - 1;
+    block.amax_place = first + (roll(&dice, 2) ? count - 1 : roll(&dice, count));
+    if (comes_from_carry(call, block.amax_place))
+        block.amax_place = first + count - 1;
     if (token->is_float4)
         choose_float4_scale(token, &block, &dice);
     else
         choose_int4_scale(token, &block);
-    block.below_peak = nudged(token->dtype, block.peak, -1);
+    block.below_amax = nudged(token->dtype, block.amax, -1);
     block.edges =
-        edges_up_to(token->is_float4 ? ASCQ_FLOAT4_E2M1 : ASCQ_INT4, block.peak * block.multiplier);
+        edges_up_to(token->is_float4 ? ASCQ_FLOAT4_E2M1 : ASCQ_INT4, block.amax * block.multiplier);
     return block;
 }
 
@@ -159,15 +171,15 @@ static float wanted_value(token *token, size_t place, dice dice)
     if (token->block.index != index)
         token->block = block_at(token, index);
     const block *block = &token->block;
-    if (place == block->peak_place || block->peak == 0.0f)
-        return (token->pattern == AT_THE_TOP ? 1.0f : roll_sign(&dice)) * block->peak;
+    if (place == block->amax_place || block->amax == 0.0f)
+        return (token->pattern == AT_THE_TOP ? 1.0f : roll_sign(&dice)) * block->amax;
     const float edge = roll_edge(&dice, &block->edges) / block->multiplier;
     /* The neighbour of 0 is so small that a sum with it would not be exact. */
     const float value = roll_nudge(&dice, token->dtype, edge) * (float)(edge != 0.0f);
-    return copysignf(min_or_nan(fabsf(value), block->below_peak), value);
+    return copysignf(min_or_nan(fabsf(value), block->below_amax), value);
 }
 
-/* Half a step of the values from 2 to 4. At the top it is half a step of the peak, and every other
+/* Half a step of the values from 2 to 4. At the top it is half a step of the amax, and every other
  * such token adds it, to overflow float16. */
 static float carry_of(const token *token, size_t row, dice dice)
 {

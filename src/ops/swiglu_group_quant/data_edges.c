@@ -1,4 +1,4 @@
-/* Works backward from y. A block, the elements that share a scale, first gets its peak, and with it
+/* Works backward from y. A block, the elements that share a scale, first gets its amax, and with it
  * its multiplier. For each other element a is chosen, and b is solved for.
  *
  * A device's gate may be off in its last place, so either code is right for a value on a tie of y,
@@ -6,8 +6,8 @@
  * that freedom: to the dtype of x before float4, and to a subnormal before a huge weight. */
 #include "data/draw.h"
 #include "data/grid.h"
+#include "formats/exp.h"
 #include "ops/swiglu_group_quant/data.h"
-#include "ops/swiglu_group_quant/reference.h"
 
 /* From about 17.4 on, exp(-a) + 1 is 1, and the gate of a is a. */
 #define OPEN_GATE 32.0f
@@ -17,9 +17,9 @@
 #define TIE_MARGIN 0x1p-19f
 
 typedef enum {
-    ON_BOUNDARY, /* The peak is where the scale's exponent changes, or beside that. */
+    ON_BOUNDARY, /* The amax is where the scale's exponent changes, or beside that. */
     INSIDE,
-    TINY, /* Around the least peak that a scale is made from. */
+    TINY, /* Around the least amax that a scale is made from. */
     LARGE,
     ZERO,
     NOT_FINITE
@@ -45,9 +45,9 @@ typedef struct {
 
 typedef struct {
     pattern pattern;
-    size_t peak_place; /* In y. */
-    pair peak_pair;
-    float peak;
+    size_t amax_place; /* In y. */
+    pair amax_pair;
+    float amax;
     float multiplier;
     edge_range edges;
 } block;
@@ -55,7 +55,7 @@ typedef struct {
 static pair pair_of(const solver *s, float a, float b)
 {
     const float used = min_or_nan(a, s->limit);
-    return (pair){a, b, used >= OPEN_GATE ? used : swiglu_gate(used)};
+    return (pair){a, b, used >= OPEN_GATE ? used : used / (exp_rounded(-used) + 1.0f)};
 }
 
 static solver solver_of(const batch *batch, const swiglu_call *call)
@@ -117,7 +117,7 @@ static pair solve(const solver *s, pair x, float v, float weight)
     return x;
 }
 
-/* A power of two. Peaks lie between it and half of it. */
+/* A power of two. An amax lies between it and half of it. */
 static float level_of(const solver *s, pattern pattern, size_t index)
 {
     const bool is_narrow = has_float4(s) && s->dtype == ASCQ_FLOAT16;
@@ -135,25 +135,33 @@ static float static_scale(const solver *s, size_t group)
     return 0x1p16f / level_of(s, INSIDE, group);
 }
 
-static float multiplier_for(const solver *s, size_t index, float peak)
+/* A copy of the kernels' rules, for a finite amax: a corrected model must not change the data. */
+static float multiplier_for(const solver *s, size_t index, float amax)
 {
     const swiglu_call *call = s->call;
     if (call->attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8)
         return static_scale(s, index);
-    if (call->attrs.quant_mode == ASCQ_SWIGLU_DYNAMIC_HIFLOAT8)
-        return swiglu_dynamic_scale(call, peak).multiplier;
-    if (call->attrs.quant_mode == ASCQ_SWIGLU_BLOCK_FP8)
-        return swiglu_block_scale(call, peak).multiplier;
-    if (!has_float4(s))
-        return swiglu_mxfp8_scale(call, peak).multiplier;
-    const uint32_t exponent = exponent_field(round_to(s->dtype, peak));
-    return mxfp4_scale((uint32_t)min_size(max_size(exponent, 1), F32_SPECIAL_EXPONENT - 1),
-                       float4_emax(call->y_dtype))
-        .multiplier;
+    if (call->attrs.quant_mode == ASCQ_SWIGLU_DYNAMIC_HIFLOAT8) {
+        const float top = call->attrs.dst_type_max;
+        amax = max_or_nan(amax, 1e-8f);
+        return call->group_index ? top / amax : 1.0f / (amax / top);
+    }
+    const float top = largest_value(call->y_dtype);
+    if (has_float4(s)) {
+        const size_t field = exponent_field(round_to(s->dtype, amax));
+        const size_t emax = exponent_field(top) - F32_BIAS;
+        const size_t code = min_size(max_size(field, max_size(emax, 1)), 2 * F32_BIAS) - emax;
+        return power_of_two(F32_BIAS - (int)code);
+    }
+    amax = max_or_nan(amax, 1e-4f);
+    if (multiplier_is_divided(call))
+        return top / amax;
+    const uint32_t code = (float_bits(amax * (1.0f / top)) + F32_FRACTION) >> F32_FRACTION_BITS;
+    return power_of_two(F32_BIAS - (int)code);
 }
 
-/* The peak, as a part of the level. */
-static float roll_peak(const solver *s, pattern pattern, dice *dice)
+/* The amax, as a part of the level. */
+static float roll_amax(const solver *s, pattern pattern, dice *dice)
 {
     const swiglu_call *call = s->call;
     const float top = call->attrs.quant_mode == ASCQ_SWIGLU_DYNAMIC_HIFLOAT8
@@ -184,20 +192,20 @@ static block block_of(const solver *s, size_t index, size_t first, size_t count)
 {
     dice dice = dice_at(common_stream(s->batch), index);
     block block = {.pattern = pattern_of(s, index)};
-    block.peak_place = first + (roll(&dice, 2) ? count - 1 : roll(&dice, count));
-    const float weight = weight_of_row(s, block.peak_place / s->call->hidden);
+    block.amax_place = first + (roll(&dice, 2) ? count - 1 : roll(&dice, count));
+    const float weight = weight_of_row(s, block.amax_place / s->call->hidden);
     const float sign = roll_sign(&dice);
-    const float peak = level_of(s, block.pattern, index) * roll_peak(s, block.pattern, &dice);
+    const float amax = level_of(s, block.pattern, index) * roll_amax(s, block.pattern, &dice);
     const float a = block.pattern == TINY ? round_to(s->dtype, s->open.a / 64) : s->open.a;
-    block.peak_pair = solve(s, pair_of(s, a, 0), sign * peak, weight);
-    block.peak = fabsf(activation(s, block.peak_pair, weight));
-    block.multiplier = multiplier_for(s, index, block.peak);
-    block.edges = edges_up_to(s->call->y_dtype, block.peak * block.multiplier);
+    block.amax_pair = solve(s, pair_of(s, a, 0), sign * amax, weight);
+    block.amax = fabsf(activation(s, block.amax_pair, weight));
+    block.multiplier = multiplier_for(s, index, block.amax);
+    block.edges = edges_up_to(s->call->y_dtype, block.amax * block.multiplier);
     if (s->is_exact) /* Smaller values would make b subnormal in float16. */
         block.edges.low =
             min_or_nan(max_or_nan(2 * block.edges.low, block.edges.high / 1024), block.edges.high);
     if (block.pattern == NOT_FINITE)
-        block.peak_pair.b = roll(&dice, 2) ? sign * INFINITY : NAN;
+        block.amax_pair.b = roll(&dice, 2) ? sign * INFINITY : NAN;
     return block;
 }
 
@@ -241,7 +249,7 @@ static pair special_pair(const solver *s, const block *block, float weight, dice
     static const float shut_gates[] = {0.0f, -0.0f, -20.0f, -87.0f, -89.0f, -200.0f};
     const float sign = roll_sign(dice);
     if (s->call->clamps && roll(dice, 2)) {
-        const float gate = min_or_nan(block->peak / 4 / s->limit / fabsf(weight), 0.25f);
+        const float gate = min_or_nan(block->amax / 4 / s->limit / fabsf(weight), 0.25f);
         return pair_of(s, nudged(s->dtype, gate, 0), nudged(s->dtype, sign * 2 * s->limit, 0));
     }
     return pair_of(s, shut_gates[roll(dice, COUNT_OF(shut_gates))], sign);
@@ -251,7 +259,7 @@ static pair pair_near_edge(const solver *s, const block *block, float weight, di
 {
     const float a = roll_a(s, dice);
     float v = roll_edge(dice, &block->edges) / block->multiplier;
-    if (fabsf(v) >= block->peak)
+    if (fabsf(v) >= block->amax)
         v /= 2;
     if (has_float4(s))
         v = roll_nudge(dice, s->dtype, v);
@@ -270,8 +278,8 @@ static pair pair_at(const solver *s, const block *block, size_t place, float wei
     dice dice = dice_at(s->stream, place);
     if (block->pattern == ZERO)
         return solve(s, s->open, roll_sign(&dice) * 0.0f, weight);
-    if (place == block->peak_place)
-        return block->peak_pair;
+    if (place == block->amax_place)
+        return block->amax_pair;
     if (s->is_exact) {
         const float a = OPEN_GATE * (float)(1 + (int)roll(&dice, 2));
         return solve(s, s->limit >= 2 * OPEN_GATE ? pair_of(s, a, 0) : s->open,
@@ -284,8 +292,8 @@ static pair pair_at(const solver *s, const block *block, size_t place, float wei
         x = special_pair(s, block, weight, &dice);
     else
         x = pair_near_edge(s, block, weight, &dice);
-    /* The peak must stay the peak. */
-    return fabsf(activation(s, x, weight)) <= block->peak ? x : (pair){x.a, 0.0f, x.gate};
+    /* The amax must stay the amax. */
+    return fabsf(activation(s, x, weight)) <= block->amax ? x : (pair){x.a, 0.0f, x.gate};
 }
 
 static void make_x(const solver *s)
