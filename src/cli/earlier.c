@@ -4,11 +4,14 @@
 #include "cli/suite/stamp.h"
 #include "comm/comm.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+/* What a file is, if not the input with that index. */
 enum {
-    NO_INPUT = -1
+    RECORD = -1, /* case.json, a stamp, or whatever a suite has stamped. */
+    GOLDEN = -2
 };
 
 /* The text of a case.json, and the times between which the run that wrote it made its data. */
@@ -22,7 +25,7 @@ typedef struct {
     const char *folder;
     case_facts facts;
     test_case test;
-    json_t *files; /* By name within the folder: [the input or NO_INPUT, the rank]. */
+    json_t *files; /* By name within the folder: [the input, RECORD or GOLDEN; the rank]. */
     bool is_by_gen;
     bool is_ours;
 } earlier_case;
@@ -45,11 +48,21 @@ static void take_case(earlier_case *earlier, const char *json)
     test->ranks = test->ranks ? test->ranks : 1;
     earlier->is_by_gen = starts(test->about, MADE_BY_GEN);
     earlier->is_ours = earlier->is_by_gen || starts(test->about, MADE_BY_SUITE);
-    list_files(earlier->files, CASE_FILE_NAME, NO_INPUT, 1);
+    list_files(earlier->files, CASE_FILE_NAME, RECORD, 1);
     for (int i = 0; i < test->op->output_count; i++)
-        list_files(earlier->files, test->outputs[i].file.chars, NO_INPUT, test->ranks);
+        list_files(earlier->files, test->outputs[i].file.chars, GOLDEN, test->ranks);
     for (int i = 0; i < test->op->input_count; i++)
         list_files(earlier->files, test->inputs[i].file.chars, i, test->ranks);
+}
+
+/* A copy that keeps the times, as `cp -a` and tar make, is born after it was written. */
+static bool is_copy(const char *file)
+{
+    struct statx facts;
+    return statx(AT_FDCWD, file, 0, STATX_BTIME | STATX_MTIME, &facts) == 0 &&
+           facts.stx_mask & STATX_BTIME &&
+           nanoseconds((struct timespec){facts.stx_btime.tv_sec, facts.stx_btime.tv_nsec}) >
+               nanoseconds((struct timespec){facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec});
 }
 
 static void read_case_text(earlier_case *earlier, char *json)
@@ -61,8 +74,8 @@ static void read_case_text(earlier_case *earlier, char *json)
         stat(file.chars, &status) == 0 && map_file(file.chars, &map, NULL) == ASCQ_OK && map.data &&
         map.bytes <= MAX_CASE_BYTES) {
         memcpy(json, map.data, map.bytes);
-        earlier->facts =
-            (case_facts){map.bytes, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+        earlier->facts = (case_facts){map.bytes, nanoseconds(status.st_mtim),
+                                      is_copy(file.chars) ? 0 : nanoseconds(status.st_ctim)};
     }
     unmap(&map);
 }
@@ -157,17 +170,31 @@ static int number_at(const json_t *entry, size_t index)
     return (int)json_integer_value(json_array_get(entry, index));
 }
 
+static bool has_recipe(const earlier_case *earlier, const json_t *entry)
+{
+    return earlier->is_by_gen && number_at(entry, 0) >= 0;
+}
+
 /* An input that was last written while its case was being made is as it was made. Any other has
  * been copied or edited, and its seed tells which. */
 static bool is_as_made(const earlier_case *earlier, const json_t *entry, const char *file)
 {
-    const int input = number_at(entry, 0);
     struct stat status;
-    if (!earlier->is_by_gen || input == NO_INPUT || stat(file, &status) != 0)
+    if (stat(file, &status) != 0)
         return true;
     const int64_t time = nanoseconds(status.st_mtim);
     return (time >= earlier->facts.written_at && time < earlier->facts.placed_at) ||
-           has_seeded_bytes(&earlier->test, input, number_at(entry, 1), file);
+           has_seeded_bytes(&earlier->test, number_at(entry, 0), number_at(entry, 1), file);
+}
+
+/* A device may have written over a golden. Then it has changed after case.json, which came last. */
+static bool may_remove(const earlier_case *earlier, const json_t *entry, const char *file)
+{
+    if (has_recipe(earlier, entry))
+        return is_as_made(earlier, entry, file);
+    struct stat status;
+    return number_at(entry, 0) == RECORD ||
+           (stat(file, &status) == 0 && nanoseconds(status.st_ctim) <= earlier->facts.placed_at);
 }
 
 static ascq_status refuse_loss(const char *file, const char *why, ascq_error *error)
@@ -185,7 +212,7 @@ static ascq_status require_own_files(const earlier_case *earlier, const staging 
         const json_t *entry = json_object_get(earlier->files, name);
         if (!entry && access(file.chars, F_OK) == 0)
             return refuse_loss(file.chars, "is not part of a case that ascq made", error);
-        if (entry && !is_as_made(earlier, entry, file.chars))
+        if (entry && has_recipe(earlier, entry) && !is_as_made(earlier, entry, file.chars))
             return refuse_loss(file.chars, "has changed since `ascq gen` made it", error);
     }
     return ASCQ_OK;
@@ -204,7 +231,7 @@ static ascq_status retire_other_files(const earlier_case *earlier, staging *stag
         path file;
         TRY(join_path(earlier->folder, name, &file, error));
         if (number_at(entry, 1) % team->size == team->rank && stays_inside(name) &&
-            !is_folder(file.chars) && is_as_made(earlier, entry, file.chars))
+            !is_folder(file.chars) && may_remove(earlier, entry, file.chars))
             TRY(staging_retire(stage, name, error));
     }
     return ASCQ_OK;
@@ -216,10 +243,10 @@ static void take_stamp(earlier_case *earlier, const destination *to)
 {
     json_t *stamp = read_stamp(to->folder);
     if (stamp)
-        list_files(earlier->files, STAMP_NAME, NO_INPUT, 1);
+        list_files(earlier->files, STAMP_NAME, RECORD, 1);
     json_t *files = to->seal ? json_object_get(stamp, "files") : NULL;
     for (void *at = json_object_iter(files); at; at = json_object_iter_next(files, at))
-        list_files(earlier->files, json_object_iter_key(at), NO_INPUT, 1);
+        list_files(earlier->files, json_object_iter_key(at), RECORD, 1);
     json_decref(stamp);
 }
 
@@ -249,7 +276,7 @@ static ascq_status spare_files(const earlier_case *earlier, const staging *stage
     for (int i = 0; (name = staging_name(stage, i)); i++) {
         TRY(join_path(earlier->folder, name, &file, error));
         const json_t *entry = json_object_get(earlier->files, name);
-        if (entry && !(earlier->is_ours && number_at(entry, 0) == NO_INPUT) &&
+        if (entry && !(earlier->is_ours && number_at(entry, 0) < 0) &&
             access(file.chars, F_OK) == 0)
             return refuse_loss(file.chars, "belongs to the " CASE_FILE_NAME " in --out", error);
     }

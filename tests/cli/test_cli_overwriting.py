@@ -1,6 +1,7 @@
 """The command replaces what it wrote itself, and nothing else."""
 
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -87,6 +88,29 @@ def test_gen_leaves_no_file_of_the_case_that_it_replaces_and_all_others(ascq, tm
     ascq("gen", *QUANT, "--out=c")
     assert snapshot(tmp_path / "c") == snapshot(tmp_path / "fresh") | mine
     assert_refused_without_loss(ascq, "gen", *QUANT, "offset=float16:32", "--out=c")
+
+
+def test_gen_does_not_remove_what_a_device_wrote_over_a_golden(ascq, tmp_path):
+    ascq("gen", *QUANT, "--out=c")
+    output = tmp_path / "c/y.bin"
+    while output.stat().st_ctime_ns <= (tmp_path / "c/case.json").stat().st_ctime_ns:
+        output.write_bytes(b"a device's")
+    ascq("gen", *QUANT, "--format=npy", "--out=c")
+    assert [file.name for file in (tmp_path / "c").glob("*.bin")] == ["y.bin"]
+    assert output.read_bytes() == b"a device's"
+
+
+def test_an_edited_input_is_still_the_users_in_a_copy_that_keeps_the_times(ascq, tmp_path):
+    ascq("gen", *QUANT, "--out=c")
+    for file in (tmp_path / "c").iterdir():
+        os.utime(file, (1e9, 1e9))
+    shutil.copytree(tmp_path / "c", tmp_path / "untouched")
+    ascq("gen", *QUANT, "--out=untouched")
+    edited = tmp_path / "c/x.bin"
+    edited.write_bytes(edited.read_bytes()[::-1])
+    os.utime(edited, (1.1e9, 1.1e9))
+    shutil.copytree(tmp_path / "c", tmp_path / "copy")
+    assert "x.bin has changed" in assert_refused_without_loss(ascq, "gen", *QUANT, "--out=copy")
 
 
 def test_gen_removes_nothing_outside_its_folder(ascq, tmp_path):
