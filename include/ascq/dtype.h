@@ -44,7 +44,8 @@ ASCQ_API const char *ascq_dtype_name(ascq_dtype dtype);
 /* The width of one element in bits, or 0 for an unknown dtype. */
 ASCQ_API int ascq_dtype_bits(ascq_dtype dtype);
 
-/* Reads a name, in any letter case, or CANN's integer in decimal. */
+/* Reads a name in any letter case, also as PyTorch, torch_npu or ml_dtypes spell it; or in decimal,
+ * CANN's integer or torch_npu's, which is 256 more. */
 ASCQ_API ascq_status ascq_dtype_parse(const char *name, ascq_dtype *dtype, ascq_error *error);
 
 /* The exact value of the code in the low bits of `code`. NaN for int64 or an unknown dtype. */

@@ -66,7 +66,7 @@ typedef struct ascq_options {
 /* CANN's name for a chip, such as "ascend910b"; NULL for ASCQ_DEFAULT_SOC or an unknown one. */
 ASCQ_API const char *ascq_soc_name(ascq_soc soc);
 
-/* Reads a chip's name, in any letter case. */
+/* Reads a chip's name in any letter case, also as a device gives it, such as "Ascend910B4". */
 ASCQ_API ascq_status ascq_soc_parse(const char *name, ascq_soc *soc, ascq_error *error);
 
 /* The mode that a chip starts in. */

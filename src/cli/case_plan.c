@@ -42,14 +42,16 @@ static ascq_status input_readings(const test_case *test, int index, int rank,
     if (!*input->file.chars)
         return refuse(error, "its %s is missing; give DTYPE:SHAPE, such as float16:4x32, or a file",
                       input->tensor.dtype == ASCQ_NO_DTYPE ? "dtype" : "shape");
+    path file;
+    TRY(input_path(test, index, rank, &file, error));
     /* The flat run of a raw file would be taken for a shape, and the call might well accept it. */
-    if (input->tensor.ndim == UNKNOWN_NDIM && format_of_file(input->file.chars) == FILE_RAW)
+    if (input->tensor.ndim == UNKNOWN_NDIM && format_of_file(input->file.chars) == FILE_RAW) {
+        TRY(require_raw_start(file.chars, error));
         return refuse(
             error,
             "the raw file %s does not say its shape and dtype; give both, as in float16:4x32:FILE",
             input->file.chars);
-    path file;
-    TRY(input_path(test, index, rank, &file, error));
+    }
     return list_readings(file.chars, &input->tensor, readings, error);
 }
 
@@ -121,7 +123,7 @@ static ascq_status choose_readings(search *search, ascq_error *error)
             return refuse_unnamed_dtype(test, i, error);
         if (!is_literal(search, i))
             add_warning(&test->warnings, WARNING_ASSUMED,
-                        "%s is read as %s, the only dtype that fits its bytes in this call",
+                        "%s is read as %s, which its file does not say; give the dtype to be sure",
                         test->op->inputs[i].name, ascq_dtype_name(input->tensor.dtype));
     }
     return ASCQ_OK;

@@ -162,6 +162,7 @@ def test_an_archive_is_named_and_not_read_as_data(ascq, tmp_path, save, message)
     assert message in check(ascq, "y.bin", status=2).stderr
     for spec in ("y.bin", "uint8:y.bin", "float32:3x16:y.bin"):
         assert message in ascq.refusal("show", spec)
+        assert message in ascq.refusal("run", "cast", f"x={spec}", "dst_type=float16", "--out=out")
 
 
 def test_an_archive_is_named_under_another_formats_name(ascq, tmp_path):

@@ -1,5 +1,7 @@
 """`ascq compare`, against the criteria written in NumPy."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -222,3 +224,12 @@ def test_bad_arguments_are_named(ascq, tmp_path):
         ("float32:a int32:a", "int32"),
     ]:
         assert cause in ascq.refusal("compare", *words.split())
+
+
+def test_every_criterion_is_in_the_help_and_all_may_be_named_at_once(ascq, tmp_path):
+    np.save(tmp_path / "a.npy", np.float16([1, 2]))
+    names = "default mixed close cosine binary quant requant ulp mixed_v2 close_v2 requant_v2".split()
+    report = ascq.json("compare", "a.npy", "a.npy", "--criterion", ",".join(names))
+    assert len(report["criteria"]) == len(names)
+    for command in ("check", "compare"):
+        assert set(names) - {"default"} <= set(re.findall(r"\w+", ascq(command, "--help").stdout))

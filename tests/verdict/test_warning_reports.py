@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -139,3 +140,14 @@ def test_running_sums_get_a_warning_wherever_goldens_are_made(ascq):
         report = json.loads(done.stdout)
         assert "running sums" in done.stderr
         assert "running sums" in str(report.get("warnings") or report["rows"][0]["message"])
+
+
+def test_a_warning_reaches_standard_error_and_is_not_shown_twice_in_one_log(ascq):
+    ascq("gen", "cast", "x=float32:64", "dst_type=float16", "--dist=x=constant:0", "--out=c")
+    words = ["check", "c", "--actual=c"]
+    done = ascq(*words)
+    log = subprocess.check_output(
+        [ascq.program, *words], cwd=ascq.folder, stderr=subprocess.STDOUT, text=True
+    )
+    for shown in (done.stdout, done.stderr, log):
+        assert shown.count("nearly constant") == shown.count("keeps its golden") == 1

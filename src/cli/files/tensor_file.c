@@ -205,6 +205,16 @@ void close_tensor_file(tensor_file *file)
     file->tensor.data = NULL;
 }
 
+ascq_status require_raw_start(const char *name, ascq_error *error)
+{
+    mapping map = {0};
+    const ascq_status status = map_file(name, &map, NULL) == ASCQ_OK
+                                   ? require_format(map.data, map.bytes, FILE_RAW, error)
+                                   : ASCQ_OK;
+    unmap(&map);
+    return in_context(error, name, status);
+}
+
 static ascq_status mapped_readings(const char *name, mapping map, const ascq_tensor *wanted,
                                    reading_list *readings, ascq_error *error)
 {

@@ -86,6 +86,10 @@ typedef struct {
     ascq_tensor items[MAX_READINGS];
 } reading_list;
 
+/* Refuses a file that is named as raw but starts as an archive or another format does. One that
+ * cannot be opened passes. */
+ascq_status require_raw_start(const char *name, ascq_error *error);
+
 /* Reads only the header. */
 ascq_status list_readings(const char *name, const ascq_tensor *wanted, reading_list *readings,
                           ascq_error *error);

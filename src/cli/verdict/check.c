@@ -114,13 +114,13 @@ static ascq_status write_junit(const invocation *call, const ascq_verdict *verdi
     return status;
 }
 
-/* The text has them all. A doubt of the files is for whoever reads only the errors, too. */
-static void print_verdict_warnings(const invocation *call, const check_report *report)
+/* The text has them too, so it is enough where both streams lead to one place. */
+static void print_verdict_warnings(const invocation *call, const ascq_evidence *evidence)
 {
-    const ascq_warning *warnings = call->json ? report->evidence.warnings : report->doubts;
-    for (int i = 0; i < (call->json ? report->evidence.warning_count : DOUBT_KINDS); i++)
-        if (*warnings[i].id)
-            print_notice("warning: %s", warnings[i].words);
+    if (!call->json && is_same_place("/dev/stdout", "/dev/stderr"))
+        return;
+    for (int i = 0; i < evidence->warning_count; i++)
+        print_notice("warning: %s", evidence->warnings[i].words);
 }
 
 static ascq_status deliver(const invocation *call, const test_case *test,
@@ -131,7 +131,7 @@ static ascq_status deliver(const invocation *call, const test_case *test,
     TRY(picture_file ? write_picture(&report->verdict, picture_file, call->error) : ASCQ_OK);
     TRY(junit_file ? write_junit(call, &report->verdict, lines, junit_file) : ASCQ_OK);
     print_warnings(&test->warnings);
-    print_verdict_warnings(call, report);
+    print_verdict_warnings(call, &report->evidence);
     if (!call->json) {
         fputs(lines, stdout);
         return ASCQ_OK;
@@ -184,7 +184,7 @@ static const option_info options[] = {
     {"strict", NULL, "fails a pass that has a warning"},
     {"junit", "FILE", "also writes the verdict as JUnit XML"},
     {"picture", "FILE.png", "also draws where the errors lie: red is wrong, blue admissible"},
-    {"criterion", "NAME,...", "also shows TTK's mixed, close, cosine, binary, quant or requant"},
+    {"criterion", "NAME,...", "adds " CRITERION_NAMES},
     TOLERANCE_OPTIONS,
 };
 

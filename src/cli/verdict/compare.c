@@ -160,7 +160,7 @@ static ascq_status run(invocation *call)
 static const option_info options[] = {
     {"dtype", "DTYPE", "of both files, unless one has a header"},
     {"shape", "SHAPE", "such as 4x32; a raw file without one is a vector"},
-    {"criterion", "NAME,...", "mixed, close, cosine, binary, quant, requant or ulp"},
+    {"criterion", "NAME,...", CRITERION_NAMES},
     TOLERANCE_OPTIONS,
 };
 

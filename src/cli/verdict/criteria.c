@@ -30,18 +30,14 @@ static ascq_status option_figure(const invocation *call, const char *name, doubl
     return ASCQ_OK;
 }
 
-static ascq_status add_criterion(criterion_list *list, ascq_tolerance figures,
-                                 ascq_criterion criterion, ascq_error *error)
+/* The list has room for every criterion once. */
+static void add_criterion(criterion_list *list, ascq_tolerance figures, ascq_criterion criterion)
 {
     for (int i = 0; i < list->count; i++)
         if (list->items[i].criterion == criterion)
-            return ASCQ_OK;
-    if (list->count == MAX_CRITERIA)
-        return refuse(error, "--criterion names more than %d criteria, which is the limit",
-                      MAX_CRITERIA);
+            return;
     figures.criterion = criterion;
     list->items[list->count++] = figures;
-    return ASCQ_OK;
 }
 
 ascq_status criteria_from_options(const invocation *call, bool needs_one, criterion_list *list)
@@ -58,14 +54,14 @@ ascq_status criteria_from_options(const invocation *call, bool needs_one, criter
         for (const char *names = option_value_at(call, "criterion", use); names;) {
             ascq_criterion criterion = ASCQ_DEFAULT_CRITERION;
             TRY(ascq_criterion_parse(next_item(&names).chars, &criterion, call->error));
-            TRY(add_criterion(list, figures, criterion, call->error));
+            add_criterion(list, figures, criterion);
         }
     if (figures.max_ulps >= 0)
-        TRY(add_criterion(list, figures, ASCQ_CRITERION_ULP, call->error));
+        add_criterion(list, figures, ASCQ_CRITERION_ULP);
     const bool has_figure =
         figures.rtol >= 0 || figures.atol >= 0 || figures.ptol >= 0 || figures.max_error >= 0;
     if (!list->count && (needs_one || has_figure))
-        TRY(add_criterion(list, figures, ASCQ_DEFAULT_CRITERION, call->error));
+        add_criterion(list, figures, ASCQ_DEFAULT_CRITERION);
     return ASCQ_OK;
 }
 

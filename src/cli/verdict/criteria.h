@@ -4,6 +4,9 @@
 
 #include "cli/verdict/judge.h"
 
+#define CRITERION_NAMES                                                                            \
+    "mixed, close, cosine, binary, quant, requant, ulp, mixed_v2, close_v2 or requant_v2"
+
 /* The rows of a command's options that criteria_from_options reads, after its own "criterion". */
 /* clang-format off */
 #define TOLERANCE_OPTIONS                                                                          \

@@ -7,7 +7,7 @@
 #include "cli/case.h"
 
 enum {
-    MAX_CRITERIA = 8,
+    MAX_CRITERIA = ASCQ_CRITERION_REQUANT_V2 + 1,
     ID_SIZE = 64
 };
 
