@@ -228,7 +228,19 @@ def test_bad_arguments_are_named(ascq, tmp_path):
 
 def test_every_criterion_is_in_the_help_and_all_may_be_named_at_once(ascq, tmp_path):
     np.save(tmp_path / "a.npy", np.float16([1, 2]))
-    names = "default mixed close cosine binary quant requant ulp mixed_v2 close_v2 requant_v2".split()
+    names = [
+        "default",
+        "mixed",
+        "close",
+        "cosine",
+        "binary",
+        "quant",
+        "requant",
+        "ulp",
+        "mixed_v2",
+        "close_v2",
+        "requant_v2",
+    ]
     report = ascq.json("compare", "a.npy", "a.npy", "--criterion", ",".join(names))
     assert len(report["criteria"]) == len(names)
     for command in ("check", "compare"):
