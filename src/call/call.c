@@ -220,14 +220,6 @@ void clear_from(const ascq_tensor *output, size_t element)
         memset((char *)output->data + start, 0, end - start);
 }
 
-ascq_status run_job(const job *job)
-{
-    const kernel_model *model = job->op->internals->keys[job->plan.key_row].model;
-    if (job->options.transport)
-        return model->distributed(job);
-    return (job->runner.isa == ASCQ_SCALAR ? model->reference : model->fast[job->runner.isa])(job);
-}
-
 static ascq_status name_operator(const job *job, ascq_status status)
 {
     return job->op ? in_context(job->error, job->op->name, status) : status;

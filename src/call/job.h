@@ -27,6 +27,7 @@ typedef struct job {
     const ascq_tensor *in[ASCQ_MAX_INPUTS];
     const ascq_tensor *out[ASCQ_MAX_OUTPUTS];
     ascq_plan plan;
+    bool is_check; /* So the golden must be exact, whatever `accumulate` says. */
 } job;
 
 /* The attributes of a job, as the operator's own struct. */
@@ -35,16 +36,11 @@ typedef struct job {
 typedef ascq_status job_function(const job *job);
 
 typedef struct {
-    job_function *reference;
-    job_function *fast[ISA_COUNT];
-    job_function *distributed;
-} kernel_model;
-
-typedef struct {
     ascq_key_row listed;
     bool (*fits)(const job *job, int key);
-    const kernel_model *model;
 } key_row;
+
+struct steps;
 
 typedef struct ascq_op_internals {
     const op_signature *signature;
@@ -56,9 +52,15 @@ typedef struct ascq_op_internals {
     void (*warn_of_values)(const job *job, ascq_warning *warning);
     const key_row *keys;
     size_t key_count;
+    /* The arithmetic, as a list. NULL for a collective. */
+    void (*steps)(const job *job, struct steps *s);
+    /* Writes every byte of the outputs, the same on each instruction set, and returns no
+     * ASCQ_INVALID. For a list it is run_steps. */
+    job_function *run;
+    job_function *distributed; /* Collectives: this process's rank, over the transport. */
     const struct op_data *data;
-    const struct op_bounds *bounds;
-    const struct op_faults *faults;
+    const struct op_checks *checks; /* NULL for a list, from which they follow. */
+    const struct op_quirks *quirks; /* What a list's checks cannot tell from it. May be NULL. */
 } op_internals;
 
 /* Fills `job` as far as the plan. Reads no data. The message does not yet name the operator. */
@@ -71,7 +73,12 @@ ascq_status check_job_inputs(const job *job);
 /* For inputs that have passed that check. The id is empty if there is no warning. */
 void find_input_warning(const job *job, ascq_warning *warning);
 
-ascq_status run_job(const job *job);
+/* Runs a job whose inputs and `out` are checked. */
+static inline ascq_status run_job(const job *job)
+{
+    return (job->options.transport ? job->op->internals->distributed
+                                   : job->op->internals->run)(job);
+}
 
 /* How many tensors each input and output has in this process. */
 static inline int local_ranks(const job *job)

@@ -1,10 +1,12 @@
-/* ascq_check: takes the device's outputs, has the operator's family judge them, and reports. */
+/* ascq_check: takes the device's outputs, has them judged, and reports. */
 #include "call/agree.h"
-#include "check/bounds.h"
 #include "check/diagnosis.h"
 #include "check/evidence.h"
+#include "check/op_checks.h"
 #include "comm/comm.h"
 #include "core/float_env.h"
+#include "core/memory.h"
+#include "steps/list.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +61,6 @@ static ascq_status take_actual(checker *checker, const ascq_tensor *const actual
 
 static ascq_finding finding_of(const checker *checker, const miss *miss)
 {
-    const job *job = checker->job;
     const ascq_tensor *shape = output_shape(checker, miss->at.output);
     const uint32_t code = actual_code(checker, miss->at);
     ascq_finding finding = {.rank = miss->at.rank,
@@ -70,15 +71,17 @@ static ascq_finding finding_of(const checker *checker, const miss *miss)
                             .golden = ascq_decode(shape->dtype, miss->golden_code),
                             .low = has_numbers(miss->allowed) ? miss->allowed.low : NAN,
                             .high = has_numbers(miss->allowed) ? miss->allowed.high : NAN};
-    if (shape->dtype == ASCQ_INT32) /* A range holds floats, which have fewer bits. */
-        finding.low = finding.high = finding.golden;
+    if (shape->dtype == ASCQ_INT32) { /* A range holds floats, and so rounds the largest up. */
+        finding.low = fmin(finding.low, INT32_MAX);
+        finding.high = fmin(finding.high, INT32_MAX);
+    }
     size_t rest = logical_index(shape, miss->at.index);
     for (int dim = shape->ndim - 1; dim >= 0; dim--) {
         finding.index[dim] = (int64_t)(rest % (size_t)shape->shape[dim]);
         rest /= (size_t)shape->shape[dim];
     }
     text inputs = {""};
-    job->op->internals->bounds->describe(job, miss->at, &inputs);
+    checker->checks->describe(checker, miss->at, &inputs);
     snprintf(finding.inputs, sizeof finding.inputs, "%s", inputs.chars);
     return finding;
 }
@@ -86,15 +89,14 @@ static ascq_finding finding_of(const checker *checker, const miss *miss)
 /* Names an inferred step on which most of an output's sampled errors rest. */
 static void find_inferred_step(const checker *checker, const tally *errors)
 {
-    const struct op_bounds *bounds = checker->job->op->internals->bounds;
     const char *named = NULL;
     size_t resting = 0;
-    for (size_t i = 0; bounds->inferred_step && i < errors->kept_count; i++) {
-        const place at = errors->kept[i].at;
+    for (size_t i = 0; i < errors->kept_count; i++) {
+        const position at = errors->kept[i].at;
         const float golden =
             decode(format_of(output_shape(checker, at.output)->dtype), errors->kept[i].golden_code);
         const char *step =
-            bounds->inferred_step(checker->job, at, golden, actual_value(checker, at));
+            checker->checks->inferred_step(checker, at, golden, actual_value(checker, at));
         resting += step != NULL;
         if (step && (!named || strcmp(step, named) < 0))
             named = step;
@@ -106,13 +108,11 @@ static void find_inferred_step(const checker *checker, const tally *errors)
 static void report_errors(const checker *checker)
 {
     ascq_verdict *verdict = checker->verdict;
-    verdict->passed = true;
     for (int i = 0; i < verdict->output_count; i++) {
         ascq_output_verdict *output = &verdict->outputs[i];
         const tally *errors = tally_of(checker, 0, i);
         if (!output->wrong)
             continue;
-        verdict->passed = false;
         output->first = finding_of(checker, &errors->first);
         output->worst = finding_of(checker, &errors->worst);
         snprintf(output->where, sizeof output->where, "%s",
@@ -121,19 +121,30 @@ static void report_errors(const checker *checker)
     }
 }
 
-/* All ranks diagnose if one wants to, since the model needs the data of each. */
-static ascq_status diagnose_if_wanted(const checker *checker, bool wanted)
+/* All ranks take part if one has failed, since the model needs the data of each. */
+static ascq_status explain_failure(checker *checker, bool diagnoses)
 {
     const job *job = checker->job;
-    if (job->options.transport) {
-        bool wishes[ASCQ_MAX_RANKS];
-        TRY(comm_all_gather(job->options.transport, &wanted, sizeof wanted, wishes, job->error));
-        wanted = memchr(wishes, true, (size_t)job->ranks) != NULL;
-    }
-    return wanted ? diagnose(checker) : ASCQ_OK;
+    const ascq_transport *transport = job->options.transport;
+    const uint8_t own = checker->verdict->passed ? 0 : 1 + 2 * diagnoses;
+    uint8_t wishes[ASCQ_MAX_RANKS] = {own};
+    if (transport)
+        TRY(comm_all_gather(transport, &own, sizeof own, wishes, job->error));
+    uint8_t wanted = 0;
+    for (int rank = 0; rank < job->ranks; rank++)
+        wanted |= wishes[rank];
+    if (!wanted)
+        return ASCQ_OK;
+    const size_t bytes = checker->checks->memory_bytes(checker);
+    checker->memory = allocate(bytes, job->error);
+    TRY(comm_agree(transport, checker->memory ? ASCQ_OK : ASCQ_NO_MEMORY, job->error));
+    if (checker->memory)
+        memset(checker->memory, 0, bytes);
+    report_errors(checker);
+    return wanted > 1 ? diagnose(checker) : ASCQ_OK;
 }
 
-static ascq_status prepare_check(checker *checker, const ascq_tensor *const actual[],
+static ascq_status prepare_check(checker *checker, steps *list, const ascq_tensor *const actual[],
                                  const ascq_check_options *given, ascq_check_options *chosen)
 {
     const job *job = checker->job;
@@ -143,16 +154,24 @@ static ascq_status prepare_check(checker *checker, const ascq_tensor *const actu
     checker->proof_only = chosen->proof_only;
     TRY(check_job_inputs(job));
     TRY(take_actual(checker, actual));
+    checker->checks = job->op->internals->checks;
+    if (!checker->checks) {
+        checker->checks = &step_checks;
+        checker->steps = list;
+        TRY(open_steps(job, list));
+    }
     return open_tallies(checker);
 }
 
-static ascq_status judge(const checker *checker, const ascq_check_options *chosen)
+static ascq_status judge(checker *checker, const ascq_check_options *chosen)
 {
-    TRY(checker->job->op->internals->bounds->judge(checker));
+    TRY(checker->checks->judge(checker));
     close_tallies(checker);
-    report_errors(checker);
+    checker->verdict->passed = true;
+    for (int i = 0; i < checker->verdict->output_count; i++)
+        checker->verdict->passed &= !checker->verdict->outputs[i].wrong;
     TRY(weigh_evidence(checker));
-    TRY(diagnose_if_wanted(checker, !checker->verdict->passed && !chosen->no_diagnosis));
+    TRY(explain_failure(checker, !chosen->no_diagnosis));
     if (chosen->strict && checker->evidence->warning_count)
         checker->verdict->passed = false;
     if (chosen->evidence) {
@@ -170,12 +189,14 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
     enter_float_env(&callers);
     job job;
     ascq_error for_other_ranks;
+    steps list;
     ascq_evidence evidence = ASCQ_EVIDENCE_INIT;
     checker checker = {.job = &job, .verdict = verdict, .evidence = &evidence};
     ascq_check_options chosen = ASCQ_CHECK_OPTIONS_INIT;
     ascq_status status = plan_job(call, options, &job, error ? error : &for_other_ranks);
+    job.is_check = true;
     if (status == ASCQ_OK)
-        status = prepare_check(&checker, actual, check_options, &chosen);
+        status = prepare_check(&checker, &list, actual, check_options, &chosen);
     status =
         agree_on_job(&job, chosen.proof_only ? "ascq_check, proof only" : "ascq_check", status);
     if (status == ASCQ_OK)
@@ -184,6 +205,9 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
         verdict->passed = false;
     free(checker.tallies);
     free(checker.samples);
+    free(checker.memory);
+    if (checker.steps)
+        close_steps(&list);
     leave_float_env(&callers);
     return job.op ? in_context(job.error, job.op->name, status) : status;
 }

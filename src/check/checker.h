@@ -17,10 +17,10 @@ typedef struct {
     int output;
     int rank;
     size_t index;
-} place;
+} position;
 
 typedef struct {
-    place at;
+    position at;
     ascq_test test;
     uint32_t golden_code;
     range allowed;
@@ -44,6 +44,7 @@ typedef struct {
     int64_t admissible;
     int64_t loosely_admitted; /* Among those, by a range with values of both signs. */
     int64_t wrong;
+    int64_t not_judged;
     uint32_t failed_tests;
     miss first;
     miss worst;
@@ -57,6 +58,9 @@ typedef struct {
 
 typedef struct checker {
     const job *job;
+    const struct op_checks *checks;
+    const struct steps *steps; /* NULL for a collective. */
+    void *memory;              /* For what follows a failure; see op_checks.h. */
     const ascq_tensor *actual[ASCQ_MAX_OUTPUTS];
     bool proof_only;
     ascq_verdict *verdict;
@@ -89,13 +93,13 @@ static inline const void *actual_data(const checker *checker, int output, int ra
     return checker->actual[output][local_rank(checker->job, rank)].data;
 }
 
-static inline uint32_t actual_code(const checker *checker, place at)
+static inline uint32_t actual_code(const checker *checker, position at)
 {
     return load_code(actual_data(checker, at.output, at.rank),
                      format_of(output_shape(checker, at.output)->dtype)->bits, at.index);
 }
 
-static inline float actual_value(const checker *checker, place at)
+static inline float actual_value(const checker *checker, position at)
 {
     return decode(format_of(output_shape(checker, at.output)->dtype), actual_code(checker, at));
 }
@@ -118,11 +122,11 @@ ascq_status open_tallies(checker *checker);
 void close_tallies(const checker *checker);
 
 /* Each element is noted at most once. */
-void note_admissible(const checker *checker, int worker, place at, uint32_t golden_code);
+void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code);
 void note_wrong(const checker *checker, int worker, miss miss);
 
 /* Notes an element by whether `allowed` holds it. */
-void judge_element(const checker *checker, int worker, place at, uint32_t golden_code,
+void judge_element(const checker *checker, int worker, position at, uint32_t golden_code,
                    range allowed);
 
 void note_widths(const checker *checker, int worker, int output, float golden, range proven,

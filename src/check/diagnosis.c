@@ -2,7 +2,7 @@
  * sample of all elements, where it must not predict errors that the device does not have. */
 #include "check/diagnosis.h"
 
-#include "check/faults.h"
+#include "check/op_checks.h"
 #include "comm/comm.h"
 #include "core/memory.h"
 
@@ -10,50 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *const fault_ids[] = {[ROUNDING_MODE] = "rounding_mode",
-                                        [FLOOR_HALF] = "floor_half",
-                                        [NO_SATURATION] = "no_saturation",
-                                        [SATURATION_MODE] = "saturation_mode",
-                                        [NARROW_RANGE] = "narrow_range",
-                                        [FLUSHED_SUBNORMALS] = "flushed_subnormals",
-                                        [DOUBLE_ROUNDING] = "double_rounding",
-                                        [MISSING_OFFSET] = "missing_offset",
-                                        [WRONG_SCALE_AXIS] = "wrong_scale_axis",
-                                        [LOST_LAST_SCALE] = "lost_last_scale",
-                                        [SHIFTED_SCALE] = "shifted_scale",
-                                        [SQRT_ORDER] = "sqrt_order",
-                                        [MISSING_SQRT_MODE] = "missing_sqrt_mode",
-                                        [OFFSET_BEFORE_SCALE] = "offset_before_scale",
-                                        [FUSED_MULTIPLY_ADD] = "fused_multiply_add",
-                                        [HALF_PRECISION_ARITHMETIC] = "half_precision_arithmetic",
-                                        [DIVIDED_BY_SCALE] = "divided_by_scale",
-                                        [NZ_AS_ND] = "nz_as_nd",
-                                        [SWAPPED_HALVES] = "swapped_halves",
-                                        [INTERLEAVED_HALVES] = "interleaved_halves",
-                                        [MISSING_WEIGHT] = "missing_weight",
-                                        [MISSING_CLAMP] = "missing_clamp",
-                                        [WRONG_CLAMP] = "wrong_clamp",
-                                        [GROUP_RUNNING_SUMS_FAULT] = "group_running_sums",
-                                        [GROUPS_IGNORED] = "groups_ignored",
-                                        [SCALE_CODE_OFF_BY_ONE] = "scale_code_off_by_one",
-                                        [MISSING_MIN_PEAK] = "missing_min_peak",
-                                        [ROUND_SCALE_IGNORED] = "round_scale_ignored",
-                                        [SIGNED_PEAK] = "signed_peak",
-                                        [UNROUNDED_INTERMEDIATE] = "unrounded_intermediate",
-                                        [TRANSPOSED_OPERAND] = "transposed_operand",
-                                        [LOST_K_TAIL] = "lost_k_tail",
-                                        [ACCUMULATOR_16BIT] = "accumulator_16bit",
-                                        [MISSING_CLIP_RATIO] = "missing_clip_ratio",
-                                        [RANK_ORDER] = "rank_order",
-                                        [MISSING_RANK] = "missing_rank",
-                                        [DOUBLED_RANK] = "doubled_rank",
-                                        [E8M0_ZERO_SCALE] = "e8m0_zero_scale",
-                                        [WRONG_RANK_DATA] = "wrong_rank_data",
-                                        [FLOAT32_RANK_SUM] = "float32_rank_sum",
-                                        [INACCURATE_EXP] = "inaccurate_exp",
-                                        [FLIPPED_BIT] = "flipped_bit",
-                                        [SWAPPED_NIBBLES] = "swapped_nibbles",
-                                        [UNWRITTEN_REGION] = "unwritten_region"};
+/* These are told from the outputs, whatever the operator. */
+static const bug swapped_nibbles = {.id = "swapped_nibbles"};
+static const bug unwritten_region = {.id = "unwritten_region"};
+static const bug flipped_bit = {.id = "flipped_bit"};
 
 enum {
     FIRST_TRIED = 12 /* A fault that explains under a quarter of these is dropped at once. */
@@ -71,9 +31,7 @@ typedef struct {
 
 struct diagnosis {
     const checker *checker;
-    const struct op_faults *faults;
     ascq_status status;
-    void *memory;
     probe *probes; /* The errors, and then the others. */
     size_t errors;
     size_t others;
@@ -100,11 +58,11 @@ static void swap_hypotheses(diagnosis *diagnosis, int a, int b)
 }
 
 /* Keeps the best few, one of each kind. Of two that fit alike, the earlier stays ahead. */
-static void keep_hypothesis(diagnosis *diagnosis, fault_kind kind, fit fit, const char *words)
+static void keep_hypothesis(diagnosis *diagnosis, const bug *bug, fit fit, const char *words)
 {
     ascq_verdict *verdict = diagnosis->checker->verdict;
     int slot = 0;
-    while (slot < verdict->hypothesis_count && verdict->hypotheses[slot].id != fault_ids[kind])
+    while (slot < verdict->hypothesis_count && strcmp(verdict->hypotheses[slot].id, bug->id) != 0)
         slot++;
     slot -= slot == ASCQ_MAX_HYPOTHESES;
     if (slot == verdict->hypothesis_count)
@@ -112,7 +70,7 @@ static void keep_hypothesis(diagnosis *diagnosis, fault_kind kind, fit fit, cons
     else if (merit(fit) <= merit(diagnosis->fits[slot]))
         return;
     diagnosis->fits[slot] = fit;
-    verdict->hypotheses[slot] = (ascq_hypothesis){.id = fault_ids[kind], .share = fit.share};
+    verdict->hypotheses[slot] = (ascq_hypothesis){.id = bug->id, .share = fit.share};
     snprintf(verdict->hypotheses[slot].words, ASCQ_NOTE_SIZE, "%s", words);
     for (; slot > 0 && merit(fit) > merit(diagnosis->fits[slot - 1]); slot--)
         swap_hypotheses(diagnosis, slot, slot - 1);
@@ -130,14 +88,14 @@ static void swap_nibbles(const checker *checker, probe *probes, size_t count)
 static void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t count)
 {
     const checker *checker = diagnosis->checker;
-    const bool swaps = fault.kind == SWAPPED_NIBBLES;
+    const bool swaps = fault.bug == &swapped_nibbles;
     if (swaps)
         swap_nibbles(checker, probes, count);
     for (size_t i = 0; i < count; i++)
         probes[i] = (probe){probes[i].at, NAN, NO_VALUE, false, probes[i].faultless};
     if (diagnosis->status == ASCQ_OK)
         diagnosis->status =
-            diagnosis->faults->predict(checker->job, fault, probes, count, diagnosis->memory);
+            checker->checks->predict(checker, fault, probes, count);
     if (swaps)
         swap_nibbles(checker, probes, count);
 }
@@ -160,7 +118,7 @@ static fit fit_to_errors(const diagnosis *diagnosis, size_t count)
     double told = 0;
     fit fit = {0};
     for (const probe *probe = diagnosis->probes; probe < diagnosis->probes + count; probe++) {
-        told += is_told(probe);
+        told += has_any(probe->allowed);
         const float value = actual_value(diagnosis->checker, probe->at);
         if (explains(diagnosis, probe) && comes_nearer(probe, value)) {
             fit.share++;
@@ -179,8 +137,8 @@ static double absent_errors(const diagnosis *diagnosis, double share)
     double present = 0;
     double told = 0;
     for (size_t i = 0; i < diagnosis->others; i++) {
-        told += is_told(&others[i]);
-        absent += diagnosis->is_right[i] && is_told(&others[i]) && !explains(diagnosis, &others[i]);
+        told += has_any(others[i].allowed);
+        absent += diagnosis->is_right[i] && has_any(others[i].allowed) && !explains(diagnosis, &others[i]);
         present += !diagnosis->is_right[i] && explains(diagnosis, &others[i]);
     }
     const double expected = share * diagnosis->wrong_count * told / diagnosis->element_count;
@@ -209,14 +167,14 @@ void consider(diagnosis *diagnosis, fault fault, const char *words, ...)
     va_start(arguments, words);
     vsnprintf(sentence, sizeof sentence, words, arguments);
     va_end(arguments);
-    keep_hypothesis(diagnosis, fault.kind, fit, sentence);
+    keep_hypothesis(diagnosis, fault.bug, fit, sentence);
 }
 
 static void consider_unwritten(diagnosis *diagnosis)
 {
     const checker *checker = diagnosis->checker;
     fit fit = {0};
-    place example = {0};
+    position example = {0};
     for (size_t i = 0; i < diagnosis->errors; i++)
         if (looks_unwritten(checker, diagnosis->probes[i].at)) {
             example = diagnosis->probes[i].at;
@@ -229,7 +187,7 @@ static void consider_unwritten(diagnosis *diagnosis)
     text words = {""};
     text_append(&words, "a region of %s was left unwritten: it is filled with 0x%X",
                 checker->verdict->outputs[example.output].name, actual_code(checker, example));
-    keep_hypothesis(diagnosis, UNWRITTEN_REGION, fit, words.chars);
+    keep_hypothesis(diagnosis, &unwritten_region, fit, words.chars);
 }
 
 /* One bit, above those that a small error changes, in every error. */
@@ -246,10 +204,10 @@ static void consider_flipped_bit(diagnosis *diagnosis)
         return;
     text words = {""};
     text_append(&words, "bit %d of the code is flipped, and no other", __builtin_ctz(flipped));
-    keep_hypothesis(diagnosis, FLIPPED_BIT, (fit){1.0, 0.0, 1.0}, words.chars);
+    keep_hypothesis(diagnosis, &flipped_bit, (fit){1.0, 0.0, 1.0}, words.chars);
 }
 
-static uint64_t shuffle_key(place at)
+static uint64_t shuffle_key(position at)
 {
     return scrambled((at.index * ASCQ_MAX_RANKS + (size_t)at.rank) * ASCQ_MAX_OUTPUTS +
                      (size_t)at.output);
@@ -264,8 +222,8 @@ static int by_shuffle(const void *a, const void *b)
 
 static int by_place(const void *a, const void *b)
 {
-    const place first = ((const probe *)a)->at;
-    const place second = ((const probe *)b)->at;
+    const position first = ((const probe *)a)->at;
+    const position second = ((const probe *)b)->at;
     return first.output != second.output ? first.output - second.output
            : first.index != second.index ? (first.index > second.index ? 1 : -1)
                                          : first.rank - second.rank;
@@ -275,7 +233,7 @@ static int by_place(const void *a, const void *b)
 static void draw_errors(diagnosis *diagnosis)
 {
     const checker *checker = diagnosis->checker;
-    const size_t most = diagnosis->faults->errors_tried;
+    const size_t most = checker->checks->errors_tried;
     for (int output = 0; output < checker->verdict->output_count; output++)
         diagnosis->wrong_count += (double)tally_of(checker, 0, output)->wrong;
     for (int output = 0; output < checker->verdict->output_count; output++) {
@@ -314,12 +272,12 @@ static void draw_others(diagnosis *diagnosis)
             per_rank += element_count(output_shape(checker, output));
 
     const size_t total = per_rank * rank_count;
-    const size_t count = min_size(total, diagnosis->faults->others_tried);
+    const size_t count = min_size(total, checker->checks->others_tried);
     probe *others = diagnosis->probes + diagnosis->errors;
     diagnosis->element_count = (double)total;
     for (size_t i = 0; i < count; i++) {
         const size_t drawn = count == total ? i : scrambled(i) % total;
-        place at = {0, ranks[drawn / per_rank], drawn % per_rank};
+        position at = {0, ranks[drawn / per_rank], drawn % per_rank};
         for (;; at.output++) {
             const bool is_given = verdict->outputs[at.output].checked_ranks;
             const size_t size = is_given ? element_count(output_shape(checker, at.output)) : 0;
@@ -338,17 +296,17 @@ static void try_all_faults(diagnosis *diagnosis)
     const checker *checker = diagnosis->checker;
     draw_errors(diagnosis);
     draw_others(diagnosis);
-    predict(diagnosis, (fault){NO_FAULT, 0, 0}, diagnosis->probes, diagnosis->errors);
+    predict(diagnosis, (fault){0}, diagnosis->probes, diagnosis->errors);
     for (probe *error = diagnosis->probes; error < diagnosis->probes + diagnosis->errors; error++)
         error->faultless = explains(diagnosis, error) ? error->likeliest : NAN;
     probe *others = diagnosis->probes + diagnosis->errors;
-    predict(diagnosis, (fault){NO_FAULT, 0, 0}, others, diagnosis->others);
+    predict(diagnosis, (fault){0}, others, diagnosis->others);
     for (size_t i = 0; i < diagnosis->others; i++)
         diagnosis->is_right[i] = explains(diagnosis, &others[i]);
 
-    diagnosis->faults->list(checker->job, diagnosis);
+    checker->checks->list_bugs(checker, diagnosis);
     if (ascq_dtype_bits(output_shape(checker, 0)->dtype) == 4)
-        consider(diagnosis, (fault){SWAPPED_NIBBLES, 0, 0},
+        consider(diagnosis, (fault){&swapped_nibbles, 0, 0},
                  "the nibbles of each byte are swapped: the even element belongs in the low one");
     consider_unwritten(diagnosis);
     consider_flipped_bit(diagnosis);
@@ -363,23 +321,19 @@ static void try_all_faults(diagnosis *diagnosis)
 ascq_status diagnose(const checker *checker)
 {
     const job *job = checker->job;
-    const struct op_faults *faults = job->op->internals->faults;
-    const size_t probes = (size_t)ASCQ_MAX_OUTPUTS * KEPT_ERRORS + faults->others_tried;
-    const size_t memory_bytes =
-        round_up(faults->memory_bytes ? faults->memory_bytes(job) : 0, CACHE_LINE);
-    const size_t bytes = memory_bytes + probes * sizeof(probe) + faults->others_tried;
-    char *memory = allocate(bytes, job->error);
+    const size_t others = checker->checks->others_tried;
+    const size_t count = (size_t)ASCQ_MAX_OUTPUTS * KEPT_ERRORS + others;
+    const size_t bytes = count * sizeof(probe) + others;
+    probe *probes = allocate(bytes, job->error);
     diagnosis diagnosis = {
         .checker = checker,
-        .faults = faults,
-        .status = comm_agree(job->options.transport, memory ? ASCQ_OK : ASCQ_NO_MEMORY, job->error),
-        .memory = memory};
-    if (memory && diagnosis.status == ASCQ_OK) {
-        memset(memory, 0, bytes);
-        diagnosis.probes = (probe *)(memory + memory_bytes);
-        diagnosis.is_right = (bool *)(diagnosis.probes + probes);
+        .status = comm_agree(job->options.transport, probes ? ASCQ_OK : ASCQ_NO_MEMORY, job->error),
+        .probes = probes};
+    if (probes && diagnosis.status == ASCQ_OK) {
+        memset(probes, 0, bytes);
+        diagnosis.is_right = (bool *)(probes + count);
         try_all_faults(&diagnosis);
     }
-    free(memory);
+    free(probes);
     return diagnosis.status;
 }

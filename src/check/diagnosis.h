@@ -7,6 +7,6 @@
 ascq_status diagnose(const checker *checker);
 
 /* Whether an element lies in a stretch of one code that a buffer may have been filled with. */
-bool looks_unwritten(const checker *checker, place at);
+bool looks_unwritten(const checker *checker, position at);
 
 #endif

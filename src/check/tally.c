@@ -19,7 +19,7 @@ static size_t map_height(const checker *checker, const matrix_view *view)
     return view->rows * (size_t)local_ranks(checker->job);
 }
 
-static uint8_t *cell_of(const checker *checker, place at, size_t index)
+static uint8_t *cell_of(const checker *checker, position at, size_t index)
 {
     ascq_output_verdict *output = &checker->verdict->outputs[at.output];
     const matrix_view *view = &checker->tallies[at.output].spread.view;
@@ -55,7 +55,7 @@ static void start_map(const checker *checker, int index)
     }
 }
 
-static size_t sample_index(const checker *checker, place at)
+static size_t sample_index(const checker *checker, position at)
 {
     const matrix_view *view = &checker->tallies[at.output].spread.view;
     return (size_t)at.rank * view->rows * view->columns + at.index;
@@ -70,7 +70,7 @@ static void sample_actual(const checker *checker, int output)
     start_sample(sample, total);
     for (size_t slot = 0; slot < SAMPLE_SIZE && sampled_element(sample, slot) < total; slot++) {
         const size_t element = sampled_element(sample, slot);
-        const place at = {output, (int)(element / count), element % count};
+        const position at = {output, (int)(element / count), element % count};
         if (actual_data(checker, output, at.rank))
             put_in_sample(sample, element, actual_code(checker, at));
     }
@@ -122,14 +122,14 @@ void skip_elements(const checker *checker, int index, size_t begin, size_t end)
     }
 }
 
-void note_admissible(const checker *checker, int worker, place at, uint32_t golden_code)
+void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code)
 {
     tally_of(checker, worker, at.output)->admissible++;
     put_in_sample(&checker->samples[at.output], sample_index(checker, at), golden_code);
     raise_cell(cell_of(checker, at, at.index), ASCQ_ADMISSIBLE);
 }
 
-static uint64_t priority_of(place at)
+static uint64_t priority_of(position at)
 {
     return scrambled(at.index * ASCQ_MAX_RANKS + (size_t)at.rank);
 }
@@ -137,7 +137,7 @@ static uint64_t priority_of(place at)
 /* Keeps the errors of the lowest priorities: a fair sample, whichever thread met them. */
 static void keep(tally *own, miss miss)
 {
-    const place at = miss.at;
+    const position at = miss.at;
     if (own->kept_count < KEPT_ERRORS) {
         own->kept[own->kept_count++] = miss;
         own->kept_limit = max_size(own->kept_limit, priority_of(at));
@@ -154,7 +154,7 @@ static void keep(tally *own, miss miss)
     }
 }
 
-static bool comes_before(const ascq_tensor *shape, place a, place b)
+static bool comes_before(const ascq_tensor *shape, position a, position b)
 {
     return a.rank != b.rank ? a.rank < b.rank
                             : logical_index(shape, a.index) < logical_index(shape, b.index);
@@ -193,12 +193,14 @@ static bool has_both_signs(range set)
     return set.low < 0 && set.high > 0;
 }
 
-void judge_element(const checker *checker, int worker, place at, uint32_t golden_code,
+void judge_element(const checker *checker, int worker, position at, uint32_t golden_code,
                    range allowed)
 {
     const format *target = format_of(output_shape(checker, at.output)->dtype);
     const uint32_t code = actual_code(checker, at);
-    if (!holds(allowed, decode(target, code))) {
+    /* An int32 that no float32 is cast to would be rounded into its range. */
+    const bool is_cast = target->dtype != ASCQ_INT32 || code == encode(target, decode(target, code), ASCQ_RINT, true);
+    if (!is_cast || !holds(allowed, decode(target, code))) {
         note_wrong(checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, allowed});
     } else if (!same_value(target, code, golden_code)) {
         note_admissible(checker, worker, at, golden_code);
@@ -239,6 +241,7 @@ void add_widths(width_sums *all, const width_sums *part)
 static void merge(const ascq_tensor *shape, tally *all, const tally *part)
 {
     all->admissible += part->admissible;
+    all->not_judged += part->not_judged;
     all->loosely_admitted += part->loosely_admitted;
     add_widths(&all->widths, &part->widths);
     if (!part->wrong)
@@ -260,6 +263,7 @@ void close_tallies(const checker *checker)
             merge(&output->shape, all, tally_of(checker, worker, index));
         output->admissible = all->admissible;
         output->wrong = all->wrong;
+        output->not_judged += all->not_judged;
         output->identical = (int64_t)element_count(&output->shape) * output->checked_ranks -
                             all->admissible - all->wrong - output->not_judged;
         output->failed_tests = all->failed_tests;

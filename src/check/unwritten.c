@@ -14,12 +14,12 @@ static bool is_filling(const format *format, uint32_t code)
 }
 
 /* Whether the run of equal elements, `step` apart, is long or else reaches the output's end. */
-static bool is_in_run(const checker *checker, place at, size_t step, size_t shortest_tail)
+static bool is_in_run(const checker *checker, position at, size_t step, size_t shortest_tail)
 {
     const size_t count = element_count(output_shape(checker, at.output));
     const uint32_t code = actual_code(checker, at);
     size_t length = 1;
-    place next = at;
+    position next = at;
     for (next.index += step; next.index < count && length < SURE_RUN; next.index += step, length++)
         if (actual_code(checker, next) != code)
             break;
@@ -32,7 +32,7 @@ static bool is_in_run(const checker *checker, place at, size_t step, size_t shor
     return length >= SURE_RUN || (reaches_end && length >= shortest_tail);
 }
 
-bool looks_unwritten(const checker *checker, place at)
+bool looks_unwritten(const checker *checker, position at)
 {
     const ascq_tensor *shape = output_shape(checker, at.output);
     const format *target = format_of(shape->dtype);

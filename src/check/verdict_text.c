@@ -118,7 +118,7 @@ static void print_output(page *page, const ascq_verdict *verdict, const ascq_evi
     print(page, "%" PRId64 " identical, %" PRId64 " admissible, %" PRId64 " wrong",
           output->identical, output->admissible, output->wrong);
     if (output->not_judged)
-        print(page, ", %" PRId64 " not judged (the kernel leaves them unwritten)",
+        print(page, ", %" PRId64 " not judged (the kernel leaves them unwritten or undefined)",
               output->not_judged);
     print(page, "\n");
     if (output->checked_ranks < verdict->ranks) {

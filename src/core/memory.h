@@ -26,11 +26,11 @@ static inline void *arena_take(arena *from, size_t bytes)
     return (void *)address; /* NOLINT(*-int-to-ptr): an offset from NULL is no valid pointer. */
 }
 
-/* Asks the cache for some elements of a 16-bit tensor. */
-static inline void fetch_early(const void *codes, size_t first, size_t count)
+/* Asks the cache for bytes that will soon be read. */
+static inline void fetch_early(const void *start, size_t bytes)
 {
-    for (size_t i = first; i < first + count; i += CACHE_LINE / sizeof(uint16_t))
-        __builtin_prefetch((const char *)codes + i * sizeof(uint16_t));
+    for (size_t i = 0; i < bytes; i += CACHE_LINE)
+        __builtin_prefetch((const char *)start + i);
 }
 
 #endif

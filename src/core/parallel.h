@@ -4,6 +4,8 @@
 
 #include "ascq/options.h"
 
+#include <stdatomic.h>
+
 /* How one call may use the machine. */
 typedef struct runner {
     ascq_isa isa;
@@ -36,6 +38,14 @@ ascq_status parallel_for(const runner *runner, size_t count, size_t grain, size_
 /* For a long task, between its parts: lets the caller cancel, and says whether the loop has
  * stopped. `piece` may be NULL. */
 ascq_status check_in(const span *piece);
+
+/* For a maximum that tasks share. */
+static inline void raise_atomically(atomic_uint *shared, unsigned own)
+{
+    unsigned known = *shared;
+    while (known < own && !atomic_compare_exchange_weak(shared, &known, own)) {
+    }
+}
 
 /* The runner for the part from `start` to `end`, between 0 and 1, of the work of `whole`. */
 runner runner_part(const runner *whole, double start, double end);

@@ -22,7 +22,7 @@ void decode_run(ascq_isa isa, ascq_dtype dtype, const void *data, size_t first, 
                 float *values)
 {
     const format *source = format_of(dtype);
-    const run_parts run = split_run(dtype == ASCQ_INT32 ? ASCQ_SCALAR : isa, source, first, count);
+    const run_parts run = split_run(isa, source, first, count);
     if (run.head)
         values[0] = decode(source, load_code(data, source->bits, first));
     if (run.body)

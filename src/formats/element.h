@@ -62,6 +62,12 @@ typedef struct {
     bool saturate;
 } encoding;
 
+/* The value of the code that a cast gives. */
+static inline float cast_value(encoding to, float value)
+{
+    return decode(to.format, encode(to.format, value, to.rounding, to.saturate));
+}
+
 static inline void store_encoded(void *data, size_t index, encoding to, float value)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it misreads the table of formats. */

@@ -38,6 +38,7 @@ static void decode_all(ascq_dtype dtype, const void *codes, size_t count, void *
         DECODE_CASE(ASCQ_INT4);
         DECODE_CASE(ASCQ_INT8);
         DECODE_CASE(ASCQ_UINT8);
+        DECODE_CASE(ASCQ_INT32);
     default:
         break;
     }

@@ -111,6 +111,12 @@ static inline float max_or_nan(float a, float b)
     return a > b || isnan(a) ? a : b;
 }
 
+/* The scalar unit's choice by a comparison, which is false for NaN. */
+static inline float greater_or_second(float a, float b)
+{
+    return a > b ? a : b;
+}
+
 static inline float min_or_nan(float a, float b)
 {
     return a < b || isnan(a) ? a : b;

@@ -43,10 +43,4 @@ static inline mx_scale mxfp4_scale(uint32_t exponent, uint32_t emax)
     return mx_scale_of_code(exponent > emax ? exponent - emax : 0);
 }
 
-/* The kernels multiply in bfloat16. */
-static inline void store_mxfp4(const ascq_tensor *y, size_t index, float value, mx_scale scale)
-{
-    store_value(y, index, round_to(ASCQ_BFLOAT16, value * scale.multiplier));
-}
-
 #endif

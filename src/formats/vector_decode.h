@@ -42,7 +42,7 @@ ALWAYS_INLINE vf32 decode_e8m0(vu32 codes)
     return (vf32)(bits | (vu32)(codes == 0xFF));
 }
 
-/* LANES values from `index` on, which is even for a 4-bit dtype. Not for int32. */
+/* LANES values from `index` on, which is even for a 4-bit dtype. */
 ALWAYS_INLINE vf32 load_values(ascq_dtype dtype, const void *data, size_t index)
 {
     const format *source = format_of(dtype);
@@ -63,6 +63,8 @@ ALWAYS_INLINE vf32 load_values(ascq_dtype dtype, const void *data, size_t index)
         return decode_e8m0(load_u8(from));
     case ASCQ_HIFLOAT8:
         return gather_by_u8(hifloat8_values, from);
+    case ASCQ_INT32:
+        return to_f32((vi32)load_u32(from));
     case ASCQ_INT8:
         return to_f32(load_i8(from));
     case ASCQ_UINT8:

@@ -1,10 +1,7 @@
 /* Rounding is monotonic, so a step's extremes lie where its operands have theirs. */
 #include "range/range.h"
 
-static bool has_zero(range set)
-{
-    return has_numbers(set) && set.low <= 0.0f && set.high >= 0.0f;
-}
+#include "formats/exp.h"
 
 static bool has_infinity(range set)
 {
@@ -37,9 +34,59 @@ range range_product(range a, range b)
     return product;
 }
 
-range range_plus(range a, float addend)
+range finite_part(range a)
 {
-    return (range){a.low + addend, a.high + addend, a.has_nan};
+    const range finite = {higher_of(a.low, -FLT_MAX), lower_of(a.high, FLT_MAX), false};
+    return has_numbers(finite) ? finite : NO_VALUE;
+}
+
+/* Puts the ends, and NaN, in `ends` as far as the set has them, and returns how many. */
+static int ends_of(range set, float ends[3])
+{
+    int count = 0;
+    if (has_numbers(set)) {
+        ends[count++] = set.low;
+        if (order_of(set.high) != order_of(set.low))
+            ends[count++] = set.high;
+    }
+    if (set.has_nan)
+        ends[count++] = NAN;
+    return count;
+}
+
+range range_at_ends(float (*function)(float, float), range a, range b)
+{
+    float firsts[3];
+    float seconds[3];
+    const int count = ends_of(b, seconds);
+    range all = NO_VALUE;
+    for (int i = ends_of(a, firsts) - 1; i >= 0; i--)
+        for (int j = 0; j < count; j++)
+            all = hull(all, only(function(firsts[i], seconds[j])));
+    return all;
+}
+
+static float sum_of(float a, float b)
+{
+    return a + b;
+}
+
+range range_sum(range a, range b)
+{
+    if (is_finite_range(a) && is_finite_range(b))
+        return (range){a.low + b.low, a.high + b.high, false};
+    return range_at_ends(sum_of, a, b);
+}
+
+range range_fused_sum(range a, range b, range addend)
+{
+    if (!is_finite_range(a) || !is_finite_range(b) || !is_finite_range(addend))
+        return hull(range_sum(range_product(a, b), addend), only(fmaf(a.low, b.low, addend.low)));
+    range all = NO_VALUE;
+    for (int i = 0; i < 8; i++)
+        all = hull(all, only(fmaf(i & 1 ? a.high : a.low, i & 2 ? b.high : b.low,
+                                  i & 4 ? addend.high : addend.low)));
+    return all;
 }
 
 static float ulp_of(float value)
@@ -48,7 +95,8 @@ static float ulp_of(float value)
     return power_of_two((field ? field : 1) - F32_BIAS - F32_FRACTION_BITS);
 }
 
-range within_one_ulp(range a)
+/* Adds the values 1 ulp away from each finite one. */
+static range within_one_ulp(range a)
 {
     if (isfinite(a.low))
         a.low = a.low == FLT_TRUE_MIN ? 0.0f : a.low - ulp_of(a.low);
@@ -62,7 +110,28 @@ static range or_flushed(range a)
     return has_subnormal(a) ? hull(a, ANY_ZERO) : a;
 }
 
-range range_unflushed_quotient(range a, range b)
+/* Flushing the operand changes nothing. */
+range range_exp(range a)
+{
+    if (!has_numbers(a))
+        return a;
+    const float low = exp_rounded(a.low);
+    return or_flushed(
+        within_one_ulp((range){low, a.high == a.low ? low : exp_rounded(a.high), a.has_nan}));
+}
+
+range range_exact_quotient(range a, range b)
+{
+    if (!has_numbers(a) || !has_numbers(b))
+        return ONLY_NAN;
+    if (signbit(b.low) && !signbit(b.high))
+        return ANY_VALUE;
+    range quotient = corners(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high);
+    quotient.has_nan |= a.has_nan || b.has_nan || (has_zero(a) && has_zero(b));
+    return quotient;
+}
+
+static range unflushed_quotient(range a, range b)
 {
     if (a.low == a.high && is_plain(a) && is_plain(b)) {
         const float ends[] = {a.low / b.high, a.low / b.low};
@@ -70,12 +139,7 @@ range range_unflushed_quotient(range a, range b)
         if (is_plain(quotient))
             return within_one_ulp(quotient);
     }
-    if (!has_numbers(a) || !has_numbers(b))
-        return ONLY_NAN;
-    if (signbit(b.low) && !signbit(b.high))
-        return ANY_VALUE;
-    range quotient = corners(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high);
-    quotient.has_nan |= a.has_nan || b.has_nan || (has_zero(a) && has_zero(b));
+    range quotient = range_exact_quotient(a, b);
     if (a.low == 0 && a.high == 0) /* Nothing is rounded. */
         return quotient;
     if (has_numbers(quotient) && is_finite_range(a) && !has_zero(b)) {
@@ -88,7 +152,17 @@ range range_unflushed_quotient(range a, range b)
 
 range range_quotient(range a, range b)
 {
-    return or_flushed(range_unflushed_quotient(or_flushed(a), or_flushed(b)));
+    return or_flushed(unflushed_quotient(or_flushed(a), or_flushed(b)));
+}
+
+range range_quotient_by(flush_way way, range a, range b)
+{
+    const range kept = unflushed_quotient(a, b);
+    if (way == FLUSHED_TO_ZERO && (has_subnormal(a) || has_subnormal(kept)))
+        return has_subnormal(a) && has_zero(b) ? hull(ANY_ZERO, ONLY_NAN) : ANY_ZERO;
+    if (way == FLUSHED_DIVISOR && has_subnormal(b))
+        return range_exact_quotient(or_flushed(a), signbit(b.low) ? ANY_ZERO : only(0.0f));
+    return kept;
 }
 
 range range_magnitude(range a)
@@ -107,23 +181,20 @@ range range_max(range a, range b)
     return (range){higher_of(a.low, b.low), higher_of(a.high, b.high), a.has_nan || b.has_nan};
 }
 
-static float cast_value(float value, encoding to)
-{
-    return decode(to.format, encode(to.format, value, to.rounding, to.saturate));
-}
-
 range range_cast(range a, encoding to)
 {
-    range cast = a.has_nan ? only(cast_value(NAN, to)) : NO_VALUE;
+    if (to.format->dtype == ASCQ_FLOAT32)
+        return a;
+    range cast = a.has_nan ? only(cast_value(to, NAN)) : NO_VALUE;
     if (!has_numbers(a))
         return cast;
-    const float low = cast_value(a.low, to);
-    const float high = cast_value(a.high, to);
+    const float low = cast_value(to, a.low);
+    const float high = cast_value(to, a.high);
     cast = hull(cast, hull(only(low), only(high)));
     /* e4m3fn overflows into NaN, and what lies between the ends may still fit. */
     if (isnan(low) != isnan(high) || (isnan(low) && signbit(a.low) != signbit(a.high))) {
         to.saturate = true;
-        cast = hull(cast, hull(only(cast_value(a.low, to)), only(cast_value(a.high, to))));
+        cast = hull(cast, hull(only(cast_value(to, a.low)), only(cast_value(to, a.high))));
     }
     return cast;
 }

@@ -63,25 +63,56 @@ static inline range hull(range a, range b)
     return (range){lower_of(a.low, b.low), higher_of(a.high, b.high), a.has_nan || b.has_nan};
 }
 
-/* Correctly rounded, as the vector unit multiplies. */
-range range_product(range a, range b);
+static inline bool has_any(range set)
+{
+    return has_numbers(set) || set.has_nan;
+}
 
-/* `addend` is finite. */
-range range_plus(range a, float addend);
+static inline bool has_zero(range set)
+{
+    return has_numbers(set) && set.low <= 0.0f && set.high >= 0.0f;
+}
+
+static inline bool has_nonzero(range set)
+{
+    return set.has_nan || (has_numbers(set) && (set.low != 0 || set.high != 0));
+}
+
+static inline range range_negated(range a)
+{
+    return (range){-a.high, -a.low, a.has_nan};
+}
+
+range finite_part(range a);
+
+/* Of a function that keeps order in each operand. */
+range range_at_ends(float (*function)(float, float), range a, range b);
+
+/* These four are correctly rounded. */
+range range_sum(range a, range b);
+range range_product(range a, range b);
+range range_fused_sum(range a, range b, range addend);
+range range_exact_quotient(range a, range b);
 
 /* Within 1 ulp, and subnormal operands and results may be flushed. */
+range range_exp(range a);
 range range_quotient(range a, range b);
 
-/* The same if nothing is flushed. */
-range range_unflushed_quotient(range a, range b);
+/* The ways to such a quotient, which can lie far apart, with no legal value between. */
+typedef enum {
+    NOT_FLUSHED,
+    FLUSHED_TO_ZERO, /* The dividend or the result. */
+    FLUSHED_DIVISOR,
+    FLUSH_WAYS
+} flush_way;
+
+/* A way that meets no subnormal gives what NOT_FLUSHED does. */
+range range_quotient_by(flush_way way, range a, range b);
 
 static inline bool has_subnormal(range a)
 {
     return a.low < FLT_MIN && a.high > -FLT_MIN && (a.low != 0 || a.high != 0);
 }
-
-/* Adds the values 1 ulp away from each finite one. */
-range within_one_ulp(range a);
 
 range range_magnitude(range a);
 

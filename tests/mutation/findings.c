@@ -86,8 +86,8 @@ TEST(a_finding_in_a_static_quantization_has_its_own_channel)
 TEST(a_finding_in_flat_quant_has_its_token_row_and_column)
 {
     expect_origin(FLAT, 0, 23, "token 1 of x, row 2 of kronecker_p1 and column 3 of kronecker_p2");
-    expect_origin(FLAT "clip_ratio=0.5", 1, 2, "token 2 of x: its peak, and clip_ratio = 0.5");
-    expect_origin(FLAT "dst_dtype=float4_e2m1", 1, 4, "token 2 of x: the peak of its block 0");
+    expect_origin(FLAT "clip_ratio=0.5", 1, 2, "token 2 of x: its amax, and clip_ratio = 0.5");
+    expect_origin(FLAT "dst_dtype=float4_e2m1", 1, 4, "token 2 of x: the amax of its block 0");
     expect_origin(FLAT "soc=ascend910b group_list=int64[1]{2}", 1, 2,
                   "token 2, which is past the 2 that group_list counts");
 }
@@ -97,14 +97,14 @@ TEST(a_finding_in_flat_quant_has_its_token_row_and_column)
     SWIGLU "quant_mode=1 round_scale=1 output_origin=1 weight=float32[3]{1,1,2} "                  \
            "x=float16[3,68]{136*0,34*32,32*9,3,-5} "
 
-TEST(a_finding_in_swiglu_has_its_operands_and_its_blocks_peak)
+TEST(a_finding_in_swiglu_has_its_operands_and_its_blocks_amax)
 {
-    expect_origin(MX, 0, 100, "a = 32, b = 3, weight = 2, so v = 192; the block's peak |v| = 320");
-    expect_origin(MX, 1, 5, "the block's peak |v| = 320");
-    expect_origin(MX, 1, 4, "the block's peak |v| = 576");
+    expect_origin(MX, 0, 100, "a = 32, b = 3, weight = 2, so v = 192; amax = 320");
+    expect_origin(MX, 1, 5, "amax = 320");
+    expect_origin(MX, 1, 4, "amax = 576");
     expect_origin(MX, 2, 101, "a = 32, b = -5, weight = 2, so v = -320");
     expect_origin(SWIGLU "quant_mode=3 x=float16[6,4]{24*32} group_index=int64[3]{1,2,3}", 1, 2,
-                  "the 3 rows from row 3 on");
+                  "the 3 rows from row 3 on; amax = 1024");
 }
 
 #define OPERANDS " ranks=2 a=float16[4,3]{11*0,1|11*0,2} b=float16[3,5]{14*0,3} "
@@ -129,7 +129,7 @@ int main(void)
         cmocka_unit_test(one_changed_element_is_the_one_that_is_not_identical),
         cmocka_unit_test(a_finding_in_a_static_quantization_has_its_own_channel),
         cmocka_unit_test(a_finding_in_flat_quant_has_its_token_row_and_column),
-        cmocka_unit_test(a_finding_in_swiglu_has_its_operands_and_its_blocks_peak),
+        cmocka_unit_test(a_finding_in_swiglu_has_its_operands_and_its_blocks_amax),
         cmocka_unit_test(a_finding_in_a_collective_has_each_ranks_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -77,9 +77,6 @@ static void every_key_gives_the_references_bits(void **state)
         const key_row *row = &op->internals->keys[i];
         if (!reached[i])
             fail_msg("no call reached key %d, %s", row->listed.key, row->listed.kernel);
-        for (int isa = ASCQ_SCALAR + 1; isa < ISA_COUNT; isa++)
-            if (cpu_has(isa) && !row->model->fast[isa])
-                fail_msg("key %d has no %s path", row->listed.key, ascq_isa_name(isa));
     }
 }
 

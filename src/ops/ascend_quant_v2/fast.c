@@ -5,6 +5,7 @@
 #include "formats/vector_decode.h"
 #include "formats/vector_encode.h"
 #include "ops/ascend_quant_v2/op.h"
+#include "steps/list.h"
 
 #include <stdlib.h>
 
@@ -96,6 +97,8 @@ static void quantize_segment(const quant_call *call, segment at)
 typedef struct {
     quant_call call;
     ascq_isa isa;
+    size_t first; /* The element at which y starts. */
+    void *y;
     size_t y_bytes;
     size_t period; /* After this many elements the coefficients repeat. */
     float *table;  /* Those of the first table_size elements, if the period is short. */
@@ -191,10 +194,11 @@ static ascq_status quantize_elements(void *context, span elements)
     const tuned_call *tuned = context;
     const quant_call *call = &tuned->call;
     const size_t x_bits = (size_t)format_of(call->x->dtype)->bits;
-    for (size_t begin = elements.begin, count = 0; begin < elements.end; begin += count) {
-        count = elements.end - begin;
+    for (size_t done = elements.begin, count = 0; done < elements.end; done += count) {
+        const size_t begin = tuned->first + done;
+        count = elements.end - done;
         const coefficients by = coefficients_at(tuned, begin, &count, elements.scratch);
-        char *y = (char *)call->y->data + begin * (size_t)call->to.format->bits / 8;
+        char *y = (char *)tuned->y + done * (size_t)call->to.format->bits / 8;
         const segment body = {(const char *)call->x->data + begin * x_bits / 8, y,
                               count / QUAD * QUAD, by, should_stream(y, tuned->y_bytes)};
         quantize_segment(call, body);
@@ -205,13 +209,14 @@ static ascq_status quantize_elements(void *context, span elements)
     return ASCQ_OK;
 }
 
-ascq_status TUNED(quant_fast)(const job *job)
+ascq_status TUNED(quant_by_hand)(const steps *s, const window_run *run)
 {
-    tuned_call tuned = {
-        .call = quant_call_of(job), .isa = job->runner.isa, .y_bytes = job->plan.outputs[0].bytes};
-    const size_t count = element_count(tuned.call.x);
-    if (count == 0)
-        return ASCQ_OK;
+    const size_t count = window_size(run->window);
+    tuned_call tuned = {.call = quant_call_of(s->job),
+                        .isa = run->runner.isa,
+                        .first = run->window.row * s->columns + run->window.column,
+                        .y = run->outputs[0]};
+    tuned.y_bytes = count * (size_t)tuned.call.to.format->bits / 8;
     for (size_t i = 0; i < QUAD; i++) {
         tuned.ones[i] = 1.0f;
         tuned.negative_zeros[i] = -0.0f;
@@ -220,34 +225,41 @@ ascq_status TUNED(quant_fast)(const job *job)
     size_t scratch_size = has_long_runs(&tuned.call) ? QUAD : SEGMENT;
     if (!has_long_runs(&tuned.call) && tuned.period <= LONGEST_PERIOD) {
         scratch_size = 0;
-        tuned.table_size = round_up(min_size(count, tuned.period + SEGMENT), QUAD);
-        tuned.table = allocate(2 * tuned.table_size * sizeof(float), job->error);
+        tuned.table_size =
+            round_up(min_size(element_count(tuned.call.x), tuned.period + SEGMENT), QUAD);
+        tuned.table = allocate(2 * tuned.table_size * sizeof(float), run->runner.error);
         if (!tuned.table)
             return ASCQ_NO_MEMORY;
         fill_table(&tuned, 0, tuned.table_size, tuned.table);
     }
     const ascq_status status =
-        parallel_for(&job->runner, count, FAST_GRAIN, 2 * scratch_size * sizeof(float),
+        parallel_for(&run->runner, count, FAST_GRAIN, 2 * scratch_size * sizeof(float),
                      quantize_elements, &tuned);
     free(tuned.table);
     return status;
 }
 
+typedef struct {
+    const ascq_tensor *x;
+    const window_run *run;
+} repacking;
+
 /* A span of rows of y's strips, each made of a row of four strips of x. */
 static ascq_status repack_rows(void *context, span rows)
 {
-    const quant_call *call = context;
+    const repacking *call = context;
     const size_t height = (size_t)call->x->shape[1];
+    const size_t first_row = call->run->window.row;
     const size_t strip_size = height * QUANT_NZ_INPUT_STRIP;
     const vector_target to = {ASCQ_INT4, ASCQ_RINT, true, false};
     const char *x = call->x->data;
-    void *y = call->y->data;
+    void *y = call->run->outputs[0];
     size_t source = 0;
     for (size_t row = rows.begin, left = 0; row < rows.end; row++, left--) {
         source += QUANT_NZ_INPUT_STRIP;
         if (left == 0) {
-            source = quant_nz_source(call, row * QUANT_NZ_OUTPUT_STRIP);
-            left = height - row % height;
+            source = quant_nz_source(call->x, (first_row + row) * QUANT_NZ_OUTPUT_STRIP);
+            left = height - (first_row + row) % height;
         }
 #pragma GCC unroll 4
         for (size_t first = 0; first < QUANT_NZ_OUTPUT_STRIP; first += QUAD) {
@@ -267,9 +279,8 @@ static ascq_status repack_rows(void *context, span rows)
     return ASCQ_OK;
 }
 
-ascq_status TUNED(quant_nz_fast)(const job *job)
+ascq_status TUNED(quant_nz_by_hand)(const steps *s, const window_run *run)
 {
-    quant_call call = quant_call_of(job);
-    return parallel_for(&job->runner, element_count(call.x) / QUANT_NZ_OUTPUT_STRIP,
-                        FAST_GRAIN / QUANT_NZ_OUTPUT_STRIP, 0, repack_rows, &call);
+    return parallel_for(&run->runner, run->window.rows, FAST_GRAIN / QUANT_NZ_OUTPUT_STRIP, 0,
+                        repack_rows, &(repacking){s->job->in[QUANT_X], run});
 }

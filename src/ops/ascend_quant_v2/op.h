@@ -21,8 +21,7 @@ extern const op_internals ascend_quant_v2_internals;
 extern const op_signature ascend_quant_v2_signature;
 extern const char *const quant_round_modes[];
 extern const struct op_data ascend_quant_v2_data;
-extern const struct op_bounds ascend_quant_v2_bounds;
-extern const struct op_faults ascend_quant_v2_faults;
+extern const struct op_quirks quant_quirks;
 
 /* The values are those in the 950's key. */
 typedef enum {
@@ -42,7 +41,6 @@ typedef struct {
     const ascq_tensor *x;
     const ascq_tensor *scale;
     const ascq_tensor *offset;
-    const ascq_tensor *y;
     ascq_ascend_quant_v2_attrs attrs;
     quant_granularity granularity;
     quant_scaling scaling;
@@ -53,12 +51,9 @@ typedef struct {
 
 quant_call quant_call_of(const job *job);
 
-/* The value that the cast gets for an x of this channel. */
-float quant_scaled(const quant_call *call, float x, size_t channel);
-
 /* Key 3: where in x's storage the element at `index` of y's storage comes from. */
-size_t quant_nz_source(const quant_call *call, size_t index);
+size_t quant_nz_source(const ascq_tensor *x, size_t index);
 
-job_function quant_reference, quant_nz_reference;
+void quant_steps(const job *job, struct steps *s);
 
 #endif

@@ -1,4 +1,5 @@
 #include "ops/ascend_quant_v2/op.h"
+#include "steps/run.h"
 
 typedef ascq_ascend_quant_v2_attrs attrs_type;
 
@@ -32,7 +33,6 @@ quant_call quant_call_of(const job *job)
     quant_call call = {.x = job->in[QUANT_X],
                        .scale = job->in[QUANT_SCALE],
                        .offset = job->in[QUANT_OFFSET],
-                       .y = job->out[0],
                        .attrs = ATTRS_OF(attrs_type, job),
                        .granularity = granularity_of(job),
                        .channels = element_count(job->in[QUANT_SCALE]),
@@ -197,16 +197,8 @@ static bool has_950_key(const job *job, int key)
                           attrs.sqrt_mode != 0);
 }
 
-DECLARE_TUNED(job_function, quant_fast);
-DECLARE_TUNED(job_function, quant_nz_fast);
-
-static const kernel_model affine = {.reference = quant_reference,
-                                    .fast = {TUNED_ENTRIES(quant_fast)}};
-static const kernel_model nz = {.reference = quant_nz_reference,
-                                .fast = {TUNED_ENTRIES(quant_nz_fast)}};
-
 /* clang-format off */
-#define ROW_950(key, kernel, words) {{SOC_950, key, "Quantize" kernel "Regbase", words}, has_950_key, &affine}
+#define ROW_950(key, kernel, words) {{SOC_950, key, "Quantize" kernel "Regbase", words}, has_950_key}
 #define ROWS_950_BY_GRANULARITY(offset, rounding, sqrt_mode, suffix, words)                                   \
     ROW_950(KEY_950(PER_TENSOR, offset, rounding, sqrt_mode), "PerTensor" suffix, "per tensor, " words),    \
     ROW_950(KEY_950(PER_CHANNEL, offset, rounding, sqrt_mode), "PerChannel" suffix, "per channel, " words), \
@@ -225,15 +217,15 @@ static const kernel_model nz = {.reference = quant_nz_reference,
 #define NOT_950 (SOC_310P | SOC_910B | SOC_KIRIN)
 
 static const key_row keys[] = {
-    {{NOT_950,  0, "AscendQuantV2PerChannelFP16",  "per channel, float16"},  in_float16,  &affine},
-    {{NOT_950,  0, "AscendQuantV2PerChannelFP32",  "per channel, float32"},  in_float32,  &affine},
+    {{NOT_950,  0, "AscendQuantV2PerChannelFP16",  "per channel, float16"},  in_float16},
+    {{NOT_950,  0, "AscendQuantV2PerChannelFP32",  "per channel, float32"},  in_float32},
     /* So spelt by the vendor. */
-    {{SOC_910B, 0, "AscendQuantV2PerChannnelBF16", "per channel, bfloat16"}, in_bfloat16, &affine},
-    {{NOT_950,  1, "AscendQuantV2PerTensorFP16",   "per tensor, float16"},   in_float16,  &affine},
-    {{NOT_950,  1, "AscendQuantV2PerTensorFP32",   "per tensor, float32"},   in_float32,  &affine},
-    {{SOC_910B, 1, "AscendQuantV2PerTensorBF16",   "per tensor, bfloat16"},  in_bfloat16, &affine},
-    {{SOC_910B | SOC_KIRIN, 2, "AscendQuantV2PerHead", "per head"},      has_granularity, &affine},
-    {{SOC_910B, 3, "AscendQuantV2NZFP32",          "x in FRACTAL_NZ"},       is_nz,       &nz},
+    {{SOC_910B, 0, "AscendQuantV2PerChannnelBF16", "per channel, bfloat16"}, in_bfloat16},
+    {{NOT_950,  1, "AscendQuantV2PerTensorFP16",   "per tensor, float16"},   in_float16},
+    {{NOT_950,  1, "AscendQuantV2PerTensorFP32",   "per tensor, float32"},   in_float32},
+    {{SOC_910B, 1, "AscendQuantV2PerTensorBF16",   "per tensor, bfloat16"},  in_bfloat16},
+    {{SOC_910B | SOC_KIRIN, 2, "AscendQuantV2PerHead", "per head"},      has_granularity},
+    {{SOC_910B, 3, "AscendQuantV2NZFP32",          "x in FRACTAL_NZ"},       is_nz},
     ROWS_950(0, ""),
     ROWS_950(1, ", sqrt_mode"),
 };
@@ -244,5 +236,6 @@ const op_internals ascend_quant_v2_internals = {.signature = &ascend_quant_v2_si
                                                 .keys = keys,
                                                 .key_count = COUNT_OF(keys),
                                                 .data = &ascend_quant_v2_data,
-                                                .bounds = &ascend_quant_v2_bounds,
-                                                .faults = &ascend_quant_v2_faults};
+                                                .steps = quant_steps,
+                                                .run = run_steps,
+                                                .quirks = &quant_quirks};

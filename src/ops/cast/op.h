@@ -9,12 +9,8 @@ extern const ascq_op cast_op;
 extern const op_internals cast_internals;
 extern const op_signature cast_signature;
 extern const struct op_data cast_data;
-extern const struct op_bounds cast_bounds;
-extern const struct op_faults cast_faults;
 
 /* The target of a planned cast, with the defaults filled in. */
 encoding cast_encoding(const job *job);
-
-job_function cast_reference;
 
 #endif

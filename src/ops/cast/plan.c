@@ -1,4 +1,6 @@
 #include "ops/cast/op.h"
+#include "steps/run.h"
+#include "steps/steps.h"
 
 encoding cast_encoding(const job *job)
 {
@@ -27,12 +29,19 @@ static ascq_status plan(job *job)
     return ASCQ_OK;
 }
 
-DECLARE_TUNED(job_function, cast_fast);
+DECLARE_TUNED(hand_kernel, cast_by_hand);
 
-static const kernel_model model = {.reference = cast_reference, .fast = {TUNED_ENTRIES(cast_fast)}};
+static void convert(const job *job, steps *s)
+{
+    static hand_kernel *const by_hand[ISA_COUNT] = {TUNED_ENTRIES(cast_by_hand)};
+    const encoding to = cast_encoding(job);
+    s->by_hand = by_hand[job->runner.isa];
+    set_matrix(s, 1, element_count(job->in[0]));
+    store(s, 0, input(s, 0), (cast_mode){to.rounding, to.saturate});
+}
 
 static const key_row keys[] = {
-    {{BIT(ASCQ_DEFAULT_SOC), ASCQ_ANY_KEY, "Cast", "any call"}, always, &model},
+    {{BIT(ASCQ_DEFAULT_SOC), ASCQ_ANY_KEY, "Cast", "any call"}, always},
 };
 
 const op_internals cast_internals = {.signature = &cast_signature,
@@ -40,5 +49,5 @@ const op_internals cast_internals = {.signature = &cast_signature,
                                      .keys = keys,
                                      .key_count = COUNT_OF(keys),
                                      .data = &cast_data,
-                                     .bounds = &cast_bounds,
-                                     .faults = &cast_faults};
+                                     .steps = convert,
+                                     .run = run_steps};

@@ -1,10 +1,10 @@
-/* Every step from u to a scale or a code is monotonic. So where both ends of an enclosure give one
- * result, that is the reference's; see transform.h. */
+/* Every step from u to a scale or a code is monotonic. So where both ends of an element give one
+ * result, that is the steps'; see fast_transform.h. */
 #include "formats/bulk.h"
 #include "formats/vector_encode.h"
 #include "gemm/blas.h"
-#include "ops/flat_quant/reference.h"
-#include "ops/flat_quant/transform.h"
+#include "ops/flat_quant/fast_transform.h"
+#include "steps/run.h"
 
 #include <stdlib.h>
 
@@ -29,14 +29,14 @@ ALWAYS_INLINE ascq_dtype dtype_of_u(quantizer kind)
 typedef struct {
     float least;
     float most;
-} peak_range;
+} amax_range;
 
-ALWAYS_INLINE float round_peak(quantizer kind, vu32 magnitudes)
+ALWAYS_INLINE float round_amax(quantizer kind, vu32 magnitudes)
 {
     return round_values_to(dtype_of_u(kind), (vf32)splat_u32(largest_lane(magnitudes)))[0];
 }
 
-ALWAYS_INLINE peak_range find_peak_range(quantizer kind, const enclosure *u, size_t begin,
+ALWAYS_INLINE amax_range find_amax_range(quantizer kind, const token_ends *u, size_t begin,
                                          size_t end)
 {
     vu32 least = splat_u32(0);
@@ -48,14 +48,14 @@ ALWAYS_INLINE peak_range find_peak_range(quantizer kind, const enclosure *u, siz
         least = max_u32(least, min_u32(magnitude_bits(low), magnitude_bits(high)) & ~holds_zero);
         most = max_u32(most, max_u32(magnitude_bits(low), magnitude_bits(high)));
     }
-    return (peak_range){round_peak(kind, least), round_peak(kind, most)};
+    return (amax_range){round_amax(kind, least), round_amax(kind, most)};
 }
 
-/* Settles each element that may be above `least`, and returns the peak. */
-static float settle_peak(quantizer kind, enclosure *u, size_t begin, size_t end, float least)
+/* Settles each element that may be above `least`, and returns the amax. */
+static float settle_amax(quantizer kind, token_ends *u, size_t begin, size_t end, float least)
 {
     const uint32_t floor = float_bits(least);
-    uint32_t peak = floor;
+    uint32_t amax = floor;
     for (size_t i = begin; i < end; i += LANES) {
         const vi32 is_above = (vi32)max_u32(magnitude_bits(load_f32(u->low + i)),
                                             magnitude_bits(load_f32(u->high + i))) > (int32_t)floor;
@@ -65,10 +65,10 @@ static float settle_peak(quantizer kind, enclosure *u, size_t begin, size_t end,
             if (is_above[lane]) {
                 settle_element(u, i + lane);
                 const uint32_t magnitude = float_bits(u->low[i + lane]) & F32_MAGNITUDE;
-                peak = magnitude > peak ? magnitude : peak;
+                amax = magnitude > amax ? magnitude : amax;
             }
     }
-    return round_peak(kind, splat_u32(peak));
+    return round_amax(kind, splat_u32(amax));
 }
 
 /* MXFP4's factor is a power of two, so rounding the product to bfloat16 could change only a value
@@ -84,14 +84,14 @@ ALWAYS_INLINE vu32 codes_of(quantizer kind, const float *values, vf32 factor)
                          round_values_to(ASCQ_FLOAT16, scaled));
 }
 
-static void settle_lanes(enclosure *u, size_t first, const vi32 *is_open)
+static void settle_lanes(token_ends *u, size_t first, const vi32 *is_open)
 {
     for (size_t lane = 0; lane < LANES; lane++)
         if ((*is_open)[lane])
             settle_element(u, first + lane);
 }
 
-ALWAYS_INLINE vu32 settled_codes(quantizer kind, enclosure *u, size_t index, float factor)
+ALWAYS_INLINE vu32 settled_codes(quantizer kind, token_ends *u, size_t index, float factor)
 {
     const vu32 codes = codes_of(kind, u->high + index, splat_f32(factor));
     if (kind == INT4_BY_QUOTIENT)
@@ -105,10 +105,10 @@ ALWAYS_INLINE vu32 settled_codes(quantizer kind, enclosure *u, size_t index, flo
 }
 
 /* `factors` has one for each MX block, or one for all. */
-ALWAYS_INLINE void store_token(quantizer kind, enclosure *u, size_t token, const float *factors)
+ALWAYS_INLINE void store_token(quantizer kind, token_ends *u, const float *factors)
 {
     const size_t size = u->size;
-    uint8_t *out = (uint8_t *)u->call->out->data + token * size / 2;
+    uint8_t *out = u->out;
     for (size_t i = 0; i < size; i += QUAD) {
         vu32 codes[4];
         FOR_QUAD (part) {
@@ -123,71 +123,103 @@ ALWAYS_INLINE void store_token(quantizer kind, enclosure *u, size_t token, const
     }
 }
 
-static void quantize_int4(enclosure *u, size_t token)
+static void store_scale(const token_ends *u, float scale)
 {
-    enclose_product(u);
-    const peak_range range = find_peak_range(INT4_BY_PRODUCT, u, 0, u->size);
-    const float peak = range.least < range.most
-                           ? settle_peak(INT4_BY_PRODUCT, u, 0, u->size, range.least)
-                           : range.most;
-    const float multiplier = flat_store_int4_scale(u->call, token, peak);
-    store_token(INT4_BY_PRODUCT, u, token, &multiplier);
+    store_encoded(u->scales, 0, (encoding){format_of(ASCQ_FLOAT32), ASCQ_RINT, false}, scale);
 }
 
-static void quantize_one_row(enclosure *u, size_t token)
+static void quantize_int4(token_ends *u)
+{
+    bracket_product(u);
+    const amax_range range = find_amax_range(INT4_BY_PRODUCT, u, 0, u->size);
+    const float amax = range.least < range.most
+                           ? settle_amax(INT4_BY_PRODUCT, u, 0, u->size, range.least)
+                           : range.most;
+    const float clip_ratio = u->call->attrs.clip_ratio;
+    store_scale(u, (amax * clip_ratio) / FLAT_INT4_TOP);
+    const float multiplier = amax != 0.0f ? (FLAT_INT4_TOP / clip_ratio) / amax : FLAT_INT4_TOP;
+    store_token(INT4_BY_PRODUCT, u, &multiplier);
+}
+
+static void quantize_one_row(token_ends *u)
 {
     decode_run(u->isa, u->call->x->dtype, u->t, 0, u->size, u->t_values);
     const float p = u->p1->values[0];
     for (size_t i = 0; i < u->size; i++)
         u->low[i] = u->high[i] = u->t_values[i] * p;
     saturate_ends(u, 0, u->size);
-    const float peak = find_peak_range(INT4_BY_QUOTIENT, u, 0, u->size).most;
-    const float scale = flat_store_one_row_scale(u->call, token, peak);
-    store_token(INT4_BY_QUOTIENT, u, token, &scale);
+    const float amax = find_amax_range(INT4_BY_QUOTIENT, u, 0, u->size).most;
+    const float scale = amax * (u->call->attrs.clip_ratio / FLAT_INT4_TOP);
+    store_scale(u, scale);
+    store_token(INT4_BY_QUOTIENT, u, &scale);
 }
 
-static mx_scale block_scale(enclosure *u, size_t begin)
+static mx_scale scale_of_amax(const flat_call *call, float amax)
 {
-    const peak_range range = find_peak_range(MXFP4, u, begin, begin + MX_BLOCK);
-    const mx_scale scale = flat_mxfp4_scale(u->call, range.most);
+    const float top = call->attrs.dst_type_max;
+    const uint32_t emax = float4_emax(ASCQ_FLOAT4_E2M1);
+    const uint32_t exponent = exponent_field(amax);
+    if (top == 0.0f || exponent == F32_SPECIAL_EXPONENT)
+        return mxfp4_scale(exponent, emax);
+    if (top == 6.0f || top == 7.0f) {
+        if (exponent < emax)
+            return mxfp4_scale(exponent, emax);
+        /* The sum carries into the exponent when the amax's significand is above top / 4. */
+        const uint32_t amax_bits = (float_bits(amax) >> 16) + (top == 6.0f ? 0x3F : 0x1F);
+        return mx_scale_of_code((amax_bits >> 7) - emax);
+    }
+    if (amax == 0.0f)
+        return (mx_scale){0, 0.0f};
+    const float ratio = amax * (1.0f / top);
+    const uint32_t field = exponent_field(ratio);
+    /* The kernel also spares the field 254, which a finite amax over 6 cannot reach. */
+    return mx_scale_of_code(field + (field >= 1 && (float_bits(ratio) & F32_FRACTION)));
+}
+
+static mx_scale block_scale(token_ends *u, size_t begin)
+{
+    const amax_range range = find_amax_range(MXFP4, u, begin, begin + MX_BLOCK);
+    const mx_scale scale = scale_of_amax(u->call, range.most);
     if (!(range.least < range.most))
         return scale;
-    const mx_scale lowest = flat_mxfp4_scale(u->call, range.least);
+    const mx_scale lowest = scale_of_amax(u->call, range.least);
     if (lowest.code == scale.code && lowest.multiplier == scale.multiplier)
         return scale;
-    return flat_mxfp4_scale(u->call, settle_peak(MXFP4, u, begin, begin + MX_BLOCK, range.least));
+    return scale_of_amax(u->call, settle_amax(MXFP4, u, begin, begin + MX_BLOCK, range.least));
 }
 
-static void quantize_mxfp4(enclosure *u, size_t token)
+static void quantize_mxfp4(token_ends *u)
 {
-    enclose_product(u);
+    bracket_product(u);
     const size_t blocks = u->call->scales_per_token;
     for (size_t block = 0; block < blocks; block++) {
         const mx_scale scale = block_scale(u, block * MX_BLOCK);
-        store_code(u->call->quant_scale->data, 8, token * blocks + block, scale.code);
+        store_code(u->scales, 8, block, scale.code);
         u->multipliers[block] = scale.multiplier;
     }
-    store_token(MXFP4, u, token, u->multipliers);
+    store_token(MXFP4, u, u->multipliers);
 }
 
 typedef struct {
+    const steps *s;
+    const window_run *run;
     flat_call call;
     ascq_isa isa;
     p1_floats p1;
     size_t batch;
-    void (*quantize)(enclosure *u, size_t token);
+    void (*quantize)(token_ends *u);
 } token_loop;
 
 /* `t` has room for a batch. */
-static enclosure take_enclosure(arena *memory, const token_loop *loop, void **t)
+static token_ends take_token(arena *memory, const token_loop *loop, void **t)
 {
     const size_t m = loop->call.rows;
     const size_t n = loop->call.columns;
     const size_t padded = round_up(m * n, MX_PAIR);
-    enclosure u = {.call = &loop->call, .isa = loop->isa, .p1 = &loop->p1, .size = m * n};
+    token_ends u = {.call = &loop->call, .isa = loop->isa, .p1 = &loop->p1, .size = m * n};
     *t = arena_take(memory, loop->batch * u.size * sizeof(uint16_t));
     u.t_values = arena_take(memory, (u.size + LANES) * sizeof(float));
-    u.column_peaks = arena_take(memory, (n + LANES) * sizeof(float));
+    u.column_amaxes = arena_take(memory, (n + LANES) * sizeof(float));
     u.low = arena_take(memory, padded * sizeof(float));
     u.high = arena_take(memory, padded * sizeof(float));
     u.multipliers = arena_take(memory, padded / MX_BLOCK * sizeof(float));
@@ -202,14 +234,15 @@ static ascq_status run_tokens(void *context, span tokens)
     const token_loop *loop = context;
     const flat_call *call = &loop->call;
     void *t = NULL;
-    enclosure u = take_enclosure(&(arena){tokens.scratch, 0}, loop, &t);
+    token_ends u = take_token(&(arena){tokens.scratch, 0}, loop, &t);
     const size_t padding = (round_up(u.size, MX_PAIR) - u.size) * sizeof(float);
     memset(u.low + u.size, 0, padding);
     memset(u.high + u.size, 0, padding);
     memset(u.t_values + u.size, 0, LANES * sizeof(float));
 
     const size_t token_bytes = u.size * sizeof(uint16_t);
-    const char *x = (const char *)call->x->data + tokens.begin * token_bytes;
+    const size_t first_token = loop->run->window.row + tokens.begin;
+    const char *x = (const char *)call->x->data + first_token * token_bytes;
     if (call->p2) {
         const ascq_dtype dtype = call->x->dtype;
         const size_t n = call->columns;
@@ -223,54 +256,44 @@ static ascq_status run_tokens(void *context, span tokens)
                               call->saturates};
         TRY(matmul_in_task(loop->isa, &first, t, n, u.product_scratch));
     }
-    for (size_t token = tokens.begin; token < tokens.end; token++) {
-        u.t = (call->p2 ? (const char *)t : x) + (token - tokens.begin) * token_bytes;
-        loop->quantize(&u, token);
+    for (size_t i = 0; i < tokens.end - tokens.begin; i++) {
+        u.t = (call->p2 ? (const char *)t : x) + i * token_bytes;
+        u.out = element_address(loop->s, loop->run, FLAT_OUT, first_token + i, 0);
+        u.scales = scale_address(loop->s, loop->run, FLAT_QUANT_SCALE,
+                                 (first_token + i) * call->scales_per_token);
+        loop->quantize(&u);
     }
     return u.status;
 }
 
-static ascq_status share_tokens(const job *job, token_loop *loop, size_t active)
+static ascq_status share_tokens(token_loop *loop)
 {
-    runner runner = job->runner;
-    loop->batch = min_size(ceil_div(BATCH_ELEMENTS, loop->call.rows * loop->call.columns), active);
+    runner runner = loop->run->runner;
+    const size_t tokens = loop->run->window.rows;
+    loop->batch = min_size(ceil_div(BATCH_ELEMENTS, loop->call.rows * loop->call.columns), tokens);
     arena counter = {0};
-    take_enclosure(&counter, loop, &(void *){NULL});
+    take_token(&counter, loop, &(void *){NULL});
     if (counter.used > THREAD_SCRATCH)
         runner.threads =
             (int)min_size((size_t)runner.threads, SHARED_SCRATCH / (counter.used - THREAD_SCRATCH));
     return explain_blas_fault(
-        job->error, parallel_for(&runner, active, loop->batch, counter.used, run_tokens, loop));
+        runner.error, parallel_for(&runner, tokens, loop->batch, counter.used, run_tokens, loop));
 }
 
-static ascq_status for_each_token(const job *job, void (*quantize)(enclosure *u, size_t token))
+/* No window cuts a token, since the largest is smaller than one. */
+ascq_status TUNED(flat_by_hand)(const steps *s, const window_run *run)
 {
-    token_loop loop = {.call = flat_call_of(job), .isa = job->runner.isa, .quantize = quantize};
-    const size_t active = flat_clear_idle_tokens(&loop.call);
-    if (active == 0)
-        return ASCQ_OK;
+    token_loop loop = {s, run, flat_call_of(s->job), .isa = run->runner.isa};
+    loop.quantize = loop.call.attrs.dst_dtype == ASCQ_FLOAT4_E2M1 ? quantize_mxfp4
+                    : loop.call.is_one_row                        ? quantize_one_row
+                                                                  : quantize_int4;
     const size_t m = loop.call.rows;
-    loop.p1.values = allocate((m * m + m) * sizeof(float), job->error);
+    loop.p1.values = allocate((m * m + m) * sizeof(float), run->runner.error);
     if (!loop.p1.values)
         return ASCQ_NO_MEMORY;
     loop.p1.row_errors = loop.p1.values + m * m;
     prepare_p1(&loop.call, loop.isa, &loop.p1);
-    const ascq_status status = share_tokens(job, &loop, active);
+    const ascq_status status = share_tokens(&loop);
     free(loop.p1.values);
     return status;
-}
-
-ascq_status TUNED(flat_int4_fast)(const job *job)
-{
-    return for_each_token(job, quantize_int4);
-}
-
-ascq_status TUNED(flat_one_row_fast)(const job *job)
-{
-    return for_each_token(job, quantize_one_row);
-}
-
-ascq_status TUNED(flat_mxfp4_fast)(const job *job)
-{
-    return for_each_token(job, quantize_mxfp4);
 }

@@ -2,9 +2,9 @@
  * less than (M - 1) 2^-24 (1 + 2^-13) S, as M <= 1024, where S is the sum of a row's magnitudes in
  * P1 times the largest magnitude in a column of t. M 2^-24 S is taken. While both factors of S are
  * zero or from 2^-50 to 2^50, nothing overflows, and what is spare covers any underflow. */
+#include "ops/flat_quant/fast_transform.h"
 #include "formats/bulk.h"
 #include "formats/vector_decode.h"
-#include "ops/flat_quant/transform.h"
 
 static bool is_moderate(double size)
 {
@@ -25,7 +25,7 @@ void prepare_p1(const flat_call *call, ascq_isa isa, p1_floats *p1)
     }
 }
 
-static matmul product_of(const enclosure *u)
+static matmul product_of(const token_ends *u)
 {
     const flat_call *call = u->call;
     return (matmul){{call->p1->data, call->x->dtype, call->rows, 1},
@@ -38,7 +38,7 @@ static matmul product_of(const enclosure *u)
                     false};
 }
 
-static void note_status(enclosure *u, ascq_status status)
+static void note_status(token_ends *u, ascq_status status)
 {
     if (status != ASCQ_OK)
         u->status = status;
@@ -49,7 +49,7 @@ static float saturated(float value)
     return fabsf(value) <= 65504.0f ? value : nearest_value(ASCQ_FLOAT16, value, true);
 }
 
-void saturate_ends(const enclosure *u, size_t begin, size_t end)
+void saturate_ends(const token_ends *u, size_t begin, size_t end)
 {
     for (size_t i = begin; u->call->saturates && i < end; i++) {
         u->low[i] = saturated(u->low[i]);
@@ -57,7 +57,7 @@ void saturate_ends(const enclosure *u, size_t begin, size_t end)
     }
 }
 
-static void settle_all(enclosure *u)
+static void settle_all(token_ends *u)
 {
     const matmul product = product_of(u);
     note_status(u, matmul_in_task(u->isa, &product, u->low, product.columns, u->product_scratch));
@@ -66,26 +66,26 @@ static void settle_all(enclosure *u)
 }
 
 /* A row's last vector runs on into the next row, which only disturbs lanes that are not used. */
-static bool find_column_peaks(const enclosure *u)
+static bool find_column_amaxes(const token_ends *u)
 {
     const size_t columns = u->call->columns;
     for (size_t j = 0; j < columns; j += LANES) {
-        vu32 peaks = splat_u32(0);
+        vu32 amaxes = splat_u32(0);
         for (size_t i = j; i < u->size; i += columns)
-            peaks = max_u32(peaks, magnitude_bits(load_f32(u->t_values + i)));
-        store_u32(u->column_peaks + j, peaks);
+            amaxes = max_u32(amaxes, magnitude_bits(load_f32(u->t_values + i)));
+        store_u32(u->column_amaxes + j, amaxes);
     }
     bool moderate = true;
     for (size_t j = 0; j < columns; j++)
-        moderate &= is_moderate(u->column_peaks[j]);
+        moderate &= is_moderate(u->column_amaxes[j]);
     return moderate;
 }
 
 /* `high` holds the sums. An end is rounded once, as the exact value is, so their order stands. */
-static void widen_to_intervals(const enclosure *u)
+static void widen_to_intervals(const token_ends *u)
 {
     const size_t columns = u->call->columns;
-    const float *peaks = u->column_peaks;
+    const float *amaxes = u->column_amaxes;
     for (size_t i = 0; i < u->call->rows; i++) {
         const float error = u->p1->row_errors[i];
         float *low = u->low + i * columns;
@@ -93,24 +93,24 @@ static void widen_to_intervals(const enclosure *u)
         size_t j = 0;
         for (; j + LANES <= columns; j += LANES) {
             const vf32 sum = load_f32(high + j);
-            const vf32 peak = load_f32(peaks + j);
-            store_f32(low + j, fma_f32(splat_f32(-error), peak, sum));
-            store_f32(high + j, fma_f32(splat_f32(error), peak, sum));
+            const vf32 amax = load_f32(amaxes + j);
+            store_f32(low + j, fma_f32(splat_f32(-error), amax, sum));
+            store_f32(high + j, fma_f32(splat_f32(error), amax, sum));
         }
         for (; j < columns; j++) {
-            low[j] = fmaf(-error, peaks[j], high[j]);
-            high[j] = fmaf(error, peaks[j], high[j]);
+            low[j] = fmaf(-error, amaxes[j], high[j]);
+            high[j] = fmaf(error, amaxes[j], high[j]);
         }
     }
 }
 
-void enclose_product(enclosure *u)
+void bracket_product(token_ends *u)
 {
     const flat_call *call = u->call;
     u->settled = 0;
     decode_run(u->isa, call->x->dtype, u->t, 0, u->size, u->t_values);
     const bool is_exact = call->attrs.accumulate == ASCQ_ACCUMULATE_EXACT;
-    if (is_exact && !(u->p1->is_moderate && find_column_peaks(u))) {
+    if (is_exact && !(u->p1->is_moderate && find_column_amaxes(u))) {
         settle_all(u);
         return;
     }
@@ -132,7 +132,7 @@ void enclose_product(enclosure *u)
 }
 
 /* In double first, with the bound of the exact matmul. */
-static float exact_element(const enclosure *u, size_t row, size_t column)
+static float exact_element(const token_ends *u, size_t row, size_t column)
 {
     const size_t m = u->call->rows;
     double sum = 0.0;
@@ -150,7 +150,7 @@ static float exact_element(const enclosure *u, size_t row, size_t column)
     return exact_dot(&product.a, row, &product.b, column, m);
 }
 
-void settle_element(enclosure *u, size_t index)
+void settle_element(token_ends *u, size_t index)
 {
     if (float_bits(u->low[index]) == float_bits(u->high[index]))
         return;

@@ -1,4 +1,5 @@
-#include "ops/flat_quant/reference.h"
+#include "ops/flat_quant/op.h"
+#include "steps/run.h"
 
 typedef ascq_flat_quant_attrs attrs_type;
 
@@ -28,13 +29,14 @@ flat_call flat_call_of(const job *job)
                       .p1 = job->in[FLAT_P1],
                       .p2 = unless_empty(job->in[FLAT_P2]),
                       .group_list = unless_empty(job->in[FLAT_GROUP_LIST]),
-                      .out = job->out[FLAT_OUT],
-                      .quant_scale = job->out[FLAT_QUANT_SCALE],
                       .tokens = (size_t)x->shape[0],
                       .rows = (size_t)x->shape[1],
                       .columns = (size_t)x->shape[2],
-                      .saturates = saturates(job)};
+                      .saturates = saturates(job),
+                      .is_one_row = job->plan.key == 5};
     memcpy(&call.attrs, &job->attrs, sizeof call.attrs);
+    if (job->is_check)
+        call.attrs.accumulate = ASCQ_ACCUMULATE_EXACT;
     call.scales_per_token =
         call.attrs.dst_dtype == ASCQ_FLOAT4_E2M1 ? mx_scale_count(call.rows * call.columns) : 1;
     return call;
@@ -222,28 +224,17 @@ static ascq_status plan(job *job)
     return ASCQ_OK;
 }
 
-DECLARE_TUNED(job_function, flat_int4_fast);
-DECLARE_TUNED(job_function, flat_one_row_fast);
-DECLARE_TUNED(job_function, flat_mxfp4_fast);
-
-static const kernel_model int4 = {.reference = flat_int4_reference,
-                                  .fast = {TUNED_ENTRIES(flat_int4_fast)}};
-static const kernel_model one_row = {.reference = flat_one_row_reference,
-                                     .fast = {TUNED_ENTRIES(flat_one_row_fast)}};
-static const kernel_model mxfp4 = {.reference = flat_mxfp4_reference,
-                                   .fast = {TUNED_ENTRIES(flat_mxfp4_fast)}};
-
 /* clang-format off */
 static const key_row keys[] = {
-    {{SOC_950,  6, "FlatQuantCmctKernel", "float4, M and N multiples of 16"}, is_aligned_float4, &mxfp4},
-    {{SOC_950,  4, "FlatQuantHighV2",     "float4, with a kronecker_p2"},     is_float4_with_p2, &mxfp4},
-    {{SOC_950,  4, "FlatQuantHigh",       "int4"},                            is_int4,           &int4},
-    {{SOC_910B, 5, "FlatQuantVecOne",     "M = 1, N a multiple of 8"},        fits_910b,         &one_row},
-    {{SOC_910B, 2, "FlatQuantVec",        "M <= 64, N <= 128, K > 1"},        fits_910b,         &int4},
-    {{SOC_910B, 1, "FlatQuantVec",        "M and N <= 128"},                  fits_910b,         &int4},
+    {{SOC_950,  6, "FlatQuantCmctKernel", "float4, M and N multiples of 16"}, is_aligned_float4},
+    {{SOC_950,  4, "FlatQuantHighV2",     "float4, with a kronecker_p2"},     is_float4_with_p2},
+    {{SOC_950,  4, "FlatQuantHigh",       "int4"},                            is_int4},
+    {{SOC_910B, 5, "FlatQuantVecOne",     "M = 1, N a multiple of 8"},        fits_910b},
+    {{SOC_910B, 2, "FlatQuantVec",        "M <= 64, N <= 128, K > 1"},        fits_910b},
+    {{SOC_910B, 1, "FlatQuantVec",        "M and N <= 128"},                  fits_910b},
     {{SOC_910B, 3, "FlatQuantVec",        "M or N > 128, and m*m + n*n + 4*m*n <= 262144 "
-                                          "with each rounded up to 16"},      fits_910b,         &int4},
-    {{SOC_910B, 4, "FlatQuantHigh",       "any shape"},                       always,            &int4},
+                                          "with each rounded up to 16"},      fits_910b},
+    {{SOC_910B, 4, "FlatQuantHigh",       "any shape"},                       always},
 };
 /* clang-format on */
 
@@ -254,5 +245,6 @@ const op_internals flat_quant_internals = {.signature = &flat_quant_signature,
                                            .keys = keys,
                                            .key_count = COUNT_OF(keys),
                                            .data = &flat_quant_data,
-                                           .bounds = &flat_quant_bounds,
-                                           .faults = &flat_quant_faults};
+                                           .steps = flat_steps,
+                                           .run = run_steps,
+                                           .quirks = &flat_quirks};

@@ -1,50 +1,16 @@
-/* The tuned path's second product, u = P1 * t. Only a 4-bit code and a peak depend on u, so it is
- * first enclosed in float32, and an element is made exact only where its two ends disagree. */
+/* The source of flat_quant's steps: for each token, t = T(X * P2) and then u = P1 * t. For key 5 it
+ * ends with t. */
 #ifndef ASCQ_OPS_FLAT_QUANT_TRANSFORM_H
 #define ASCQ_OPS_FLAT_QUANT_TRANSFORM_H
 
-#include "gemm/kernels.h"
 #include "ops/flat_quant/op.h"
+#include "steps/list.h"
 
-#define prepare_p1 TUNED(prepare_p1)
-#define enclose_product TUNED(enclose_product)
-#define saturate_ends TUNED(saturate_ends)
-#define settle_element TUNED(settle_element)
+extern const product_source kronecker_transform;
 
-/* P1 as floats, for all threads. */
-typedef struct {
-    float *values;
-    float *row_errors; /* Times a column's largest magnitude, this bounds an element's error. */
-    bool is_moderate;  /* Nothing in it is too large or too small for that bound. */
-} p1_floats;
-
-/* One thread's token. */
-typedef struct {
-    const flat_call *call;
-    ascq_isa isa;
-    const p1_floats *p1;
-    size_t size;
-    const void *t;
-    float *t_values;
-    float *column_peaks;
-    /* Around each element's float32 value, and then zeros up to a whole pair of MX blocks. */
-    float *low;
-    float *high;
-    float *multipliers; /* One for each MX block. */
-    size_t settled;
-    ascq_status status;
-    void *product_scratch; /* For either product, exact or not. */
-} enclosure;
-
-void prepare_p1(const flat_call *call, ascq_isa isa, p1_floats *p1);
-
-/* Fills `low` and `high` from `t`. Both functions leave a failure in `status`. */
-void enclose_product(enclosure *u);
-
-/* In saturation mode, cuts some elements to what float16 holds. */
-void saturate_ends(const enclosure *u, size_t begin, size_t end);
-
-/* Makes both ends of an element its value. It may do so for all elements. */
-void settle_element(enclosure *u, size_t index);
+/* A token as a kernel with the step's bug transforms it, before its last rounding. */
+size_t flat_faulty_bytes(const flat_call *call);
+void flat_transform_with_bug(const flat_call *call, const step *own, size_t token, void *memory,
+                             float *u);
 
 #endif

@@ -1,8 +1,6 @@
 /* The output is judged tile by tile. For each tile, every rank's product gives bounds for its
  * partials, which are folded in the model's order. With a transport the fold travels round the
  * ring instead, so the verdict is the same. */
-#include "check/bounds.h"
-
 #include "comm/comm.h"
 #include "gemm/blas.h"
 #include "ops/mc2/bounds_tiles.h"
@@ -129,7 +127,7 @@ static size_t even_part(size_t count, size_t most)
     return ceil_div(count, ceil_div(count, most));
 }
 
-static ascq_status judge(const checker *checker)
+ascq_status mc2_judge_call(const checker *checker)
 {
     const job *job = checker->job;
     const mc2_call call = mc2_call_of(job);
@@ -155,28 +153,3 @@ static ascq_status judge(const checker *checker)
                      tile_bytes(&judge),
                      gathers ? mc2_judge_gathered_tile : mc2_judge_reduced_tile);
 }
-
-static void describe(const job *job, place at, text *inputs)
-{
-    const mc2_call call = mc2_call_of(job);
-    const size_t columns = at.output == MC2_C ? call.n : call.k;
-    size_t row = at.index / columns;
-    if (call.collective == ALL_GATHER) {
-        text_append(inputs, "row %zu of rank %zu's a", row % call.m, row / call.m);
-        if (at.output == MC2_C)
-            text_append(inputs, " and column %zu of b, %zu terms", at.index % columns, call.k);
-        return;
-    }
-    row += call.collective == REDUCE_SCATTER ? (size_t)at.rank * call.m / (size_t)call.ranks : 0;
-    text_append(inputs, "row %zu of a and column %zu of b, %zu terms; %s:", row, at.index % columns,
-                call.k, job->options.transport ? "this rank's partial" : "partials by rank");
-    for (int local = 0; local < local_ranks(job) && strlen(inputs->chars) < 200; local++) {
-        const half_matrix a = mc2_a(&call, local);
-        const half_matrix b = mc2_b(&call, local);
-        const float partial = nearest_value(
-            call.dtype, exact_dot(&a, row, &b, at.index % columns, call.k), call.saturates);
-        text_append(inputs, "%s %s", local ? "," : "", float_text(partial).chars);
-    }
-}
-
-const struct op_bounds mc2_bounds = {judge, describe, inferred_saturation};

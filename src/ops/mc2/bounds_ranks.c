@@ -14,7 +14,7 @@ static float largest_of(ascq_dtype dtype)
     return dtype == ASCQ_FLOAT16 ? 65504.0f : 0x1.fep127f;
 }
 
-static range note_specials(enclosure *sum, ascq_dtype dtype, range partial)
+static range note_specials(order_bounds *sum, ascq_dtype dtype, range partial)
 {
     if (!has_numbers(partial)) {
         sum->specials |= MUST_BE_NAN;
@@ -29,7 +29,7 @@ static range note_specials(enclosure *sum, ascq_dtype dtype, range partial)
                    lower_of(higher_of(partial.high, -top), top), false};
 }
 
-ALWAYS_INLINE void enclose_finite(enclosure *sum, range partial)
+ALWAYS_INLINE void add_finite_partial(order_bounds *sum, range partial)
 {
     sum->low += partial.low;
     sum->high += partial.high;
@@ -41,14 +41,15 @@ ALWAYS_INLINE void enclose_finite(enclosure *sum, range partial)
     sum->fineness = (uint32_t)max_size(sum->fineness, F32_INFINITY - unit);
 }
 
-void enclose(enclosure *sum, ascq_dtype dtype, range partial)
+void add_partial_range(order_bounds *sum, ascq_dtype dtype, range partial)
 {
-    enclose_finite(sum, is_finite_range(partial) ? partial : note_specials(sum, dtype, partial));
+    add_finite_partial(sum,
+                       is_finite_range(partial) ? partial : note_specials(sum, dtype, partial));
 }
 
 /* How far all additions but the last can move the sum. `reach` becomes the factor by which the
  * terms of one sign can grow on the way. */
-ALWAYS_INLINE double early_roundings(const enclosure *sum, ascq_dtype dtype, double *reach)
+ALWAYS_INLINE double early_roundings(const order_bounds *sum, ascq_dtype dtype, double *reach)
 {
     const double unit_roundoff = half_spacing(dtype, 1.0);
     const double top = largest_of(dtype);
@@ -65,7 +66,7 @@ ALWAYS_INLINE double early_roundings(const enclosure *sum, ascq_dtype dtype, dou
     return (sum->count - 2) * half_spacing(dtype, smaller(largest * *reach, top)) + 0x1p-40 * total;
 }
 
-ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, bool saturates,
+ALWAYS_INLINE sum_range range_between(const order_bounds *sum, ascq_dtype dtype, bool saturates,
                                       double low, double high)
 {
     double reach;
@@ -96,7 +97,7 @@ ALWAYS_INLINE sum_range range_between(const enclosure *sum, ascq_dtype dtype, bo
     return all;
 }
 
-sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype, bool saturates)
+sum_range range_of_orders(const order_bounds *sum, ascq_dtype dtype, bool saturates)
 {
     return range_between(sum, dtype, saturates, sum->low, sum->high);
 }
@@ -108,11 +109,11 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
     const range likely = likely_range(dot, settings);
     const float golden = stored_value(settings, dot->golden);
     if (is_finite_range(proven)) {
-        enclose_finite(&sum->proven, proven);
-        enclose_finite(&sum->likely, likely);
+        add_finite_partial(&sum->proven, proven);
+        add_finite_partial(&sum->likely, likely);
     } else {
-        enclose(&sum->proven, dtype, saturated_if(settings->saturates, dtype, proven));
-        enclose(&sum->likely, dtype, likely);
+        add_partial_range(&sum->proven, dtype, saturated_if(settings->saturates, dtype, proven));
+        add_partial_range(&sum->likely, dtype, likely);
         sum->is_saturated = settings->saturates;
     }
     sum->golden = sum->ranks ? stored_value(settings, sum->golden + golden) : golden;
@@ -130,7 +131,7 @@ void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
 
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
 {
-    const enclosure *likely = &sum->likely;
+    const order_bounds *likely = &sum->likely;
     double low = likely->low;
     double high = likely->high;
     if (!settings->proof_only && !likely->specials && !sum->has_twins && !sum->is_saturated) {
@@ -140,7 +141,7 @@ element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
         high = smaller(high, sum->centre + radius);
     }
     return (element_bounds){sum->golden,
-                            enclosed_range(&sum->proven, settings->dtype, settings->saturates),
+                            range_of_orders(&sum->proven, settings->dtype, settings->saturates),
                             range_between(likely, settings->dtype, settings->saturates, low, high)};
 }
 

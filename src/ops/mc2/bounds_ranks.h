@@ -4,7 +4,7 @@
 
 #include "range/sums.h"
 
-/* Encloses every order of adding some ranges. Starts zeroed. */
+/* Bounds every order of adding some ranges. Starts zeroed. */
 typedef struct {
     double low; /* The sums of the ends, each cut to the dtype's finite values. */
     double high;
@@ -14,9 +14,9 @@ typedef struct {
     uint32_t fineness;
     uint16_t count; /* Of those that can be other than zero. */
     uint16_t specials;
-} enclosure;
+} order_bounds;
 
-void enclose(enclosure *sum, ascq_dtype dtype, range partial);
+void add_partial_range(order_bounds *sum, ascq_dtype dtype, range partial);
 
 /* What the orders give. One that overflows stays infinite, however far the others lie from that. */
 typedef struct {
@@ -32,12 +32,12 @@ static inline range part_for(const sum_range *set, float value)
     return overflows ? only(value) : set->rest;
 }
 
-sum_range enclosed_range(const enclosure *sum, ascq_dtype dtype, bool saturates);
+sum_range range_of_orders(const order_bounds *sum, ascq_dtype dtype, bool saturates);
 
 /* All that is known of an element after some ranks. Starts zeroed. */
 typedef struct {
-    enclosure proven;
-    enclosure likely;
+    order_bounds proven;
+    order_bounds likely;
     /* The statistical test, on the sum over ranks, whose spreads add as squares. */
     double centre;
     double drift; /* With the roundings of the partials. */

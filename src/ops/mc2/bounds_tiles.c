@@ -66,8 +66,8 @@ void mc2_fold_partials(const mc2_judge *judge, tile_memory memory)
 }
 
 /* `all` is set for an all-reduce, whose ranks must agree. */
-static void judge_value(const mc2_judge *judge, int worker, place at, const element_bounds *bounds,
-                        uint32_t golden_code, rank_sum *all)
+static void judge_value(const mc2_judge *judge, int worker, position at,
+                        const element_bounds *bounds, uint32_t golden_code, rank_sum *all)
 {
     const checker *checker = judge->checker;
     const format *half = format_of(judge->call.dtype);
@@ -124,7 +124,7 @@ void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, rank_sum *sum
             const element_bounds strict = {
                 bounds.golden, bounds.proven, {.rest = only(bounds.golden)}};
             const uint32_t golden_code = note_golden(judge, worker, &bounds);
-            place at = {MC2_C, tile.band, row * judge->call.n + tile.at.column + column};
+            position at = {MC2_C, tile.band, row * judge->call.n + tile.at.column + column};
             for (; at.rank < past; at.rank++) {
                 if (!actual_data(judge->checker, MC2_C, at.rank))
                     continue;
@@ -177,7 +177,7 @@ static void judge_dots(const mc2_judge *judge, int worker, tile tile, int first_
             const uint32_t golden_code = note_golden(judge, worker, &bounds);
             const size_t index = (first_row + row) * judge->call.n + tile.at.column + column;
             for (int i = 0; i < count; i++)
-                judge_value(judge, worker, (place){MC2_C, ranks[i], index}, &bounds, golden_code,
+                judge_value(judge, worker, (position){MC2_C, ranks[i], index}, &bounds, golden_code,
                             NULL);
         }
 }
@@ -193,11 +193,11 @@ ascq_status mc2_judge_gathered_tile(void *context, span piece)
     tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
     memory.facts.task = &piece;
     for (int rank = 0; rank < call->ranks; rank++) {
-        const place stack = {MC2_GATHER_A, rank,
-                             ((size_t)tile.band * call->m + tile.at.row) * call->k};
+        const position stack = {MC2_GATHER_A, rank,
+                                ((size_t)tile.band * call->m + tile.at.row) * call->k};
         if (tile.at.column == 0)
-            judge_piece(judge->checker, piece.worker,
-                        (golden_run){stack, tile.at.rows * call->k, a.data}, NULL, NULL);
+            demand_golden(judge->checker, piece.worker,
+                          (golden_run){stack, tile.at.rows * call->k, a.data, 0});
         int first = 0;
         while (first < rank && !shares_product(judge, rank, first))
             first++;

@@ -2,7 +2,7 @@
 #ifndef ASCQ_OPS_MC2_BOUNDS_TILES_H
 #define ASCQ_OPS_MC2_BOUNDS_TILES_H
 
-#include "check/bands.h"
+#include "check/differences.h"
 #include "ops/mc2/bounds_ranks.h"
 #include "ops/mc2/op.h"
 

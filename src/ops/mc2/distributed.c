@@ -292,12 +292,7 @@ ascq_status mc2_in_panels(const job *job, size_t panel)
                         all_gather);
 }
 
-ascq_status mc2_reduce_distributed(const job *job)
-{
-    return mc2_in_panels(job, PANEL);
-}
-
-ascq_status mc2_gather_distributed(const job *job)
+ascq_status mc2_distributed(const job *job)
 {
     return mc2_in_panels(job, PANEL);
 }

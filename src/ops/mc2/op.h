@@ -27,8 +27,7 @@ extern const op_internals matmul_all_reduce_internals, all_gather_matmul_interna
     matmul_reduce_scatter_internals;
 extern const op_signature mc2_signature;
 extern const struct op_data mc2_data;
-extern const struct op_bounds mc2_bounds;
-extern const struct op_faults mc2_faults;
+extern const struct op_checks mc2_checks;
 
 /* A planned call, in the terms of its arithmetic. The tensors are arrays, by rank. */
 typedef struct {
@@ -67,8 +66,10 @@ static inline half_matrix mc2_b(const mc2_call *call, int rank)
 /* Fills gather_a of every wanted rank, if the call has it. */
 void mc2_gather(const mc2_call *call);
 
-job_function mc2_reduce_reference, mc2_gather_reference;
-job_function mc2_reduce_distributed;
-job_function mc2_gather_distributed;
+job_function mc2_run_reduction, mc2_run_gather, mc2_distributed;
+
+struct checker;
+
+ascq_status mc2_judge_call(const struct checker *checker);
 
 #endif

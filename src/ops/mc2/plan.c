@@ -119,39 +119,33 @@ static bool fits(const job *job, int key)
     }
 }
 
-DECLARE_TUNED(job_function, mc2_reduce_fast);
-DECLARE_TUNED(job_function, mc2_gather_fast);
-
-static const kernel_model reduce = {
-    mc2_reduce_reference, {TUNED_ENTRIES(mc2_reduce_fast)}, mc2_reduce_distributed};
-static const kernel_model gather = {
-    mc2_gather_reference, {TUNED_ENTRIES(mc2_gather_fast)}, mc2_gather_distributed};
-
 /* clang-format off */
 static const key_row all_reduce_keys[] = {
-    {{SOC_910B, 0, "MatmulAllReduce",                 "any call"},                     always, &reduce},
+    {{SOC_910B, 0, "MatmulAllReduce",                 "any call"},                     always},
 };
 
 static const key_row all_gather_keys[] = {
-    {{SOC_910B, 4, "AllGatherMatmulWithGatherResult", "gather_output"},                fits,   &gather},
-    {{SOC_910B, 5, "AllGatherMatmulPadding",          "padding, and b needs it"},      fits,   &gather},
-    {{SOC_910B, 1, "AllGatherMatmul",                 "no gather_output"},             fits,   &gather},
+    {{SOC_910B, 4, "AllGatherMatmulWithGatherResult", "gather_output"},                fits},
+    {{SOC_910B, 5, "AllGatherMatmulPadding",          "padding, and b needs it"},      fits},
+    {{SOC_910B, 1, "AllGatherMatmul",                 "no gather_output"},             fits},
 };
 
 static const key_row reduce_scatter_keys[] = {
-    {{SOC_910B, 6, "MatmulReduceScatterPaddingAB",    "padding, and both need it"},    fits,   &reduce},
-    {{SOC_910B, 7, "MatmulReduceScatterPaddingA",     "padding, and only a needs it"}, fits,   &reduce},
-    {{SOC_910B, 8, "MatmulReduceScatterPaddingB",     "padding, and only b needs it"}, fits,   &reduce},
-    {{SOC_910B, 2, "MatmulReduceScatter",             "any call"},                     always, &reduce},
+    {{SOC_910B, 6, "MatmulReduceScatterPaddingAB",    "padding, and both need it"},    fits},
+    {{SOC_910B, 7, "MatmulReduceScatterPaddingA",     "padding, and only a needs it"}, fits},
+    {{SOC_910B, 8, "MatmulReduceScatterPaddingB",     "padding, and only b needs it"}, fits},
+    {{SOC_910B, 2, "MatmulReduceScatter",             "any call"},                     always},
 };
 /* clang-format on */
 
-#define INTERNALS(table)                                                                           \
+#define INTERNALS(table, function)                                                                 \
     {                                                                                              \
         .signature = &mc2_signature, .plan = plan, .keys = (table), .key_count = COUNT_OF(table),  \
-        .data = &mc2_data, .bounds = &mc2_bounds, .faults = &mc2_faults                            \
+        .run = (function), .distributed = mc2_distributed, .data = &mc2_data,                      \
+        .checks = &mc2_checks                                                                      \
     }
 
-const op_internals matmul_all_reduce_internals = INTERNALS(all_reduce_keys);
-const op_internals all_gather_matmul_internals = INTERNALS(all_gather_keys);
-const op_internals matmul_reduce_scatter_internals = INTERNALS(reduce_scatter_keys);
+const op_internals matmul_all_reduce_internals = INTERNALS(all_reduce_keys, mc2_run_reduction);
+const op_internals all_gather_matmul_internals = INTERNALS(all_gather_keys, mc2_run_gather);
+const op_internals matmul_reduce_scatter_internals =
+    INTERNALS(reduce_scatter_keys, mc2_run_reduction);

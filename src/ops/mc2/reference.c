@@ -1,5 +1,8 @@
 #include "ops/mc2/op.h"
 
+DECLARE_TUNED(job_function, mc2_reduce_fast);
+DECLARE_TUNED(job_function, mc2_gather_fast);
+
 static size_t grain_of(const mc2_call *call)
 {
     return ceil_div(REFERENCE_GRAIN, call->k);
@@ -50,8 +53,11 @@ static ascq_status reduce_scatter(void *context, span elements)
     return ASCQ_OK;
 }
 
-ascq_status mc2_reduce_reference(const job *job)
+ascq_status mc2_run_reduction(const job *job)
 {
+    static job_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(mc2_reduce_fast)};
+    if (tuned[job->runner.isa])
+        return tuned[job->runner.isa](job);
     mc2_call call = mc2_call_of(job);
     return parallel_for(&job->runner, call.m * call.n, grain_of(&call), 0,
                         call.collective == ALL_REDUCE ? all_reduce : reduce_scatter, &call);
@@ -75,8 +81,11 @@ static ascq_status multiply_gathered(void *context, span elements)
     return ASCQ_OK;
 }
 
-ascq_status mc2_gather_reference(const job *job)
+ascq_status mc2_run_gather(const job *job)
 {
+    static job_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(mc2_gather_fast)};
+    if (tuned[job->runner.isa])
+        return tuned[job->runner.isa](job);
     mc2_call call = mc2_call_of(job);
     mc2_gather(&call);
     return parallel_for(&job->runner, (size_t)call.ranks * call.m * call.n, grain_of(&call), 0,

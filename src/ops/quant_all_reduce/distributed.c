@@ -60,11 +60,14 @@ static tile tile_of(const process *self, int owner, size_t round)
     const size_t unit = self->units * (size_t)owner / ranks + round * self->units_per_tile;
     const size_t end = self->units * (size_t)(owner + 1) / ranks;
     if (unit >= end)
-        return tile_of_size(self, 0, 0, 0);
+        return tile_of_size(
+            self, self->call.window.row * self->call.hidden + self->call.window.column, 0, 0);
     const size_t column = unit % self->units_per_row * self->unit_width;
-    return tile_of_size(self, unit / self->units_per_row * self->call.hidden + column,
-                        min_size(self->units_per_tile, end - unit),
-                        min_size(self->unit_width, self->call.hidden - column));
+    const window part = self->call.window;
+    return tile_of_size(
+        self, (part.row + unit / self->units_per_row) * self->call.hidden + part.column + column,
+        min_size(self->units_per_tile, end - unit),
+        min_size(self->unit_width, part.columns - column));
 }
 
 static char *element_at(const ascq_tensor *tensor, size_t index)
@@ -106,9 +109,10 @@ static ascq_status return_output(const process *self, size_t round, int steps)
 {
     const ascq_tensor *sent = owned(self, TILE_OUTPUT, rank_after(self->transport, -steps));
     const tile received = tile_of(self, rank_after(self->transport, steps), round);
-    return comm_shift(self->transport, steps, sent->data, sent->bytes,
-                      element_at(self->call.output, received.first),
-                      received.parts[TILE_OUTPUT].bytes, self->call.job->error);
+    return comm_shift(
+        self->transport, steps, sent->data, sent->bytes,
+        element_at(self->call.output, reduce_output_index(&self->call, received.first)),
+        received.parts[TILE_OUTPUT].bytes, self->call.job->error);
 }
 
 static ascq_status reduce_owned_tile(const process *self, runner runner)
@@ -135,7 +139,7 @@ static ascq_status reduce_round(const process *self, size_t round, size_t rounds
     }
     for (int steps = 0; steps < job->ranks; steps++)
         TRY(send_inputs(self, round, steps));
-    const runner runner = runner_part(&job->runner, (double)round / (double)rounds,
+    const runner runner = runner_part(&self->call.runner, (double)round / (double)rounds,
                                       (double)(round + 1) / (double)rounds);
     TRY(comm_agree(self->transport, reduce_owned_tile(self, runner), job->error));
     for (int steps = 0; steps < job->ranks; steps++)
@@ -143,20 +147,20 @@ static ascq_status reduce_round(const process *self, size_t round, size_t rounds
     return ASCQ_OK;
 }
 
-static process divide(const job *job, size_t panel)
+static process share_out(reduce_call call, size_t panel)
 {
-    const reduce_call call = reduce_call_of(job);
-    const size_t ranks = (size_t)job->ranks;
-    const size_t largest = min_size(ceil_div(panel, ranks), ceil_div(element_count(call.x), ranks));
+    const size_t ranks = (size_t)call.ranks;
+    const size_t largest =
+        min_size(ceil_div(panel, ranks), ceil_div(window_size(call.window), ranks));
     /* A piece of a row has whole blocks of either kind of scale, and whole pairs of MX scales. */
-    const size_t width = min_size(call.hidden, round_up(largest, REDUCE_FLOAT_BLOCK));
-    const size_t per_row = ceil_div(call.hidden, width);
+    const size_t width = min_size(call.window.columns, round_up(largest, REDUCE_FLOAT_BLOCK));
+    const size_t per_row = ceil_div(call.window.columns, width);
     return (process){.call = call,
-                     .transport = job->options.transport,
+                     .transport = call.job->options.transport,
                      .unit_width = width,
                      .units_per_row = per_row,
                      .units_per_tile = per_row > 1 ? 1 : ceil_div(largest, width),
-                     .units = call.rows * per_row};
+                     .units = call.window.rows * per_row};
 }
 
 /* One block holds the tensors, their data, and room to realign a tile. */
@@ -180,15 +184,26 @@ static ascq_status allocate_tiles(process *self)
     return ASCQ_OK;
 }
 
-ascq_status reduce_in_panels(const job *job, size_t panel)
+static ascq_status reduce_panels(reduce_call call, size_t panel)
 {
-    process self = divide(job, panel);
+    const job *job = call.job;
+    process self = share_out(call, panel);
     const size_t rounds = ceil_div(ceil_div(self.units, (size_t)job->ranks), self.units_per_tile);
     ascq_status status = comm_agree(self.transport, allocate_tiles(&self), job->error);
     for (size_t round = 0; self.tensors && status == ASCQ_OK && round < rounds; round++)
         status = reduce_round(&self, round, rounds);
     free(self.tensors);
     return status;
+}
+
+ascq_status reduce_window_distributed(const reduce_call *call)
+{
+    return reduce_panels(*call, PANEL);
+}
+
+ascq_status reduce_in_panels(const job *job, size_t panel)
+{
+    return reduce_panels(reduce_call_of(job), panel);
 }
 
 ascq_status reduce_distributed(const job *job)

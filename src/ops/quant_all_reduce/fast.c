@@ -61,13 +61,14 @@ ALWAYS_INLINE void sum_as(ascq_dtype dtype, const reduce_call *call, int rank, s
     const float *own = products + (size_t)rank * STRETCH;
     const float *end = products + (size_t)call->ranks * STRETCH;
     void *output = call->output[rank].data;
+    const size_t first = reduce_output_index(call, at.first);
     for (size_t i = 0; i < at.count; i += QUAD) {
         quad sum = {{{0}}};
         for (const float *from = own; from < end; from += STRETCH)
             add_quad(&sum, from + i);
         for (const float *from = products; from < own; from += STRETCH)
             add_quad(&sum, from + i);
-        store_quad(to, output, at.first + i, sum);
+        store_quad(to, output, first + i, sum);
     }
 }
 
@@ -85,7 +86,7 @@ static void reduce_stretch(const reduce_call *call, stretch at, float *products)
             continue;
         const bool streaming =
             call->hidden % REDUCE_FLOAT_BLOCK == 0 &&
-            should_stream(call->output[rank].data, planned->bytes * (size_t)call->ranks);
+            should_stream(call->output[rank].data, call->output[rank].bytes * (size_t)call->ranks);
         if (planned->dtype == ASCQ_BFLOAT16)
             sum_as(ASCQ_BFLOAT16, call, rank, at, products, streaming);
         else if (planned->dtype == ASCQ_FLOAT16)
@@ -100,26 +101,27 @@ static ascq_status reduce_rows(void *context, span rows)
     const reduce_call *call = context;
     /* Only without the hardware's limits can a row end inside a block, or start inside a byte. */
     const bool starts_on_bytes = call->hidden % 2 == 0 || !dtype_in(call->x->dtype, FP4_DTYPES);
+    const window part = call->window;
     const size_t whole =
-        starts_on_bytes ? call->hidden / REDUCE_FLOAT_BLOCK * REDUCE_FLOAT_BLOCK : 0;
-    for (size_t row = rows.begin; row < rows.end; row++) {
-        const size_t first = row * call->hidden;
-        size_t scale = row * call->scales_per_row;
+        starts_on_bytes ? part.columns / REDUCE_FLOAT_BLOCK * REDUCE_FLOAT_BLOCK : 0;
+    for (size_t row = part.row + rows.begin; row < part.row + rows.end; row++) {
+        const size_t first = row * call->hidden + part.column;
+        size_t scale = reduce_scale_index(call, first);
         for (size_t column = 0; column < whole; column += STRETCH) {
             reduce_stretch(call,
                            (stretch){first + column, min_size(STRETCH, whole - column), scale},
                            rows.scratch);
             scale += call->block == MX_BLOCK ? STRETCH / MX_BLOCK : STRETCH / REDUCE_FLOAT_BLOCK;
         }
-        reduce_elements(call, first + whole, first + call->hidden);
+        reduce_elements(call, first + whole, first + part.columns);
     }
     finish_streaming();
     return ASCQ_OK;
 }
 
-ascq_status TUNED(reduce_fast)(const job *job)
+ascq_status TUNED(reduce_fast)(const reduce_call *call)
 {
-    reduce_call call = reduce_call_of(job);
-    return parallel_for(&job->runner, call.rows, ceil_div(FAST_GRAIN, call.hidden),
-                        (size_t)call.ranks * STRETCH * sizeof(float), reduce_rows, &call);
+    return parallel_for(&call->runner, call->window.rows,
+                        ceil_div(FAST_GRAIN, call->window.columns),
+                        (size_t)call->ranks * STRETCH * sizeof(float), reduce_rows, (void *)call);
 }

@@ -12,7 +12,9 @@ reduce_call reduce_call_of(const job *job)
     return (reduce_call){.job = job,
                          .x = x,
                          .scales = scales,
+                         .window = {0, row_count(x), 0, last_dim(x)},
                          .output = job->out[0],
+                         .runner = job->runner,
                          .ranks = job->ranks,
                          .rows = row_count(x),
                          .hidden = last_dim(x),
@@ -102,13 +104,8 @@ static ascq_status plan(job *job)
     return add_quantized_output(job, job->in[REDUCE_X], attrs.output_dtype);
 }
 
-DECLARE_TUNED(job_function, reduce_fast);
-
-static const kernel_model ring = {
-    reduce_reference, {TUNED_ENTRIES(reduce_fast)}, reduce_distributed};
-
 static const key_row keys[] = {
-    {{SOC_950, 0, "QuantAllReduceMteOneShot", "any call"}, always, &ring},
+    {{SOC_950, 0, "QuantAllReduceMteOneShot", "any call"}, always},
 };
 
 const op_internals quant_all_reduce_internals = {.signature = &quant_all_reduce_signature,
@@ -116,5 +113,6 @@ const op_internals quant_all_reduce_internals = {.signature = &quant_all_reduce_
                                                  .keys = keys,
                                                  .key_count = COUNT_OF(keys),
                                                  .data = &quant_all_reduce_data,
-                                                 .bounds = &quant_all_reduce_bounds,
-                                                 .faults = &quant_all_reduce_faults};
+                                                 .run = reduce_run,
+                                                 .distributed = reduce_distributed,
+                                                 .checks = &reduce_checks};

@@ -17,18 +17,30 @@ void reduce_elements(const reduce_call *call, size_t begin, size_t end)
 {
     for (int rank = 0; rank < call->ranks; rank++)
         for (size_t i = begin; i < end && wants_rank(call->job, rank); i++)
-            store_value(&call->output[rank], i, ring_sum(call, rank, i));
+            store_value(&call->output[rank], reduce_output_index(call, i), ring_sum(call, rank, i));
 }
 
 static ascq_status reduce_span(void *context, span elements)
 {
-    reduce_elements(context, elements.begin, elements.end);
+    const reduce_call *call = context;
+    const size_t first = call->window.row * call->hidden + call->window.column;
+    reduce_elements(call, first + elements.begin, first + elements.end);
     return ASCQ_OK;
 }
 
-ascq_status reduce_reference(const job *job)
+DECLARE_TUNED(reduce_function, reduce_fast);
+
+ascq_status reduce_window(const reduce_call *call)
 {
-    reduce_call call = reduce_call_of(job);
-    return parallel_for(&job->runner, element_count(call.x), REFERENCE_GRAIN, 0, reduce_span,
-                        &call);
+    static reduce_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(reduce_fast)};
+    if (tuned[call->runner.isa])
+        return tuned[call->runner.isa](call);
+    return parallel_for(&call->runner, window_size(call->window), REFERENCE_GRAIN, 0, reduce_span,
+                        (void *)call);
+}
+
+ascq_status reduce_run(const job *job)
+{
+    const reduce_call call = reduce_call_of(job);
+    return reduce_window(&call);
 }

@@ -1,6 +1,5 @@
 /* Modes 0 and 1. A stretch of a row is activated into a buffer, its blocks get their scales, and
  * then it is encoded. */
-#include "ops/swiglu_group_quant/traverse.h"
 #include "ops/swiglu_group_quant/vector_activation.h"
 
 enum {
@@ -39,6 +38,15 @@ ALWAYS_INLINE float largest_magnitude(const float *v, size_t count)
     return bits_float(largest_lane(largest));
 }
 
+static float largest_finite(const float *v)
+{
+    float largest = 0.0f;
+    for (size_t i = 0; i < SWIGLU_FP8_BLOCK; i++)
+        if (isfinite(v[i]))
+            largest = max_or_nan(largest, fabsf(v[i]));
+    return largest;
+}
+
 ALWAYS_INLINE void encode_scaled(ascq_dtype dtype, size_t block, const stretch *at,
                                  const float *multipliers)
 {
@@ -62,27 +70,35 @@ ALWAYS_INLINE void quantize_fp8(ascq_dtype dtype, const swiglu_call *call, const
         const float *v = at->v + block * SWIGLU_FP8_BLOCK;
         float largest = largest_magnitude(v, SWIGLU_FP8_BLOCK);
         if (!isfinite(largest))
-            largest = swiglu_largest_finite(v, SWIGLU_FP8_BLOCK);
-        const swiglu_scale scale = swiglu_block_scale(call, largest);
-        store_code(at->scales, 32, block, float_bits(scale.scale));
-        multipliers[block] = scale.multiplier;
+            largest = largest_finite(v);
+        const float amax = max_or_nan(largest, SWIGLU_FP8_LEAST_AMAX);
+        float scale = amax * swiglu_fp8_inverse_top(dtype);
+        if (call->attrs.round_scale) {
+            const int exponent = (int)exponent_rounded_up(scale) - F32_BIAS;
+            scale = power_of_two(exponent);
+            multipliers[block] = power_of_two(-exponent);
+        } else {
+            multipliers[block] = swiglu_fp8_top(dtype) / amax;
+        }
+        store_code(at->scales, 32, block, float_bits(scale));
     }
     encode_scaled(dtype, SWIGLU_FP8_BLOCK, at, multipliers);
 }
 
-ALWAYS_INLINE void quantize_mxfp8(ascq_dtype dtype, const swiglu_call *call, const stretch *at)
+ALWAYS_INLINE void quantize_mxfp8(ascq_dtype dtype, const stretch *at)
 {
     float multipliers[STRETCH / MX_BLOCK] = {0};
     for (size_t block = 0; block < at->count / MX_BLOCK; block++) {
-        const mx_scale scale =
-            swiglu_mxfp8_scale(call, largest_magnitude(at->v + block * MX_BLOCK, MX_BLOCK));
-        store_code(at->scales, 8, block, scale.code);
-        multipliers[block] = scale.multiplier;
+        const float amax = max_or_nan(largest_magnitude(at->v + block * MX_BLOCK, MX_BLOCK),
+                                      SWIGLU_FP8_LEAST_AMAX);
+        const uint32_t n = exponent_rounded_up(amax * swiglu_fp8_inverse_top(dtype));
+        store_code(at->scales, 8, block, n % 256);
+        multipliers[block] = bits_float((2 * F32_BIAS - n) << F32_FRACTION_BITS);
     }
     encode_scaled(dtype, MX_BLOCK, at, multipliers);
 }
 
-/* swiglu_mxfp4_operand(), from w = T(v). */
+/* The marked and truncated w of steps.c. */
 ALWAYS_INLINE vf32 truncate_float16(ascq_dtype float4, vu16 half)
 {
     const vu16 low = half & (uint16_t)swiglu_tie_mask(float4);
@@ -122,49 +138,56 @@ ALWAYS_INLINE void quantize_stretch(ascq_dtype source, const swiglu_call *call, 
     else if (call->y_dtype == ASCQ_FLOAT4_E1M2)
         quantize_mxfp4(source, ASCQ_FLOAT4_E1M2, at);
     else if (call->y_dtype == ASCQ_FLOAT8_E4M3FN && is_mx)
-        quantize_mxfp8(ASCQ_FLOAT8_E4M3FN, call, at);
+        quantize_mxfp8(ASCQ_FLOAT8_E4M3FN, at);
     else if (call->y_dtype == ASCQ_FLOAT8_E4M3FN)
         quantize_fp8(ASCQ_FLOAT8_E4M3FN, call, at);
     else if (is_mx)
-        quantize_mxfp8(ASCQ_FLOAT8_E5M2, call, at);
+        quantize_mxfp8(ASCQ_FLOAT8_E5M2, at);
     else
         quantize_fp8(ASCQ_FLOAT8_E5M2, call, at);
 }
 
-ALWAYS_INLINE void quantize_row_of(ascq_dtype source, const swiglu_call *call,
-                                   const activation_constants *constants, size_t row)
+ALWAYS_INLINE void quantize_row(ascq_dtype source, const swiglu_window *part, size_t row)
 {
-    const activation_row input = activation_row_of(call, constants, row);
-    char *origin = output_row(call->y_origin, call->hidden, row);
+    const swiglu_call *call = &part->call;
+    const window whole = part->run->window;
+    const activation_row input = activation_row_of(part, row);
+    char *origin = output_row(part, SWIGLU_Y_ORIGIN, row);
     const size_t y_step = STRETCH * (size_t)format_of(call->y_dtype)->bits / 8;
     const size_t scales_step =
         call->block == MX_BLOCK ? STRETCH / MX_BLOCK : STRETCH / SWIGLU_FP8_BLOCK * sizeof(float);
-    const size_t whole = call->hidden / SWIGLU_FP8_BLOCK * SWIGLU_FP8_BLOCK;
     stretch at;
-    at.y = output_row(call->y, call->hidden, row);
-    at.scales = output_row(call->y_scale, call->scales_per_row, row);
-    at.streaming = should_stream(at.y, constants->total_bytes);
-    for (size_t column = 0; column < whole; column += STRETCH) {
-        at.count = min_size(STRETCH, whole - column);
+    at.y = output_row(part, SWIGLU_Y, row);
+    at.scales = scale_address(part->s, part->run, SWIGLU_Y_SCALE,
+                              unit_at(part->s, row, whole.column).scale);
+    at.streaming = streams_to(part, at.y);
+    for (size_t column = 0; column < whole.columns; column += STRETCH) {
+        at.count = min_size(STRETCH, whole.columns - column);
         activate(source, input, column, origin, &at);
         quantize_stretch(source, call, &at);
         at.y += y_step;
         at.scales += scales_step;
     }
+}
+
+static ascq_status quantize_rows(void *context, span rows)
+{
+    const swiglu_window *part = context;
+    for (size_t i = rows.begin; i < rows.end; i++) {
+        if (part->call.x->dtype == ASCQ_FLOAT16)
+            quantize_row(ASCQ_FLOAT16, part, part->run->window.row + i);
+        else
+            quantize_row(ASCQ_BFLOAT16, part, part->run->window.row + i);
+    }
     finish_streaming();
-    swiglu_quantize_blocks(call, row, whole);
+    return ASCQ_OK;
 }
 
-static void quantize_row(const swiglu_call *call, const void *constants, size_t row)
+ascq_status TUNED(swiglu_blocks_by_hand)(const steps *s, const window_run *run)
 {
-    if (call->x->dtype == ASCQ_FLOAT16)
-        quantize_row_of(ASCQ_FLOAT16, call, constants, row);
-    else
-        quantize_row_of(ASCQ_BFLOAT16, call, constants, row);
-}
-
-ascq_status TUNED(swiglu_blocks_fast)(const job *job)
-{
-    const activation_constants constants = activation_constants_of(job);
-    return swiglu_for_each_row(job, quantize_row, &constants);
+    /* Only without the hardware's limits can a row end inside a block of 128. */
+    if (s->columns % SWIGLU_FP8_BLOCK)
+        return run_by_tiles(s, run);
+    swiglu_window part = swiglu_window_of(s, run);
+    return for_rows(run, quantize_rows, &part);
 }

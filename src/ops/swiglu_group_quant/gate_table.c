@@ -1,6 +1,7 @@
 #include "ops/swiglu_group_quant/gate_table.h"
 
-#include "ops/swiglu_group_quant/reference.h"
+#include "formats/exp.h"
+#include "formats/format.h"
 
 #include <pthread.h>
 
@@ -10,6 +11,11 @@ enum {
 
 static float float16_gates[CODES];
 static float bfloat16_gates[CODES];
+
+float swiglu_gate(float a)
+{
+    return a / (exp_rounded(-a) + 1.0f);
+}
 
 static void fill(float *gates, ascq_dtype dtype)
 {

@@ -3,6 +3,9 @@
 
 #include "ascq/dtype.h"
 
+/* a / (exp(-a) + 1) */
+float swiglu_gate(float a);
+
 /* swiglu_gate() of each of the 65,536 codes of float16 or bfloat16, made at the first call. NULL
  * for another dtype. */
 const float *swiglu_gate_table(ascq_dtype dtype);

@@ -26,8 +26,7 @@ extern const ascq_op swiglu_group_quant_op;
 extern const op_internals swiglu_group_quant_internals;
 extern const op_signature swiglu_group_quant_signature;
 extern const struct op_data swiglu_group_quant_data;
-extern const struct op_bounds swiglu_group_quant_bounds;
-extern const struct op_faults swiglu_group_quant_faults;
+extern const struct op_quirks swiglu_quirks;
 
 /* A planned call, in the terms of its arithmetic. Optional tensors may be NULL. */
 typedef struct {
@@ -35,9 +34,6 @@ typedef struct {
     const ascq_tensor *weight;
     const ascq_tensor *group_index;
     const ascq_tensor *scale;
-    const ascq_tensor *y;
-    const ascq_tensor *y_scale;
-    const ascq_tensor *y_origin;
     ascq_swiglu_group_quant_attrs attrs;
     ascq_dtype y_dtype;
     size_t rows;
@@ -52,10 +48,32 @@ typedef struct {
 /* Reads no data. */
 swiglu_call swiglu_call_of(const job *job);
 
-/* The number of rows in a group. */
-size_t swiglu_group_rows(const swiglu_call *call, size_t group);
+void swiglu_steps(const job *job, struct steps *s);
 
-/* The number of rows that the groups cover, at most all. */
-size_t swiglu_grouped_rows(const swiglu_call *call);
+/* The constants that the steps and the hand kernels share. */
+#define SWIGLU_FP8_LEAST_AMAX 1e-4f
+#define SWIGLU_HIFLOAT8_LEAST_AMAX 1e-8f
+
+static inline float swiglu_fp8_top(ascq_dtype dtype)
+{
+    return dtype == ASCQ_FLOAT8_E4M3FN ? 448.0f : 57344.0f;
+}
+
+static inline float swiglu_fp8_inverse_top(ascq_dtype dtype)
+{
+    return bits_float(dtype == ASCQ_FLOAT8_E4M3FN ? 0x3B124925 : 0x37924925);
+}
+
+/* The exponent field of `number`, plus 1 if it has a fraction. NaN gives 256. */
+static inline uint32_t exponent_rounded_up(float number)
+{
+    return ((float_bits(number) & F32_MAGNITUDE) + F32_FRACTION) >> F32_FRACTION_BITS;
+}
+
+/* Key 3000: the bits of a float16 that are searched for what truncation to bfloat16 would lose. */
+static inline uint32_t swiglu_tie_mask(ascq_dtype float4)
+{
+    return float4 == ASCQ_FLOAT4_E2M1 ? 0xFF : 0x7F;
+}
 
 #endif

@@ -1,4 +1,5 @@
-#include "ops/swiglu_group_quant/reference.h"
+#include "ops/swiglu_group_quant/op.h"
+#include "steps/run.h"
 
 #include <inttypes.h>
 
@@ -26,9 +27,6 @@ swiglu_call swiglu_call_of(const job *job)
                         .weight = job->in[SWIGLU_WEIGHT],
                         .group_index = group_index,
                         .scale = job->in[SWIGLU_SCALE],
-                        .y = job->out[SWIGLU_Y],
-                        .y_scale = job->out[SWIGLU_Y_SCALE],
-                        .y_origin = job->out[SWIGLU_Y_ORIGIN],
                         .attrs = attrs,
                         .y_dtype = is_hifloat8(attrs) ? ASCQ_HIFLOAT8 : attrs.dst_type,
                         .rows = row_count(job->in[SWIGLU_X]),
@@ -44,19 +42,6 @@ swiglu_call swiglu_call_of(const job *job)
         call.scales_per_row = mx_scale_count(call.hidden);
     }
     return call;
-}
-
-size_t swiglu_group_rows(const swiglu_call *call, size_t group)
-{
-    return call->group_index ? (size_t)load_int64(call->group_index, group) : call->rows;
-}
-
-size_t swiglu_grouped_rows(const swiglu_call *call)
-{
-    size_t rows = 0;
-    for (size_t group = 0; group < call->groups; group++)
-        rows = min_size(rows + swiglu_group_rows(call, group), call->rows);
-    return rows;
 }
 
 static ascq_status check_x(const job *job, const char *when)
@@ -202,8 +187,8 @@ static void warn_of_counts(const job *job, ascq_warning *warning)
 {
     const swiglu_call call = swiglu_call_of(job);
     int64_t total = 0;
-    for (size_t group = 0; group < call.groups; group++)
-        total += (int64_t)swiglu_group_rows(&call, group);
+    for (size_t group = 0; call.group_index && group < call.groups; group++)
+        total += load_int64(call.group_index, group);
     warn_of_running_sums(warning, "group_index", total, call.rows);
 }
 
@@ -218,23 +203,15 @@ static bool has_key(const job *job, int key)
     return key == key_of_mode[attrs.quant_mode] + (attrs.output_origin ? 100 : 0);
 }
 
-DECLARE_TUNED(job_function, swiglu_blocks_fast);
-DECLARE_TUNED(job_function, swiglu_hifloat8_fast);
-
-static const kernel_model blocks = {.reference = swiglu_blocks_reference,
-                                    .fast = {TUNED_ENTRIES(swiglu_blocks_fast)}};
-static const kernel_model groups = {.reference = swiglu_hifloat8_reference,
-                                    .fast = {TUNED_ENTRIES(swiglu_hifloat8_fast)}};
-
 /* clang-format off */
 static const key_row keys[] = {
-    {{SOC_950, 1000, "SwigluGroupQuantPerf",               "quant_mode 0, no y_origin"},      has_key, &blocks},
-    {{SOC_950, 1100, "SwigluGroupQuantPerf",               "quant_mode 0, y_origin"},         has_key, &blocks},
-    {{SOC_950, 2000, "SwigluMxQuantPerf",                  "quant_mode 1, fp8, no y_origin"}, has_key, &blocks},
-    {{SOC_950, 2100, "SwigluMxQuantPerf",                  "quant_mode 1, fp8, y_origin"},    has_key, &blocks},
-    {{SOC_950, 3000, "SwigluMxFp4QuantPerf",               "quant_mode 1, float4"},           has_key, &blocks},
-    {{SOC_950, 4000, "SwigluGroupQuantDynamicHifp8Kernel", "quant_mode 3"},                   has_key, &groups},
-    {{SOC_950, 4100, "SwigluGroupQuantStaticHifp8Kernel",  "quant_mode 2"},                   has_key, &groups},
+    {{SOC_950, 1000, "SwigluGroupQuantPerf",               "quant_mode 0, no y_origin"},      has_key},
+    {{SOC_950, 1100, "SwigluGroupQuantPerf",               "quant_mode 0, y_origin"},         has_key},
+    {{SOC_950, 2000, "SwigluMxQuantPerf",                  "quant_mode 1, fp8, no y_origin"}, has_key},
+    {{SOC_950, 2100, "SwigluMxQuantPerf",                  "quant_mode 1, fp8, y_origin"},    has_key},
+    {{SOC_950, 3000, "SwigluMxFp4QuantPerf",               "quant_mode 1, float4"},           has_key},
+    {{SOC_950, 4000, "SwigluGroupQuantDynamicHifp8Kernel", "quant_mode 3"},                   has_key},
+    {{SOC_950, 4100, "SwigluGroupQuantStaticHifp8Kernel",  "quant_mode 2"},                   has_key},
 };
 /* clang-format on */
 
@@ -245,5 +222,6 @@ const op_internals swiglu_group_quant_internals = {.signature = &swiglu_group_qu
                                                    .keys = keys,
                                                    .key_count = COUNT_OF(keys),
                                                    .data = &swiglu_group_quant_data,
-                                                   .bounds = &swiglu_group_quant_bounds,
-                                                   .faults = &swiglu_group_quant_faults};
+                                                   .steps = swiglu_steps,
+                                                   .run = run_steps,
+                                                   .quirks = &swiglu_quirks};

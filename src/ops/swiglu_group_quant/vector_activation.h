@@ -1,4 +1,4 @@
-/* swiglu_value() for vectors. */
+/* The steps up to v, as the hand kernels take them. */
 #ifndef ASCQ_OPS_SWIGLU_GROUP_QUANT_VECTOR_ACTIVATION_H
 #define ASCQ_OPS_SWIGLU_GROUP_QUANT_VECTOR_ACTIVATION_H
 
@@ -6,21 +6,31 @@
 #include "formats/vector_encode.h"
 #include "formats/vector_exp.h"
 #include "ops/swiglu_group_quant/gate_table.h"
-#include "ops/swiglu_group_quant/reference.h"
+#include "ops/swiglu_group_quant/op.h"
+#include "steps/run.h"
+#include "steps/units.h"
 
-/* What all rows of a call share. */
+/* What all rows of a window share. */
 typedef struct {
+    const steps *s;
+    const window_run *run;
+    swiglu_call call;
     const float *gates; /* By the code of a; NULL for float32. */
     float gate_at_limit;
-    size_t total_bytes; /* Of y. */
-} activation_constants;
+} swiglu_window;
 
-static inline activation_constants activation_constants_of(const job *job)
+static inline swiglu_window swiglu_window_of(const steps *s, const window_run *run)
 {
-    const swiglu_call call = swiglu_call_of(job);
-    return (activation_constants){swiglu_gate_table(call.x->dtype),
-                                  swiglu_gate(call.attrs.clamp_limit),
-                                  job->plan.outputs[SWIGLU_Y].bytes};
+    const swiglu_call call = swiglu_call_of(s->job);
+    return (swiglu_window){s, run, call, swiglu_gate_table(call.x->dtype),
+                           swiglu_gate(call.attrs.clamp_limit)};
+}
+
+/* The task's spans count from the window's first row. */
+static inline ascq_status for_rows(const window_run *run, span_task *task, void *context)
+{
+    return parallel_for(&run->runner, run->window.rows, ceil_div(1 << 15, run->window.columns), 0,
+                        task, context);
 }
 
 /* One row's. A weight of 1 and a `zero` of -0 change no value. */
@@ -35,17 +45,20 @@ typedef struct {
     float zero;
 } activation_row;
 
-static inline activation_row activation_row_of(const swiglu_call *call,
-                                               const activation_constants *constants, size_t row)
+/* Its columns count from the window's first. */
+static inline activation_row activation_row_of(const swiglu_window *part, size_t row)
 {
-    const size_t half_bytes = call->hidden * (size_t)format_of(call->x->dtype)->bits / 8;
-    const char *a = (const char *)call->x->data + 2 * row * half_bytes;
+    const swiglu_call *call = &part->call;
+    const size_t bytes = (size_t)format_of(call->x->dtype)->bits / 8;
+    const size_t half_bytes = call->hidden * bytes;
+    const char *a =
+        (const char *)call->x->data + 2 * row * half_bytes + part->run->window.column * bytes;
     return (activation_row){a,
                             a + half_bytes,
-                            constants->gates,
+                            part->gates,
                             call->clamps,
                             call->attrs.clamp_limit,
-                            constants->gate_at_limit,
+                            part->gate_at_limit,
                             call->weight ? load_value(call->weight, row) : 1.0f,
                             call->adds_zero ? 0.0f : -0.0f};
 }
@@ -82,12 +95,16 @@ ALWAYS_INLINE quad activation_quad(ascq_dtype dtype, activation_row row, size_t 
     return v;
 }
 
-/* Where a row of an output starts, or NULL without that output. */
-static inline char *output_row(const ascq_tensor *output, size_t row_size, size_t row)
+/* Where a row of the window starts in an output, or NULL without that output. */
+static inline char *output_row(const swiglu_window *part, int output, size_t row)
 {
-    return output
-               ? (char *)output->data + row * row_size * (size_t)format_of(output->dtype)->bits / 8
-               : NULL;
+    return element_address(part->s, part->run, output, row, part->run->window.column);
+}
+
+static inline bool streams_to(const swiglu_window *part, const void *row)
+{
+    return should_stream(row, window_size(part->run->window) *
+                                  (size_t)format_of(part->call.y_dtype)->bits / 8);
 }
 
 #endif

@@ -1,0 +1,28 @@
+/* What the checks of a list cannot tell from its steps. An operator may leave out any of it. */
+#ifndef ASCQ_CHECK_QUIRKS_H
+#define ASCQ_CHECK_QUIRKS_H
+
+#include "check/op_checks.h"
+#include "steps/edit.h"
+
+/* A wrong element or scale. */
+typedef struct {
+    position at;
+    float golden;
+    float device;
+    float amax; /* The golden's first reduction over its unit; 0 if it has none. */
+} suspect;
+
+typedef struct op_quirks {
+    /* Bugs of its own, which are tried before those of step_bugs.c. Most are a rebuild_with. */
+    const bug *bugs;
+    size_t bug_count;
+    /* The inferred step by which the device's value is wrong, or NULL. */
+    const char *(*inferred_step)(const job *job, suspect wrong);
+    /* For an element of a product: appends what it comes from. */
+    void (*describe)(const job *job, position at, text *inputs);
+    /* Calls `consider` with the faults of its product, which finds each in its step. */
+    void (*list_product_bugs)(const job *job, diagnosis *diagnosis);
+} op_quirks;
+
+#endif

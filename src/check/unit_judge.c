@@ -1,0 +1,267 @@
+#include "check/unit_judge.h"
+
+#include <stdlib.h>
+
+enum {
+    NEAR_ULPS = 16, /* Roundings move a scale less than this. */
+    SAMPLED_COLUMNS = 8
+};
+
+void open_unit_judge(unit_judge *self, const checker *checker, const window_run *golden, int worker,
+                     void *memory)
+{
+    const steps *s = checker->steps;
+    *self = (unit_judge){checker, s, golden, worker, .tiles = open_tiles(s, checker->job->runner.isa, memory)};
+    self->has_top_codes = !golden->statistics && find_top_codes(s, self->top_codes);
+    start_evaluation(&self->likely, s, self->tiles->product_memory);
+    self->proven = self->likely;
+    self->proven.sums = PROVEN_SUMS;
+    self->likely.sums = checker->proof_only ? PROVEN_SUMS : LIKELY_SUMS;
+}
+
+ascq_status unit_judge_status(const unit_judge *self)
+{
+    return self->likely.status != ASCQ_OK ? self->likely.status : self->proven.status;
+}
+
+static bool is_stored_at(const steps *s, int output, stage when)
+{
+    return s->stores[output] != ABSENT && s->list[s->stores[output]].stage == when;
+}
+
+/* Whole rows of the matrix make one run. */
+static size_t rows_per_run(const unit_judge *self, window part)
+{
+    return part.columns == self->s->columns ? part.rows : 1;
+}
+
+static golden_run data_run(const unit_judge *self, int output, window part, size_t row)
+{
+    return (golden_run){{output, 0, row * self->s->columns + part.column},
+                        rows_per_run(self, part) * part.columns,
+                        self->golden->outputs[output],
+                        index_in(self->golden->window, row, part.column)};
+}
+
+static golden_run scale_run(const unit_judge *self, int output, size_t first, size_t count)
+{
+    return (golden_run){{output, 0, first}, count, self->golden->outputs[output],
+                        first - self->golden->first_scale};
+}
+
+bool data_differs(const unit_judge *self, stage when, window part)
+{
+    for (int output = 0; output < self->checker->verdict->output_count; output++)
+        for (size_t row = part.row; is_stored_at(self->s, output, when) && row < part.row + part.rows;
+             row += rows_per_run(self, part))
+            if (run_differs(self->checker, data_run(self, output, part, row)))
+                return true;
+    return false;
+}
+
+bool scales_differ(const unit_judge *self, size_t first, size_t last)
+{
+    for (int output = 0; output < self->checker->verdict->output_count; output++)
+        if (is_scale_output(self->s, output) &&
+            run_differs(self->checker, scale_run(self, output, first, last + 1 - first)))
+            return true;
+    return false;
+}
+
+static uint32_t golden_scale_code(const unit_judge *self, int output)
+{
+    return load_code(self->golden->outputs[output], self->s->list[self->s->stores[output]].to.format->bits,
+                     self->unit.scale - self->golden->first_scale);
+}
+
+/* False if the unit has no scale, or it was not given. */
+static bool find_device_scale(const unit_judge *self, float *scale)
+{
+    const int output = scale_output(self->s);
+    if (output == ABSENT || !has_scale(self->s, self->unit) || !actual_data(self->checker, output, 0))
+        return false;
+    *scale = actual_value(self->checker, (position){output, 0, self->unit.scale});
+    return true;
+}
+
+static range find_amaxes(unit_judge *self, evaluation *e, const float *scale)
+{
+    const steps *s = self->s;
+    const window elements = self->unit.elements;
+    /* A product's ranges are costly, and the golden's scale is one that some amax gives. But the
+     * code 0 does not tell whether the multiplier is zero. */
+    if (s->product != ABSENT)
+        return scale && !scales_differ(self, self->unit.scale, self->unit.scale) &&
+                       golden_scale_code(self, scale_output(s))
+                   ? ANY_AMAX
+                   : amaxes_of_all(e, elements);
+    if (self->has_top_codes)
+        return amaxes_by_codes(e, elements,
+                               (const uint8_t *)self->golden->outputs[0] +
+                                   index_in(self->golden->window, elements.row, elements.column),
+                               self->top_codes);
+    /* One ulp of a subnormal on the way can lift an element that is not near. */
+    const range amaxes = amaxes_of_nearest(e, self->tiles, elements);
+    return !scale || can_give_scale(e, amaxes, *scale) ? amaxes : amaxes_of_all(e, elements);
+}
+
+static void evaluate_exact_unit(unit_judge *self, const float *scale)
+{
+    const steps *s = self->s;
+    evaluation *e = &self->likely;
+    float found[MAX_STATISTICS];
+    if (self->golden->statistics)
+        memcpy(found, self->golden->statistics, sizeof found);
+    else
+        reduce_unit(self->tiles, self->unit.elements, found);
+    for (int which = 0; which < MAX_STATISTICS && s->statistics[which] != ABSENT; which++) {
+        e->points[s->statistics[which]] = found[which];
+        e->ranges[s->statistics[which]] = only(found[which]);
+    }
+    e->pinned = scale ? stored_value_of(s, scale_output(s)) : ABSENT;
+    e->pin = scale ? *scale : 0.0f;
+    evaluate_ranges(e, PER_UNIT, 0, 0, MAX_STEPS);
+    e->pinned = ABSENT;
+}
+
+static bool has_two_tests(const unit_judge *self)
+{
+    return self->s->product != ABSENT && !self->checker->proof_only;
+}
+
+/* Returns whether the device's scale is possible in the worst case. */
+static bool evaluate_proven_unit(unit_judge *self)
+{
+    float scale = 0.0f;
+    const float *given = find_device_scale(self, &scale) ? &scale : NULL;
+    self->has_proven = true;
+    return evaluate_unit_under(&self->proven, find_amaxes(self, &self->proven, given), given);
+}
+
+static void note_miss(const unit_judge *self, position at, uint32_t golden_code, bool is_possible,
+                      range likely, range proven)
+{
+    note_wrong(self->checker, self->worker,
+               (miss){at, is_possible ? ASCQ_TEST_STATISTICAL : ASCQ_TEST_RANGE, golden_code,
+                      is_possible ? likely : proven});
+}
+
+static void judge_scale(void *context, position at, uint32_t golden_code)
+{
+    const unit_judge *self = context;
+    judge_element(self->checker, self->worker, at, golden_code,
+                  stored_range_of(&self->likely, at.output));
+}
+
+static void skip_unit(unit_judge *self)
+{
+    const steps *s = self->s;
+    for (int output = 0; output < self->checker->verdict->output_count; output++)
+        if (actual_data(self->checker, output, 0))
+            tally_of(self->checker, self->worker, output)->not_judged +=
+                is_stored_at(s, output, AFTER_UNIT) ? (int64_t)window_size(self->unit.elements)
+                                                    : is_scale_output(s, output);
+}
+
+static bool judge_under_free_amax(unit_judge *self, const float *scale, bool has_differing_data)
+{
+    const steps *s = self->s;
+    const range amaxes = find_amaxes(self, &self->likely, scale);
+    if (s->skips_nan_units && amaxes.has_nan) {
+        skip_unit(self);
+        return false;
+    }
+    if (!scale) {
+        evaluate_unit_under(&self->likely, amaxes, NULL);
+        return true;
+    }
+    const position at = {scale_output(s), 0, self->unit.scale};
+    const format *target = s->list[s->stores[at.output]].to.format;
+    const uint32_t golden_code = golden_scale_code(self, at.output);
+    const int64_t ulps = llabs((int64_t)order_of(*scale) - order_of(decode(target, golden_code)));
+    const bool is_far = ulps > (s->product == ABSENT ? NEAR_ULPS : 0);
+    const bool is_likely = has_differing_data || is_far
+                               ? evaluate_unit_under(&self->likely, amaxes, scale)
+                               : can_give_scale(&self->likely, amaxes, *scale) ||
+                                     evaluate_unit_under(&self->likely, amaxes, NULL);
+    if (is_likely && ulps) {
+        note_admissible(self->checker, self->worker, at, golden_code);
+    } else if (!is_likely) {
+        const bool is_possible = has_two_tests(self) && evaluate_proven_unit(self);
+        note_miss(self, at, golden_code, is_possible, stored_range_of(&self->likely, at.output),
+                  stored_range_of(has_two_tests(self) ? &self->proven : &self->likely, at.output));
+    }
+    self->judges_alike = is_likely && is_far;
+    return has_differing_data || self->judges_alike;
+}
+
+bool judge_scales(unit_judge *self, unit part, bool has_differing_data)
+{
+    const steps *s = self->s;
+    self->unit = part;
+    self->judges_alike = self->has_proven = false;
+    float scale = 0.0f;
+    const float *given = find_device_scale(self, &scale) ? &scale : NULL;
+    if (has_free_amax(s))
+        return judge_under_free_amax(self, given, has_differing_data);
+
+    evaluate_exact_unit(self, given);
+    if (s->skips_nan_units && isnan(self->likely.points[s->statistics[0]])) {
+        skip_unit(self);
+        return false;
+    }
+    for (int output = 0; has_scale(s, part) && output < ASCQ_MAX_OUTPUTS; output++)
+        if (is_scale_output(s, output))
+            for_differences(self->checker, scale_run(self, output, part.scale, 1), false,
+                            judge_scale, self);
+    return has_differing_data;
+}
+
+static void judge_free_element(void *context, position at, uint32_t golden_code)
+{
+    unit_judge *self = context;
+    const size_t row = at.index / self->s->columns;
+    const size_t column = at.index % self->s->columns;
+    const float device = actual_value(self->checker, at);
+    const range likely = element_range(&self->likely, at.output, row, column, device);
+    if (holds(likely, device) || !has_two_tests(self)) {
+        judge_element(self->checker, self->worker, at, golden_code, likely);
+        return;
+    }
+    if (!self->has_proven && self->s->units.kind != NO_UNITS)
+        evaluate_proven_unit(self);
+    const range proven = element_range(&self->proven, at.output, row, column, device);
+    note_miss(self, at, golden_code, holds(proven, device), likely, proven);
+}
+
+void judge_data(unit_judge *self, stage when, window part)
+{
+    const steps *s = self->s;
+    for (int output = 0; output < self->checker->verdict->output_count; output++)
+        for (size_t row = part.row; is_stored_at(s, output, when) && row < part.row + part.rows;
+             row += rows_per_run(self, part)) {
+            const golden_run run = data_run(self, output, part, row);
+            if (s->list[s->stores[output]].is_free)
+                for_differences(self->checker, run, when == AFTER_UNIT && self->judges_alike,
+                                judge_free_element, self);
+            else
+                demand_golden(self->checker, self->worker, run);
+        }
+}
+
+void sample_widths(unit_judge *self, size_t row)
+{
+    const steps *s = self->s;
+    const value last = s->statistics[0] == ABSENT ? s->product : s->list[s->statistics[0]].operands[0];
+    const size_t period = s->list[s->product].product->period(s->job);
+    const size_t first = scrambled(row) % ceil_div(period, SAMPLED_COLUMNS) * SAMPLED_COLUMNS;
+    for (size_t start = 0; start < s->columns; start += period)
+        for (size_t column = start + first; column < start + min_size(first + SAMPLED_COLUMNS, period);
+             column++) {
+            evaluate_ranges(&self->likely, BEFORE_UNIT, row, column, last);
+            evaluate_ranges(&self->proven, BEFORE_UNIT, row, column, last);
+            const range likely = self->likely.ranges[last];
+            note_widths(self->checker, self->worker, 0, likely.low / 2 + likely.high / 2,
+                        self->proven.ranges[last], likely);
+        }
+}

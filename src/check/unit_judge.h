@@ -1,0 +1,48 @@
+/* One thread's judge of the elements under one scale, and of that scale. */
+#ifndef ASCQ_CHECK_UNIT_JUDGE_H
+#define ASCQ_CHECK_UNIT_JUDGE_H
+
+#include "check/differences.h"
+#include "check/scale_ranges.h"
+#include "steps/units.h"
+
+typedef struct {
+    const checker *checker;
+    const steps *s;
+    const window_run *golden;
+    int worker;
+    tiles *tiles;
+    uint8_t top_codes[2];
+    bool has_top_codes;
+    /* Of the unit at hand: */
+    unit unit;
+    bool judges_alike; /* Its scale is so far from the golden's that the golden's codes may be wrong. */
+    evaluation likely;
+    evaluation proven; /* Worked out only to tell which test a product's wrong element fails. */
+    bool has_proven;
+} unit_judge;
+
+/* `memory` has tiles_bytes. */
+void open_unit_judge(unit_judge *self, const checker *checker, const window_run *golden, int worker,
+                     void *memory);
+
+/* Whether a part of the golden's window differs in an output of this stage. */
+bool data_differs(const unit_judge *self, stage when, window part);
+
+/* The same for the scales from one unit's to another's. */
+bool scales_differ(const unit_judge *self, size_t first, size_t last);
+
+/* Judges a unit's scales, and returns whether its data is still to be judged. With the golden's
+ * statistics, its window may be a part of the unit. */
+bool judge_scales(unit_judge *self, unit part, bool has_differing_data);
+
+/* Judges a part of the golden's window, in the outputs of one stage: after the unit's steps, a part
+ * of the unit at hand. */
+void judge_data(unit_judge *self, stage when, window part);
+
+/* Notes the widths of a sample of a row of the product. */
+void sample_widths(unit_judge *self, size_t row);
+
+ascq_status unit_judge_status(const unit_judge *self);
+
+#endif

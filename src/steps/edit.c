@@ -1,0 +1,48 @@
+#include "steps/edit.h"
+
+value insert_step(steps *s, value at, step added)
+{
+    /* finish_steps refuses a list that has run over. */
+    if (s->count++ >= MAX_STEPS)
+        return MAX_STEPS - 1;
+    memmove(&s->list[at + 1], &s->list[at], (size_t)(s->count - 1 - at) * sizeof added);
+    s->list[at] = added;
+    for (value later = at + 1; later < s->count; later++)
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            s->list[later].operands[i] += s->list[later].operands[i] >= at;
+    s->list[at].stage = stage_of(s, &added);
+    return at;
+}
+
+void reroute(steps *s, value from, value to)
+{
+    for (value later = to + 1; later < s->count && later < MAX_STEPS; later++)
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            if (s->list[later].operands[i] == from)
+                s->list[later].operands[i] = to;
+}
+
+value follow_with(steps *s, value at, step added)
+{
+    added.operands[0] = at;
+    const value follower = insert_step(s, at + 1, added);
+    reroute(s, at, follower);
+    return follower;
+}
+
+void drop_step(steps *s, value at, int operand)
+{
+    reroute(s, at, s->list[at].operands[operand]);
+}
+
+bool rebuild_with(steps *s, const char *attribute, const char *setting)
+{
+    const job *own = s->job;
+    job changed = *own;
+    if (ascq_attrs_set(own->op, &changed.attrs, attribute, setting, NULL) != ASCQ_OK ||
+        !memcmp(&changed.attrs, &own->attrs, sizeof own->attrs))
+        return false;
+    rebuild_steps(&changed, s);
+    s->job = own;
+    return true;
+}

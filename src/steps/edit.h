@@ -1,0 +1,23 @@
+/* Changes to a list, by which a bug is made of it. Follow them with finish_steps. */
+#ifndef ASCQ_STEPS_EDIT_H
+#define ASCQ_STEPS_EDIT_H
+
+#include "steps/list.h"
+
+/* Puts a step at `at`, and moves the later ones on. Its operands are numbered as before. */
+value insert_step(steps *s, value at, step added);
+
+/* Makes the steps after `to` take it in place of `from`. */
+void reroute(steps *s, value from, value to);
+
+/* Inserts a step of one operand after `at`, and lets it stand for `at` from there on. */
+value follow_with(steps *s, value at, step added);
+
+/* Lets one of its operands stand for a step. */
+void drop_step(steps *s, value at, int operand);
+
+/* Builds the list anew with another value of one attribute, given as text. False if that is the
+ * value that it has. The outputs' dtypes and shapes must not depend on it. */
+bool rebuild_with(steps *s, const char *attribute, const char *setting);
+
+#endif

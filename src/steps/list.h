@@ -1,0 +1,208 @@
+/* What a list of steps is made of. steps.h builds one. */
+#ifndef ASCQ_STEPS_LIST_H
+#define ASCQ_STEPS_LIST_H
+
+#include "call/job.h"
+#include "call/window.h"
+#include "range/range.h"
+
+enum {
+    MAX_STEPS = 64,
+    MAX_OPERANDS = 3,
+    MAX_STATISTICS = 2,
+    ABSENT = -1
+};
+
+/* The result of a step, by the step's place in the list. */
+typedef int value;
+
+typedef enum {
+#define STEP(kind, scalar, vector, interval) kind,
+#include "steps/arithmetic.h"
+#undef STEP
+    ARITHMETIC_KINDS,
+    CONSTANT = ARITHMETIC_KINDS,
+    READ,
+    INSIDE_WINDOW,
+    PRODUCT,
+    MAX_ABS,
+    HIGHEST,
+    LOWEST,
+    SPREAD, /* A unit's value, at each of its elements. */
+    STORE
+} step_kind;
+
+/* When a value can be worked out. */
+typedef enum {
+    PER_CALL,
+    BEFORE_UNIT, /* For an element, without its unit's values. */
+    PER_UNIT,
+    AFTER_UNIT,
+    STAGES
+} stage;
+
+typedef enum {
+    WHOLE_LINE,
+    FIRST_HALF,
+    SECOND_HALF,
+    EVEN_ELEMENTS,
+    ODD_ELEMENTS
+} line_part;
+
+typedef struct step step;
+typedef struct steps steps;
+
+/* An input as `lines` lines of `width` elements. A line of one element serves a whole row. */
+typedef struct {
+    size_t lines;
+    size_t width;
+    bool by_group; /* Else row r takes line r % lines. */
+    line_part part;
+    int addend; /* See plus_integers; or ABSENT. */
+    /* For any other order: the value at an element of the matrix. May be NULL. */
+    float (*special)(const steps *s, const step *read, size_t row, size_t column);
+} reading;
+
+typedef struct {
+    float (*of)(float a, const step *step);
+    /* May be NULL where `of` keeps order, or is given only values of a unit. */
+    range (*of_range)(range a, const step *step);
+    bool only_rounds; /* A kernel that skips the rounding before it skips this too. */
+} named_step;
+
+/* A matmul that yields rows of the matrix. Its memory is one thread's, and starts with `open`. */
+typedef struct {
+    size_t (*memory_bytes)(const job *job);
+    void (*open)(void *memory);
+    ascq_status (*row)(const steps *s, const step *step, void *memory, size_t row,
+                       const float **values);
+    /* What a device may store: in the worst case, or by the statistical test. */
+    ascq_status (*range_at)(const steps *s, const step *step, void *memory, size_t row,
+                            size_t column, bool proven, range *found);
+    /* Ranges are cheapest for neighbouring columns, and for those this far apart. */
+    size_t (*period)(const job *job);
+    size_t (*row_work)(const job *job); /* In multiplications. */
+} product_source;
+
+struct step {
+    step_kind kind;
+    value operands[MAX_OPERANDS]; /* Earlier steps, and then ABSENT. */
+    const char *name;             /* May be NULL. */
+    float constant;
+    int tensor;  /* The input of a READ, or the output of a STORE. */
+    encoding to; /* Of a ROUND, a PRODUCT or a STORE. */
+    reading reading;
+    window inside;
+    size_t chunk;
+    const named_step *named;
+    const product_source *product;
+    /* For a step that a bug has changed. They mean what the bug says. */
+    const struct bug *bug;
+    int variant;
+    int64_t amount;
+    float slack; /* How much farther off a free step may be, as a part of its value. */
+    /* From finish_steps: */
+    stage stage;
+    bool is_free; /* A device may give something else than the golden. */
+    bool is_kept; /* From BEFORE_UNIT until AFTER_UNIT. */
+};
+
+typedef enum {
+    NO_UNITS,
+    ALONG_ROWS,
+    DOWN_COLUMNS,
+    BY_GROUP,
+    ALL_ROWS
+} unit_kind;
+
+typedef struct {
+    unit_kind kind;
+    size_t block;
+    size_t slab;
+} unit_shape;
+
+typedef struct {
+    ascq_rounding rounding;
+    bool saturate;
+} cast_mode;
+
+/* One window's work, and where its outputs go. */
+typedef struct {
+    window window; /* Whole units; or with `statistics`, a part of one. */
+    runner runner;
+    /* Each holds the window without gaps, or the scales from `first_scale` on. */
+    void *outputs[ASCQ_MAX_OUTPUTS];
+    size_t first_scale;
+    const float *statistics;
+} window_run;
+
+/* Gives the list's bits for whole units, faster. */
+typedef ascq_status hand_kernel(const steps *s, const window_run *run);
+
+struct steps {
+    /* These first four are for an operator to set, if they apply. */
+    hand_kernel *by_hand;
+    bool zeroes_rest;     /* Rows from `live_rows` on are not unwritten, but zero. */
+    bool skips_nan_units; /* What a device makes of a unit with a NaN is not known. */
+    float amax_becomes;   /* Just before the cast to 8 bits, as a rule. It speeds checks up. */
+
+    const job *job;
+    size_t rows;
+    size_t columns;
+    size_t live_rows;
+    size_t groups;
+    size_t *group_ends; /* NULL without groups. They may lie past the last row. */
+    unit_shape units;
+    int count;
+    step list[MAX_STEPS];
+
+    /* From finish_steps: */
+    int8_t order[STAGES][MAX_STEPS + 1]; /* But for the stores; each ends with ABSENT. */
+    value stores[ASCQ_MAX_OUTPUTS];      /* By output, or ABSENT. */
+    value statistics[MAX_STATISTICS];    /* The reductions, or ABSENT. */
+    value product;                       /* Or ABSENT. */
+    size_t scales_per_line; /* Of a row or a column's slab, with a pair's spare one. */
+    bool has_pairs;
+};
+
+/* Builds the list of a job whose inputs are checked. Close it whatever the status. */
+ascq_status open_steps(const job *job, steps *s);
+void close_steps(steps *s);
+
+/* Builds it anew for `job`, which has the same tensors, with the groups that `s` has. False, as
+ * for finish_steps, if it cannot be evaluated. */
+bool rebuild_steps(const job *job, steps *s);
+
+/* Works out what follows from the steps, after they were added or edited. */
+bool finish_steps(steps *s);
+
+/* A step of this kind, with nothing else set. */
+static inline step step_of(step_kind kind, value a, value b, value c)
+{
+    return (step){.kind = kind, .operands = {a, b, c}};
+}
+
+static inline step constant_step(float number)
+{
+    return (step){.kind = CONSTANT, .operands = {ABSENT, ABSENT, ABSENT}, .constant = number};
+}
+
+/* For a step whose operands are in the list. */
+stage stage_of(const steps *s, const step *own);
+
+static inline bool is_element_stage(stage when)
+{
+    return when == BEFORE_UNIT || when == AFTER_UNIT;
+}
+
+static inline bool is_reduction(const step *step)
+{
+    return step->kind == MAX_ABS || step->kind == HIGHEST || step->kind == LOWEST;
+}
+
+static inline bool is_scale_output(const steps *s, int output)
+{
+    return s->stores[output] != ABSENT && s->list[s->stores[output]].stage == PER_UNIT;
+}
+
+#endif

@@ -1,0 +1,68 @@
+#include "steps/sources.h"
+
+#include "formats/bulk.h"
+#include "steps/units.h"
+
+size_t line_read(const steps *s, const reading *how, size_t row)
+{
+    if (how->by_group)
+        return min_size(row_group(s, row), how->lines - 1);
+    return row < how->lines ? row : row % how->lines;
+}
+
+static size_t addend_start(const steps *s, const reading *how, size_t row)
+{
+    return min_size(row_group(s, row), s->groups - 1) * how->width;
+}
+
+static float wrapped_sum(const void *a, size_t a_index, const void *b, size_t b_index)
+{
+    return (float)(int32_t)(load_code(a, 32, a_index) + load_code(b, 32, b_index));
+}
+
+float source_value(const steps *s, const step *source, size_t row, size_t column)
+{
+    const reading *how = &source->reading;
+    if (source->kind == INSIDE_WINDOW)
+        return (float)(row - source->inside.row < source->inside.rows &&
+                       column - source->inside.column < source->inside.columns);
+    if (how->special)
+        return how->special(s, source, row, column);
+    const ascq_tensor *tensor = s->job->in[source->tensor];
+    const size_t offset = offset_read(how, column);
+    const size_t index = line_read(s, how, row) * how->width + offset;
+    return how->addend == ABSENT ? load_value(tensor, index)
+                                 : wrapped_sum(tensor->data, index, s->job->in[how->addend]->data,
+                                               addend_start(s, how, row) + offset);
+}
+
+void read_run(ascq_isa isa, const steps *s, const step *source, size_t row, size_t column,
+              size_t count, float *values)
+{
+    const reading *how = &source->reading;
+    if (source->kind != READ || how->special) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = source_value(s, source, row, column + i);
+        return;
+    }
+    /* Of alternate elements, both kinds are read, and then one is picked. */
+    const bool alternates = how->part >= EVEN_ELEMENTS;
+    const size_t offset = alternates ? 2 * column : offset_read(how, column);
+    const size_t length = alternates ? 2 * count : count;
+    const ascq_tensor *tensor = s->job->in[source->tensor];
+    const size_t first = line_read(s, how, row) * how->width + offset;
+    if (how->addend == ABSENT) {
+        decode_run(isa, tensor->dtype, tensor->data, first, length, values);
+    } else {
+        const char *restrict terms = (const char *)tensor->data + first * sizeof(int32_t);
+        const char *restrict addends = (const char *)s->job->in[how->addend]->data +
+                                       (addend_start(s, how, row) + offset) * sizeof(int32_t);
+        for (size_t i = 0; i < length; i++)
+            values[i] = wrapped_sum(terms, i, addends, i);
+    }
+    const float *picked = values + (how->part == ODD_ELEMENTS);
+    if (alternates)
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            values[i] = picked[2 * i];
+}

@@ -1,0 +1,328 @@
+/* A region takes two passes: the steps before the unit's, with the reductions; and then the steps
+ * after. What the second needs of the first is kept, unless the region is too large for that. */
+#include "steps/tiles.h"
+
+#include "core/memory.h"
+#include "steps/element.h"
+#include "steps/sources.h"
+#include "steps/units.h"
+
+enum {
+    REGION_TILES = 16,
+    KEPT_TILES = 128,
+    NOT_KEPT = -1
+};
+
+typedef struct {
+    size_t row;
+    size_t column;
+    size_t count;
+    size_t unit;  /* The first one in it, among the region's. */
+    size_t block; /* Its columns to a unit. */
+    ptrdiff_t slot; /* Where its values are kept, or NOT_KEPT. */
+} tile;
+
+static tiles *take_tiles(arena *memory, const steps *s)
+{
+    tiles *t = arena_take(memory, sizeof *t);
+    for (value at = 0; at < s->count; at++) {
+        /* A source's buffer has a spare tile, for alternate elements. */
+        const size_t count = 1 + (s->list[at].kind == READ) + (s->list[at].is_kept ? KEPT_TILES : 0);
+        float *buffer = arena_take(memory, count * TILE * sizeof(float));
+        if (memory->memory)
+            t->own[at] = t->values[at] = buffer;
+    }
+    void *product = arena_take(
+        memory, s->product == ABSENT ? 0 : s->list[s->product].product->memory_bytes(s->job));
+    if (memory->memory)
+        t->product_memory = product;
+    return t;
+}
+
+size_t tiles_bytes(const steps *s)
+{
+    arena counter = {0};
+    take_tiles(&counter, s);
+    return counter.used;
+}
+
+static void fill(tiles *t, value at, float number)
+{
+    if (t->values[at] == t->own[at] && t->is_filled[at] &&
+        float_bits(*t->own[at]) == float_bits(number))
+        return;
+    t->forms->spread(&number, TILE, TILE, t->values[at]);
+    t->is_filled[at] = true;
+}
+
+static void compute(tiles *t, value at, size_t count)
+{
+    const step *own = &t->s->list[at];
+    const float *a = t->values[own->operands[0]];
+    t->forms->compute[own->kind](
+        &(tile_operation){own, a, own->operands[1] == ABSENT ? a : t->values[own->operands[1]],
+                          own->operands[2] == ABSENT ? a : t->values[own->operands[2]],
+                          t->values[at], count});
+}
+
+tiles *open_tiles(const steps *s, ascq_isa isa, void *memory)
+{
+    *(tiles *)memory = (tiles){.s = s, .isa = isa, .forms = tile_forms_for(isa)};
+    tiles *t = take_tiles(&(arena){memory, 0}, s);
+    /* Lanes past a tile's end are computed too, and a stray subnormal there would be slow. */
+    for (value at = 0; at < s->count; at++)
+        memset(t->own[at], 0, TILE * sizeof(float));
+    for (const int8_t *at = s->order[PER_CALL]; *at != ABSENT; at++) {
+        if (s->list[*at].kind == CONSTANT)
+            fill(t, *at, s->list[*at].constant);
+        else
+            compute(t, *at, TILE);
+    }
+    if (s->product != ABSENT)
+        s->list[s->product].product->open(t->product_memory);
+    return t;
+}
+
+static void read_product(tiles *t, value at, tile part)
+{
+    const step *own = &t->s->list[at];
+    const float *row = NULL;
+    if (t->status == ASCQ_OK)
+        t->status = own->product->row(t->s, own, t->product_memory, part.row, &row);
+    if (t->status == ASCQ_OK && row)
+        memcpy(t->values[at], row + part.column, part.count * sizeof(float));
+}
+
+static void spread_unit(tiles *t, value at, tile part)
+{
+    float *units = t->values[t->s->list[at].operands[0]] + part.unit;
+    t->values[at] = part.block == 1 ? units : t->own[at];
+    if (part.block >= part.count && part.block > 1) {
+        fill(t, at, *units);
+    } else if (part.block > 1) {
+        t->forms->spread(units, part.count, part.block, t->own[at]);
+        t->is_filled[at] = false;
+    }
+}
+
+static void store_tile(const tiles *t, stage when, tile part)
+{
+    const steps *s = t->s;
+    for (int output = 0; t->run && output < ASCQ_MAX_OUTPUTS; output++) {
+        if (s->stores[output] == ABSENT || s->list[s->stores[output]].stage != when)
+            continue;
+        const step *own = &s->list[s->stores[output]];
+        t->forms->store(own->to, t->values[own->operands[0]], part.count, t->run->outputs[output],
+                        index_in(t->run->window, part.row, part.column),
+                        window_size(t->run->window) * (size_t)own->to.format->bits / 8);
+    }
+}
+
+static void point_at_slot(tiles *t, tile part)
+{
+    for (const int8_t *at = t->s->order[BEFORE_UNIT]; *at != ABSENT; at++)
+        if (t->s->list[*at].is_kept)
+            t->values[*at] = t->own[*at] + (part.slot + 1) * TILE;
+}
+
+static void run_stage(tiles *t, stage when, tile part)
+{
+    for (const int8_t *at = t->s->order[when]; *at != ABSENT; at++) {
+        const step *own = &t->s->list[*at];
+        if (own->kind < ARITHMETIC_KINDS)
+            compute(t, *at, part.count);
+        else if (own->kind == SPREAD)
+            spread_unit(t, *at, part);
+        else if (own->kind == PRODUCT)
+            read_product(t, *at, part);
+        else if (is_uniform(own) && !own->is_kept)
+            fill(t, *at, source_value(t->s, own, part.row, 0));
+        else if (is_uniform(own))
+            t->forms->spread(&(float){source_value(t->s, own, part.row, 0)}, TILE, TILE,
+                             t->values[*at]);
+        else
+            read_run(t->isa, t->s, own, part.row, part.column, part.count, t->values[*at]);
+    }
+    store_tile(t, when, part);
+}
+
+void evaluate_tile(tiles *t, size_t row, size_t column, size_t count)
+{
+    const tile part = {row, column, count, .slot = NOT_KEPT};
+    point_at_slot(t, part);
+    run_stage(t, BEFORE_UNIT, part);
+}
+
+/* A tile has whole blocks, or lies within one unit. */
+static size_t tile_width(const steps *s)
+{
+    const size_t block = s->units.block;
+    return s->units.kind == ALONG_ROWS && block < min_size(TILE, s->columns) ? TILE / block * block
+                                                                             : TILE;
+}
+
+size_t region_width(const steps *s)
+{
+    if (s->units.kind == DOWN_COLUMNS)
+        return TILE;
+    return s->units.kind == ALONG_ROWS && s->units.block > TILE ? s->units.block
+                                                                : REGION_TILES * tile_width(s);
+}
+
+/* The tiles of a region, row by row. */
+typedef struct {
+    window region;
+    size_t width;
+    size_t units;
+    size_t units_per_tile;
+    tile at;
+} tile_walk;
+
+static tile_walk start_walk(const steps *s, window region, bool is_one_unit)
+{
+    const size_t width = tile_width(s);
+    const size_t block = is_one_unit                     ? max_size(region.columns, TILE)
+                         : s->units.kind == DOWN_COLUMNS ? 1
+                                                         : s->units.block;
+    const bool keeps = !is_one_unit && region.rows * ceil_div(region.columns, width) <= KEPT_TILES;
+    return (tile_walk){region, width, ceil_div(region.columns, block), width / block,
+                       {region.row, region.column, min_size(width, region.columns), 0, block,
+                        keeps ? 0 : NOT_KEPT}};
+}
+
+static bool next_tile(tile_walk *walk)
+{
+    tile *at = &walk->at;
+    const size_t end = walk->region.column + walk->region.columns;
+    at->column += at->count;
+    at->unit += walk->units_per_tile;
+    at->slot += at->slot != NOT_KEPT;
+    if (at->column == end) {
+        at->row++;
+        at->column = walk->region.column;
+        at->unit = 0;
+    }
+    at->count = min_size(walk->width, end - at->column);
+    return at->row < walk->region.row + walk->region.rows;
+}
+
+static void join_chunk(tiles *t, int which, tile part)
+{
+    const value at = t->s->statistics[which];
+    const step *own = &t->s->list[at];
+    const size_t end = part.column + part.count;
+    if (end % own->chunk && end != t->s->columns)
+        return;
+    const float chunk = value_of_key(own->kind, t->keys[which][0]);
+    const float start = own->kind == LOWEST ? FLT_MAX : -FLT_MAX;
+    const float so_far = end <= own->chunk ? start : *t->own[at];
+    *t->own[at] = (so_far > chunk) == (own->kind == LOWEST) ? chunk : so_far;
+    t->keys[which][0] = 0;
+}
+
+static void first_pass(tiles *t, tile_walk walk)
+{
+    const steps *s = t->s;
+    const int count = (s->statistics[0] != ABSENT) + (s->statistics[1] != ABSENT);
+    for (int which = 0; which < count; which++)
+        memset(t->keys[which], 0, walk.units * sizeof(uint32_t));
+    do {
+        point_at_slot(t, walk.at);
+        run_stage(t, BEFORE_UNIT, walk.at);
+        for (int which = 0; which < count; which++) {
+            const step *own = &s->list[s->statistics[which]];
+            t->forms->raise_keys(own->kind, t->values[own->operands[0]], walk.at.count,
+                                 walk.at.block, t->keys[which] + walk.at.unit);
+            if (own->chunk)
+                join_chunk(t, which, walk.at);
+        }
+    } while (next_tile(&walk));
+    for (int which = 0; which < count; which++) {
+        const step *own = &s->list[s->statistics[which]];
+        for (size_t i = 0; !own->chunk && i < walk.units; i++)
+            t->own[s->statistics[which]][i] = value_of_key(own->kind, t->keys[which][i]);
+    }
+}
+
+void reduce_unit(tiles *t, window elements, float statistics[MAX_STATISTICS])
+{
+    first_pass(t, start_walk(t->s, elements, true));
+    for (int which = 0; which < MAX_STATISTICS; which++)
+        statistics[which] = t->s->statistics[which] == ABSENT ? 0.0f : *t->own[t->s->statistics[which]];
+}
+
+static void compute_units(tiles *t, size_t count)
+{
+    const steps *s = t->s;
+    for (int which = 0; t->run->statistics && which < MAX_STATISTICS; which++)
+        if (s->statistics[which] != ABSENT)
+            *t->own[s->statistics[which]] = t->run->statistics[which];
+    for (const int8_t *at = s->order[PER_UNIT]; *at != ABSENT; at++)
+        compute(t, *at, count);
+}
+
+static void store_scales(const tiles *t, window region, size_t count)
+{
+    const steps *s = t->s;
+    const unit first = unit_at(s, region.row, region.column);
+    const size_t index = first.scale - t->run->first_scale;
+    for (int output = 0; has_scale(s, first) && output < ASCQ_MAX_OUTPUTS; output++) {
+        if (!is_scale_output(s, output))
+            continue;
+        const encoding to = s->list[s->stores[output]].to;
+        const float *scales = t->values[stored_value_of(s, output)];
+        if (s->units.kind == DOWN_COLUMNS && s->has_pairs)
+            for (size_t i = 0; i < count; i++)
+                store_encoded(t->run->outputs[output], index + 2 * i, to, scales[i]);
+        else
+            t->forms->store(to, scales, count, t->run->outputs[output], index, 0);
+    }
+}
+
+void store_known_scale(tiles *t)
+{
+    compute_units(t, 1);
+    store_scales(t, t->run->window, 1);
+}
+
+/* The second pass reads nothing, so the memory is free to fetch what the next region will. */
+static void fetch_next_region(const tiles *t, const tile_walk *walk)
+{
+    const steps *s = t->s;
+    for (const int8_t *at = s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
+        const step *own = &s->list[*at];
+        if (own->kind != READ || own->reading.lines != s->rows || own->reading.width < s->columns)
+            continue;
+        const ascq_tensor *tensor = s->job->in[own->tensor];
+        const size_t bytes = (size_t)format_of(tensor->dtype)->bits / 8;
+        size_t row = walk->at.row;
+        size_t column = walk->at.column + walk->region.columns;
+        if (column >= s->columns) {
+            row += walk->region.rows;
+            column -= s->columns;
+        }
+        const size_t first = row * own->reading.width + offset_read(&own->reading, column);
+        const size_t count = walk->at.count * (own->reading.part >= EVEN_ELEMENTS ? 2 : 1);
+        if (row < s->rows)
+            fetch_early((const char *)tensor->data + first * bytes, count * bytes);
+    }
+}
+
+void run_region(tiles *t, window region)
+{
+    const bool is_known = t->run->statistics || t->s->units.kind == NO_UNITS;
+    tile_walk walk = start_walk(t->s, region, is_known);
+    if (!is_known)
+        first_pass(t, walk);
+    compute_units(t, walk.units);
+    if (!is_known)
+        store_scales(t, region, walk.units);
+    do {
+        point_at_slot(t, walk.at);
+        if (walk.at.slot == NOT_KEPT)
+            run_stage(t, BEFORE_UNIT, walk.at);
+        else
+            fetch_next_region(t, &walk);
+        run_stage(t, AFTER_UNIT, walk.at);
+    } while (next_tile(&walk));
+}

@@ -1,0 +1,42 @@
+/* One thread's evaluation of a list, a tile at a time. A tile is a part of one row. */
+#ifndef ASCQ_STEPS_TILES_H
+#define ASCQ_STEPS_TILES_H
+
+#include "steps/tile_forms.h"
+
+typedef struct {
+    const steps *s;
+    ascq_isa isa;
+    const tile_forms *forms;
+    const window_run *run; /* NULL if nothing is stored. */
+    ascq_status status;
+    void *product_memory;
+    float *own[MAX_STEPS];   /* Each step's buffer, */
+    float *values[MAX_STEPS]; /* and where its values are now. */
+    /* A buffer that holds one value throughout is not filled with it again. */
+    bool is_filled[MAX_STEPS];
+    uint32_t keys[MAX_STATISTICS][TILE];
+} tiles;
+
+size_t tiles_bytes(const steps *s);
+
+/* `memory` has that many bytes, and is aligned. */
+tiles *open_tiles(const steps *s, ascq_isa isa, void *memory);
+
+/* The most columns of a row, or of a strip down the columns, that run_region takes. */
+size_t region_width(const steps *s);
+
+/* Computes and stores whole units that lie side by side; or with the run's statistics, a part of a
+ * row, but not the scale. */
+void run_region(tiles *t, window region);
+
+/* Stores the scale of the unit that the run's statistics are of. */
+void store_known_scale(tiles *t);
+
+/* The reductions over a unit, or over a part of one if they have no chunks. */
+void reduce_unit(tiles *t, window elements, float statistics[MAX_STATISTICS]);
+
+/* Evaluates the steps before the unit's, for at most TILE elements, into `values`. */
+void evaluate_tile(tiles *t, size_t row, size_t column, size_t count);
+
+#endif
