@@ -28,6 +28,8 @@ typedef struct op_data {
     void (*make_values)(const batch *batch);
     /* One element of the input that lists the groups, if there is one. */
     size_t (*group_entry)(const batch *batch, size_t index);
+    /* In place of make_values for an int32 input, whose low bits a float lacks. May be NULL. */
+    void (*make_int32)(const batch *batch, int32_t values[]);
 } op_data;
 
 #endif

@@ -1,5 +1,6 @@
 /* From a recipe to the bytes of each input. The families say what the values are. */
 #include "core/float_env.h"
+#include "data/by_roles.h"
 #include "data/distribution.h"
 #include "data/random.h"
 #include "formats/bulk.h"
@@ -137,7 +138,7 @@ typedef struct {
 static void store_group_entries(const batch *batch, void *data)
 {
     for (size_t i = batch->first; i < batch->first + batch->count; i++) {
-        const size_t entry = batch->job->op->internals->data->group_entry(batch, i);
+        const size_t entry = data_of(batch->job->op)->group_entry(batch, i);
         const size_t bytes = (size_t)ascq_dtype_bits(batch->dtype) / 8;
         memcpy((char *)data + i * bytes, &entry, bytes);
     }
@@ -158,8 +159,16 @@ static void store_random_codes(const batch *batch, void *data)
 static void store_values(const batch *batch, ascq_distribution distribution, void *data)
 {
     const bool is_own = distribution.law == ASCQ_LAW_DEFAULT;
+    const op_data *maker = data_of(batch->job->op);
+    if (is_own && batch->dtype == ASCQ_INT32 && maker->make_int32) {
+        int32_t integers[BATCH_SIZE];
+        maker->make_int32(batch, integers);
+        memcpy((char *)data + batch->first * sizeof *integers, integers,
+               batch->count * sizeof *integers);
+        return;
+    }
     if (is_own)
-        batch->job->op->internals->data->make_values(batch);
+        maker->make_values(batch);
     else
         draw_distribution(batch, distribution);
     const bool saturates =

@@ -69,4 +69,4 @@ static size_t group_entry(const batch *batch, size_t index)
     }
 }
 
-const op_data flat_quant_data = {make_values, group_entry};
+const op_data flat_quant_data = {.make_values = make_values, .group_entry = group_entry};

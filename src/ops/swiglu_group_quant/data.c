@@ -48,4 +48,4 @@ static size_t group_entry(const batch *batch, size_t index)
     return group_size(&groups, index);
 }
 
-const op_data swiglu_group_quant_data = {make_values, group_entry};
+const op_data swiglu_group_quant_data = {.make_values = make_values, .group_entry = group_entry};
