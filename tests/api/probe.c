@@ -67,7 +67,7 @@ ascq_status use_probe(probe *probe)
         for (int rank = 0; written[i] && rank < call.ranks; rank++)
             memset(written[i][rank].data, 0xA5, written[i][rank].bytes);
     ascq_recipe recipe = ASCQ_RECIPE_INIT;
-    recipe.kind = sample->memory.dice.state % (ASCQ_DATA_LLM + 1);
+    recipe.kind = sample->memory.rng.state % (ASCQ_DATA_LLM + 1);
     TRY(probe->entry == RUN ? ascq_run(&call, outputs, &sample->options, &probe->error)
                             : ascq_generate(&call, &recipe, &sample->options, &probe->error));
     for (int i = 0; i < count; i++)

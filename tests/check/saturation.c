@@ -73,11 +73,11 @@ static float clamped_sum(ascq_dtype dtype, const float *partials, const int *ord
 
 TEST(every_order_of_saturating_additions_passes)
 {
-    dice dice = {7};
+    rng rng = {7};
     for (int round = 0; round < 400; round++) {
         const ascq_dtype dtype = round % 2 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16;
         const float top = decode(format_of(dtype), format_of(dtype)->largest);
-        const int ranks = roll_between(&dice, 2, 6);
+        const int ranks = roll_between(&rng, 2, 6);
         text words = {""};
         text_append(&words, "matmul_all_reduce ranks=%d" SATURATING "a=%s[1,1]{} b=%s[1,1]{2}",
                     ranks, ascq_dtype_name(dtype), ascq_dtype_name(dtype));
@@ -86,9 +86,9 @@ TEST(every_order_of_saturating_additions_passes)
         int order[6];
         for (int rank = 0; rank < ranks; rank++) {
             store_value(&sample->inputs[0][rank], 0,
-                        top / 1600 * (float)roll_between(&dice, -999, 999));
+                        top / 1600 * (float)roll_between(&rng, -999, 999));
             partials[rank] = 2 * load_value(&sample->inputs[0][rank], 0);
-            const int other = roll_between(&dice, 0, rank);
+            const int other = roll_between(&rng, 0, rank);
             order[rank] = other == rank ? rank : order[other];
             order[other] = rank;
         }

@@ -116,11 +116,11 @@ TEST(float32_inputs_beside_each_tie_cast_as_the_oracle_says)
 {
     /* For each sign and exponent: leading bits, a lone bit below them, and one either way. */
     static uint32_t inputs[MOST_CODES];
-    dice dice = {1};
+    rng rng = {1};
     for (uint32_t i = 0; i < MOST_CODES; i++) {
-        const int place = i % 2 ? roll_between(&dice, 0, 23) : PICK(&dice, 12, 15, 19, 20, 21, 22);
-        const uint32_t leading = (uint32_t)roll(&dice);
-        const uint32_t fraction = ((leading | 1) << place) + (uint32_t)roll_between(&dice, -1, 1);
+        const int place = i % 2 ? roll_between(&rng, 0, 23) : PICK(&rng, 12, 15, 19, 20, 21, 22);
+        const uint32_t leading = (uint32_t)roll(&rng);
+        const uint32_t fraction = ((leading | 1) << place) + (uint32_t)roll_between(&rng, -1, 1);
         inputs[i] = i >> 7 << 23 | (fraction & F32_FRACTION);
     }
     const ascq_tensor x = ascq_vector(ASCQ_FLOAT32, MOST_CODES, inputs, sizeof inputs);

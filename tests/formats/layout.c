@@ -50,14 +50,14 @@ static void check_storage(const matrices *given, const void *storage)
             }
 }
 
-static void check_round_trip(dice *dice, sample *owner)
+static void check_round_trip(rng *rng, sample *owner)
 {
-    const ascq_dtype dtype = PICK(dice, ASCQ_INT4, ASCQ_INT8, ASCQ_FLOAT16, ASCQ_FLOAT32);
+    const ascq_dtype dtype = PICK(rng, ASCQ_INT4, ASCQ_INT8, ASCQ_FLOAT16, ASCQ_FLOAT32);
     const size_t bits = (size_t)ascq_dtype_bits(dtype);
-    const int strip = PICK(dice, 0, 0, 2, 16, 64);
+    const int strip = PICK(rng, 0, 0, 2, 16, 64);
     int64_t shape[3];
     for (int i = 0; i < 3; i++)
-        shape[i] = roll_between(dice, 0, 3 + 35 * i);
+        shape[i] = roll_between(rng, 0, 3 + 35 * i);
     sample_add_input(owner, 0, ascq_tensor_of(dtype, 3, shape, NULL, 0));
     sample_add_input(owner, 1, owner->inputs[0][0]);
     matrices given = {.nd = owner->inputs[0][0],
@@ -65,7 +65,7 @@ static void check_round_trip(dice *dice, sample *owner)
                       .padded_rows = round_up((size_t)shape[1], 16)};
     given.strips = ceil_div((size_t)shape[2], given.width);
     for (int64_t i = 0; i < ascq_tensor_count(&given.nd); i++)
-        store_code(given.nd.data, (int)bits, i, (uint32_t)(roll(dice) >> (64 - bits)));
+        store_code(given.nd.data, (int)bits, i, (uint32_t)(roll(rng) >> (64 - bits)));
 
     ascq_tensor nz = given.nd;
     nz.layout = ASCQ_FRACTAL_NZ;
@@ -84,10 +84,10 @@ static void check_round_trip(dice *dice, sample *owner)
 
 TEST(nz_stores_zero_padded_column_strips_and_converts_back)
 {
-    dice dice = {2};
+    rng rng = {2};
     for (int round = 0; round < 200; round++) {
         sample *owner = sample_new(NULL, round);
-        check_round_trip(&dice, owner);
+        check_round_trip(&rng, owner);
         sample_free(owner);
     }
 }

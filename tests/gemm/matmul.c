@@ -15,16 +15,16 @@ static const ascq_dtype dtypes[] = {ASCQ_FLOAT16, ASCQ_BFLOAT16};
 
 TEST(odd_sizes_and_transposes_give_the_references_bits)
 {
-    dice dice = {1};
+    rng rng = {1};
     for (uint64_t round = 0; round < 20 * MATRIX_KINDS; round++) {
         const matrix_kind kind = round % MATRIX_KINDS;
         const product_shape shape = {
-            PICK(&dice, 1, 2, 5, 8, 13, 33, 70), PICK(&dice, 1, 3, 16, 31, 64, 65, 131),
-            PICK(&dice, 1, 3, 8, 33, 100, 257, 530), one_in(&dice, 2), one_in(&dice, 2)};
-        matmul product = new_product(shape, dtypes[roll(&dice) % 2], kind, round);
-        product.result = PICK(&dice, ASCQ_FLOAT32, ASCQ_FLOAT16, ASCQ_BFLOAT16);
+            PICK(&rng, 1, 2, 5, 8, 13, 33, 70), PICK(&rng, 1, 3, 16, 31, 64, 65, 131),
+            PICK(&rng, 1, 3, 8, 33, 100, 257, 530), one_in(&rng, 2), one_in(&rng, 2)};
+        matmul product = new_product(shape, dtypes[roll(&rng) % 2], kind, round);
+        product.result = PICK(&rng, ASCQ_FLOAT32, ASCQ_FLOAT16, ASCQ_BFLOAT16);
         const size_t step = shape.rows * shape.columns * shape.depth > 500000 ? 11 : 1;
-        assert_product(&product, roll_between(&dice, 1, 3), step, by_exact_dot,
+        assert_product(&product, roll_between(&rng, 1, 3), step, by_exact_dot,
                        matrix_kind_names[kind]);
         free_product(&product);
     }

@@ -31,9 +31,9 @@ typedef struct {
 } operand;
 
 /* Bell-shaped, with variance 1: a sum of four uniform numbers. */
-static float bell(dice *dice)
+static float bell(rng *rng)
 {
-    const uint64_t bits = roll(dice);
+    const uint64_t bits = roll(rng);
     const uint64_t sum =
         (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48);
     return ((float)sum - 131070.0f) / 37837.0f;
@@ -41,8 +41,8 @@ static float bell(dice *dice)
 
 static float draw(const operand *of, size_t line, size_t k)
 {
-    dice own = {(of->seed * 2 + of->is_b) * 0xD1342543DE82EF95U + (line << 32) + k};
-    dice of_k = {of->seed + k};
+    rng own = {(of->seed * 2 + of->is_b) * 0xD1342543DE82EF95U + (line << 32) + k};
+    rng of_k = {of->seed + k};
     const int spread = of->half->dtype == ASCQ_FLOAT16 ? 13 : 30;
     const float value = bell(&own);
     switch (of->kind) {

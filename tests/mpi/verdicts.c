@@ -51,12 +51,12 @@ static void assert_same_verdicts(team_check *check)
 /* Flips a low or a high bit of a few elements. */
 static void spoil(const outcome *device, uint64_t seed)
 {
-    dice dice = {seed};
+    rng rng = {seed};
     for (int flip = 0; flip < 6; flip++) {
         const ascq_tensor *tensor =
-            &device->tensors[roll_between(&dice, 0, device->plan.output_count - 1)]
-                            [roll_between(&dice, 0, device->ranks - 1)];
-        ((uint8_t *)tensor->data)[roll_between(&dice, 0, (int)storage_bytes(tensor) - 1)] ^= 1;
+            &device->tensors[roll_between(&rng, 0, device->plan.output_count - 1)]
+                            [roll_between(&rng, 0, device->ranks - 1)];
+        ((uint8_t *)tensor->data)[roll_between(&rng, 0, (int)storage_bytes(tensor) - 1)] ^= 1;
     }
 }
 

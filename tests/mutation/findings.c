@@ -8,15 +8,15 @@ static void flip_bit(const ascq_tensor *tensor, size_t bit)
     ((uint8_t *)tensor->data)[bit / 8] ^= (uint8_t)BIT(bit % 8);
 }
 
-static void check_one_change(sample *call, dice *dice)
+static void check_one_change(sample *call, rng *rng)
 {
-    call->options.only_rank = roll_between(dice, 0, call->ranks - 1);
+    call->options.only_rank = roll_between(rng, 0, call->ranks - 1);
     outcome *golden = sample_run(call, &call->options);
     /* Another scale would change the range of its data too. */
     int output = golden->plan.output_count - 1;
-    if (strstr(call->op->outputs[output].name, "scale") || one_in(dice, 2))
+    if (strstr(call->op->outputs[output].name, "scale") || one_in(rng, 2))
         output = 0;
-    if (output == 0 && one_in(dice, 3))
+    if (output == 0 && one_in(rng, 3))
         golden->outputs[1] = NULL;
     const ascq_tensor *changed = &golden->tensors[output][call->options.only_rank];
     if (ascq_tensor_count(changed) > 0) {
@@ -26,7 +26,7 @@ static void check_one_change(sample *call, dice *dice)
         const int64_t not_judged = found->not_judged;
         const ascq_dtype dtype = found->shape.dtype;
         const int bits = ascq_dtype_bits(dtype);
-        const size_t index = roll(dice) % (size_t)ascq_tensor_count(&found->shape);
+        const size_t index = roll(rng) % (size_t)ascq_tensor_count(&found->shape);
         const uint32_t before = load_code(changed->data, bits, index);
         flip_bit(changed, (index + 1) * (size_t)bits - 2);
         const uint32_t after = load_code(changed->data, bits, index);
@@ -48,11 +48,11 @@ static void check_one_change(sample *call, dice *dice)
 
 TEST(one_changed_element_is_the_one_that_is_not_identical)
 {
-    dice dice = {3};
+    rng rng = {3};
     for (int op = 0; ascq_op_at(op); op++)
         for (int seed = 0; seed < 24; seed += THINNING) {
             sample *call = random_call(ascq_op_at(op), seed, false);
-            check_one_change(call, &dice);
+            check_one_change(call, &rng);
             sample_free(call);
         }
 }

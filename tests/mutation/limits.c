@@ -128,11 +128,11 @@ TEST(a_bias_that_all_elements_share_is_no_lost_term)
 /* The bound of one sum of terms that cancel in pairs, so that float16 shows it finely. */
 static dot_bound fill_cancelling(sample *call, size_t depth)
 {
-    dice dice = {4};
+    rng rng = {4};
     for (int input = 0; input < 2; input++)
         for (size_t i = 0; i < depth; i += 2) {
             const float value =
-                (float)roll_between(&dice, 1025, 2047) * (i % 4 ? 0x1p-6f : 0x1p-9f);
+                (float)roll_between(&rng, 1025, 2047) * (i % 4 ? 0x1p-6f : 0x1p-9f);
             store_value(call->inputs[input], i, value);
             store_value(call->inputs[input], i + 1, input ? value : -value);
         }

@@ -44,14 +44,14 @@ static int compare_call(const ascq_op *op, uint64_t seed, bool is_large, bool re
     outcome *reference = sample_run(call, &options);
     reached[reference->plan.key_row] = true;
 
-    dice dice = {seed};
+    rng rng = {seed};
     int failures = 0;
     for (options.isa = ASCQ_SCALAR; (int)options.isa < ISA_COUNT; options.isa++) {
         const int runs = options.isa == ASCQ_SCALAR ? seed % 3 == 0 : is_large ? 3 : 1;
         for (int run = 0; run < runs && cpu_has(options.isa); run++) {
-            options.threads = is_large && run == 1 ? 1 : roll_between(&dice, 2, 16);
-            options.only_rank = op->collective && one_in(&dice, 4)
-                                    ? roll_between(&dice, 0, call->ranks - 1)
+            options.threads = is_large && run == 1 ? 1 : roll_between(&rng, 2, 16);
+            options.only_rank = op->collective && one_in(&rng, 4)
+                                    ? roll_between(&rng, 0, call->ranks - 1)
                                     : ASCQ_ALL_RANKS;
             failures += compare_run(call, reference, &options, seed);
         }

@@ -20,7 +20,7 @@ static float input_at(uint32_t index)
         return (float)oracle_value(index < HALF_CODES ? ASCQ_FLOAT16 : ASCQ_BFLOAT16,
                                    index % HALF_CODES);
     /* Half of these lie where the narrow formats have values. */
-    const uint32_t bits = (uint32_t)roll(&(dice){index});
+    const uint32_t bits = (uint32_t)roll(&(rng){index});
     return bits_float(index % 2 ? bits : (bits & 0x8FFFFFFF) + (108U << 23));
 }
 

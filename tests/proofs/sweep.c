@@ -55,7 +55,7 @@ size_t prove(const claim *claim, chunk_check *check)
     size_t wrong = 0;
 #pragma omp parallel for schedule(dynamic, 16) reduction(+ : wrong)
     for (uint32_t i = 0; i < chunks; i++) {
-        const uint32_t place = (uint32_t)(roll(&(dice){i}) % sweep->every);
+        const uint32_t place = (uint32_t)(roll(&(rng){i}) % sweep->every);
         const uint32_t first_bits = (i * sweep->every + place) * CHUNK;
         float values[CHUNK];
         for (uint32_t j = 0; j < CHUNK; j++)

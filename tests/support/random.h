@@ -7,32 +7,32 @@
 
 typedef struct {
     uint64_t state;
-} dice;
+} rng;
 
-static inline uint64_t roll(dice *dice)
+static inline uint64_t roll(rng *rng)
 {
-    uint64_t z = dice->state += UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t z = rng->state += UINT64_C(0x9E3779B97F4A7C15);
     z = (z ^ z >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
     z = (z ^ z >> 27) * UINT64_C(0x94D049BB133111EB);
     return z ^ z >> 31;
 }
 
 /* Both ends are included. */
-static inline int roll_between(dice *dice, int low, int high)
+static inline int roll_between(rng *rng, int low, int high)
 {
-    return low + (int)(roll(dice) % (uint64_t)(high - low + 1));
+    return low + (int)(roll(rng) % (uint64_t)(high - low + 1));
 }
 
-static inline bool one_in(dice *dice, int count)
+static inline bool one_in(rng *rng, int count)
 {
-    return roll_between(dice, 1, count) == 1;
+    return roll_between(rng, 1, count) == 1;
 }
 
-#define PICK(dice, ...)                                                                            \
-    ((const int[]){__VA_ARGS__})[roll(dice) % (sizeof((const int[]){__VA_ARGS__}) / sizeof(int))]
+#define PICK(rng, ...)                                                                            \
+    ((const int[]){__VA_ARGS__})[roll(rng) % (sizeof((const int[]){__VA_ARGS__}) / sizeof(int))]
 
 /* Fills a tensor in one of several styles: bell-shaped around 2^exponent, on a grid of ties, tiny,
  * or any bits; with or without runs of zeros, infinities and NaNs. */
-void fill_randomly(dice *dice, const ascq_tensor *tensor, int exponent);
+void fill_randomly(rng *rng, const ascq_tensor *tensor, int exponent);
 
 #endif

@@ -41,7 +41,7 @@ static uint8_t *take_placed(pool *memory, size_t bytes, size_t aligned_at)
     const size_t aligned = WIDEST_ALIGNMENT - sizeof(struct pool_block) +
                            (round_up(aligned_at, WIDEST_ALIGNMENT) - aligned_at);
     const size_t skipped =
-        aligned + (one_in(&memory->dice, 2) ? roll(&memory->dice) % WIDEST_ALIGNMENT : 0);
+        aligned + (one_in(&memory->rng, 2) ? roll(&memory->rng) % WIDEST_ALIGNMENT : 0);
     struct pool_block *block = NULL;
     if (posix_memalign((void **)&block, WIDEST_ALIGNMENT, sizeof *block + skipped + bytes))
         give_up("the test is out of memory");
@@ -71,7 +71,7 @@ sample *sample_new(const ascq_op *op, uint64_t seed)
     made->ranks = 1;
     made->attrs = ascq_attrs_default(op);
     made->options = (ascq_options)ASCQ_OPTIONS_INIT;
-    made->memory.dice.state = ~seed;
+    made->memory.rng.state = ~seed;
     return made;
 }
 
@@ -103,14 +103,14 @@ static void *take_guarded(pool *memory, size_t bytes)
 {
     uint8_t *start = take_placed(memory, bytes + 2 * GUARD_BYTES, GUARD_BYTES);
     memset(start, GUARD, bytes + 2 * GUARD_BYTES);
-    return memset(start + GUARD_BYTES, roll_between(&memory->dice, 1, 255), bytes);
+    return memset(start + GUARD_BYTES, roll_between(&memory->rng, 1, 255), bytes);
 }
 
 outcome *outcome_new(const sample *sample, const ascq_options *options, uint64_t seed)
 {
     outcome *made = zeroed(sizeof *made);
     const ascq_call call = sample_call(sample);
-    made->memory.dice.state = seed;
+    made->memory.rng.state = seed;
     made->ranks = sample->ranks;
     made->status = ascq_plan_call(&call, options, &made->plan, &made->error);
     for (int i = 0; i < made->plan.output_count; i++) {
@@ -143,7 +143,7 @@ static bool guards_hold(const ascq_tensor *tensor)
 outcome *sample_run(const sample *sample, const ascq_options *options)
 {
     const uint64_t variant = (uint64_t)options->threads * 8 + options->isa;
-    outcome *made = outcome_new(sample, options, sample->memory.dice.state ^ variant);
+    outcome *made = outcome_new(sample, options, sample->memory.rng.state ^ variant);
     const ascq_call call = sample_call(sample);
     if (made->status == ASCQ_OK)
         made->status = ascq_run(&call, made->outputs, options, &made->error);

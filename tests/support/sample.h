@@ -15,7 +15,7 @@ enum {
 /* Buffers that are freed together. */
 typedef struct {
     struct pool_block *last;
-    dice dice; /* Picks each buffer's misalignment and dirt. */
+    rng rng; /* Picks each buffer's misalignment and dirt. */
 } pool;
 
 typedef struct {
