@@ -99,7 +99,8 @@ static void warn_of_ranges(const ascq_output_verdict *output, double tested,
         text_append(&untested, " (%s of the elements may have either sign)",
                     percent_text(1 - tested).chars);
     warn(evidence, "wide_ranges",
-         "%s: ranges this wide test little, and a wrong output may pass%s; use --data exact",
+         "%s: ranges this wide test little, and a wrong output may pass%s; use exact data (--data "
+         "exact)",
          output->name, untested.chars);
 }
 

@@ -1,7 +1,7 @@
 /* Makes the golden window by window, and shares each one's units among the threads. */
 #include "check/step_judge.h"
 
-#include "check/unit_judge.h"
+#include "check/near_scales.h"
 #include "core/memory.h"
 #include "gemm/blas.h"
 #include "steps/run.h"
@@ -62,7 +62,7 @@ static bool is_sampled(const steps *s, size_t row)
     return row % stretch == scrambled(row / stretch) % stretch;
 }
 
-static void judge_strip(unit_judge *self, window strip)
+static void judge_strip(unit_judge *self, near_scales *deferred, window strip)
 {
     const steps *s = self->s;
     if (s->product != ABSENT && strip.column == 0 && is_sampled(s, strip.row))
@@ -75,8 +75,10 @@ static void judge_strip(unit_judge *self, window strip)
     for (size_t column = strip.column; column < strip.column + strip.columns;) {
         const unit part = unit_at(s, strip.row, column);
         const bool differs = any_data_differs && data_differs(self, AFTER_UNIT, part.elements);
-        if ((differs || (has_scale(s, part) && scales_differ(self, part.scale, part.scale))) &&
-            judge_scales(self, part, differs))
+        const bool is_open =
+            differs || (has_scale(s, part) && scales_differ(self, part.scale, part.scale) &&
+                        !defer_scale(deferred, self, part));
+        if (is_open && judge_scales(self, part, differs))
             judge_data(self, AFTER_UNIT, part.elements);
         column += part.elements.columns;
     }
@@ -88,11 +90,15 @@ static ascq_status judge_strips(void *context, span strips)
     const window whole = judge->golden.window;
     unit_judge self;
     open_unit_judge(&self, judge->checker, &judge->golden, strips.worker, strips.scratch);
+    near_scales deferred;
+    deferred.count = 0;
     for (size_t i = strips.begin; i < strips.end; i++) {
         const window rows = strip_rows(judge->s, strip_of_row(judge->s, whole.row) + i);
         if (rows.rows)
-            judge_strip(&self, (window){rows.row, rows.rows, whole.column, whole.columns});
+            judge_strip(&self, &deferred,
+                        (window){rows.row, rows.rows, whole.column, whole.columns});
     }
+    judge_deferred(&deferred, &self);
     return unit_judge_status(&self);
 }
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    NEAR_ULPS = 16, /* Roundings move a scale less than this. */
     SAMPLED_COLUMNS = 8
 };
 
@@ -11,7 +10,8 @@ void open_unit_judge(unit_judge *self, const checker *checker, const window_run 
                      void *memory)
 {
     const steps *s = checker->steps;
-    *self = (unit_judge){checker, s, golden, worker, .tiles = open_tiles(s, checker->job->runner.isa, memory)};
+    *self = (unit_judge){checker, s, golden, worker,
+                         .tiles = open_tiles(s, checker->job->runner.isa, memory)};
     self->has_top_codes = !golden->statistics && find_top_codes(s, self->top_codes);
     start_evaluation(&self->likely, s, self->tiles->product_memory);
     self->proven = self->likely;
@@ -45,14 +45,17 @@ static golden_run data_run(const unit_judge *self, int output, window part, size
 
 static golden_run scale_run(const unit_judge *self, int output, size_t first, size_t count)
 {
-    return (golden_run){{output, 0, first}, count, self->golden->outputs[output],
+    return (golden_run){{output, 0, first},
+                        count,
+                        self->golden->outputs[output],
                         first - self->golden->first_scale};
 }
 
 bool data_differs(const unit_judge *self, stage when, window part)
 {
     for (int output = 0; output < self->checker->verdict->output_count; output++)
-        for (size_t row = part.row; is_stored_at(self->s, output, when) && row < part.row + part.rows;
+        for (size_t row = part.row;
+             is_stored_at(self->s, output, when) && row < part.row + part.rows;
              row += rows_per_run(self, part))
             if (run_differs(self->checker, data_run(self, output, part, row)))
                 return true;
@@ -70,7 +73,8 @@ bool scales_differ(const unit_judge *self, size_t first, size_t last)
 
 static uint32_t golden_scale_code(const unit_judge *self, int output)
 {
-    return load_code(self->golden->outputs[output], self->s->list[self->s->stores[output]].to.format->bits,
+    return load_code(self->golden->outputs[output],
+                     self->s->list[self->s->stores[output]].to.format->bits,
                      self->unit.scale - self->golden->first_scale);
 }
 
@@ -78,7 +82,8 @@ static uint32_t golden_scale_code(const unit_judge *self, int output)
 static bool find_device_scale(const unit_judge *self, float *scale)
 {
     const int output = scale_output(self->s);
-    if (output == ABSENT || !has_scale(self->s, self->unit) || !actual_data(self->checker, output, 0))
+    if (output == ABSENT || !has_scale(self->s, self->unit) ||
+        !actual_data(self->checker, output, 0))
         return false;
     *scale = actual_value(self->checker, (position){output, 0, self->unit.scale});
     return true;
@@ -252,12 +257,13 @@ void judge_data(unit_judge *self, stage when, window part)
 void sample_widths(unit_judge *self, size_t row)
 {
     const steps *s = self->s;
-    const value last = s->statistics[0] == ABSENT ? s->product : s->list[s->statistics[0]].operands[0];
+    const value last =
+        s->statistics[0] == ABSENT ? s->product : s->list[s->statistics[0]].operands[0];
     const size_t period = s->list[s->product].product->period(s->job);
     const size_t first = scrambled(row) % ceil_div(period, SAMPLED_COLUMNS) * SAMPLED_COLUMNS;
     for (size_t start = 0; start < s->columns; start += period)
-        for (size_t column = start + first; column < start + min_size(first + SAMPLED_COLUMNS, period);
-             column++) {
+        for (size_t column = start + first;
+             column < start + min_size(first + SAMPLED_COLUMNS, period); column++) {
             evaluate_ranges(&self->likely, BEFORE_UNIT, row, column, last);
             evaluate_ranges(&self->proven, BEFORE_UNIT, row, column, last);
             const range likely = self->likely.ranges[last];

@@ -6,6 +6,10 @@
 #include "check/scale_ranges.h"
 #include "steps/units.h"
 
+enum {
+    NEAR_ULPS = 16 /* Roundings move a scale less than this. */
+};
+
 typedef struct {
     const checker *checker;
     const steps *s;
@@ -16,7 +20,8 @@ typedef struct {
     bool has_top_codes;
     /* Of the unit at hand: */
     unit unit;
-    bool judges_alike; /* Its scale is so far from the golden's that the golden's codes may be wrong. */
+    bool judges_alike; /* Its scale is so far from the golden's that the golden's codes may be
+                          wrong. */
     evaluation likely;
     evaluation proven; /* Worked out only to tell which test a product's wrong element fails. */
     bool has_proven;

@@ -36,6 +36,27 @@ float source_value(const steps *s, const step *source, size_t row, size_t column
                                                addend_start(s, how, row) + offset);
 }
 
+void gather_source(const steps *s, const step *source, const size_t *rows, const size_t *columns,
+                   size_t count, float *values)
+{
+    const reading *how = &source->reading;
+    const ascq_tensor *tensor = s->job->in[source->tensor];
+    if (source->kind != READ || how->special || how->addend != ABSENT ||
+        format_of(tensor->dtype)->bits != 16) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = source_value(s, source, rows[i], columns[i]);
+        return;
+    }
+    /* Loads that nothing waits for miss the cache together. */
+    uint16_t *codes = (uint16_t *)(values + count);
+    for (size_t i = 0; i < count; i++)
+        store_code(
+            codes, 16, i,
+            load_code(tensor->data, 16,
+                      line_read(s, how, rows[i]) * how->width + offset_read(how, columns[i])));
+    decode_run(s->job->runner.isa, tensor->dtype, codes, 0, count, values);
+}
+
 void read_run(ascq_isa isa, const steps *s, const step *source, size_t row, size_t column,
               size_t count, float *values)
 {

@@ -23,6 +23,10 @@ float source_value(const steps *s, const step *source, size_t row, size_t column
 void read_run(ascq_isa isa, const steps *s, const step *source, size_t row, size_t column,
               size_t count, float *values);
 
+/* And for elements from anywhere. */
+void gather_source(const steps *s, const step *source, const size_t *rows, const size_t *columns,
+                   size_t count, float *values);
+
 /* Whether that value is the same along a row. */
 static inline bool is_uniform(const step *source)
 {

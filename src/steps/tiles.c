@@ -17,8 +17,8 @@ typedef struct {
     size_t row;
     size_t column;
     size_t count;
-    size_t unit;  /* The first one in it, among the region's. */
-    size_t block; /* Its columns to a unit. */
+    size_t unit;    /* The first one in it, among the region's. */
+    size_t block;   /* Its columns to a unit. */
     ptrdiff_t slot; /* Where its values are kept, or NOT_KEPT. */
 } tile;
 
@@ -27,7 +27,8 @@ static tiles *take_tiles(arena *memory, const steps *s)
     tiles *t = arena_take(memory, sizeof *t);
     for (value at = 0; at < s->count; at++) {
         /* A source's buffer has a spare tile, for alternate elements. */
-        const size_t count = 1 + (s->list[at].kind == READ) + (s->list[at].is_kept ? KEPT_TILES : 0);
+        const size_t count =
+            1 + (s->list[at].kind == READ) + (s->list[at].is_kept ? KEPT_TILES : 0);
         float *buffer = arena_take(memory, count * TILE * sizeof(float));
         if (memory->memory)
             t->own[at] = t->values[at] = buffer;
@@ -59,10 +60,9 @@ static void compute(tiles *t, value at, size_t count)
 {
     const step *own = &t->s->list[at];
     const float *a = t->values[own->operands[0]];
-    t->forms->compute[own->kind](
-        &(tile_operation){own, a, own->operands[1] == ABSENT ? a : t->values[own->operands[1]],
-                          own->operands[2] == ABSENT ? a : t->values[own->operands[2]],
-                          t->values[at], count});
+    t->forms->compute[own->kind](&(tile_operation){
+        own, a, own->operands[1] == ABSENT ? a : t->values[own->operands[1]],
+        own->operands[2] == ABSENT ? a : t->values[own->operands[2]], t->values[at], count});
 }
 
 tiles *open_tiles(const steps *s, ascq_isa isa, void *memory)
@@ -153,6 +153,36 @@ void evaluate_tile(tiles *t, size_t row, size_t column, size_t count)
     run_stage(t, BEFORE_UNIT, part);
 }
 
+static void move_by_ulps(float *values, size_t count, int ulps)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t field = exponent_field(values[i]);
+        values[i] = bits_float(float_bits(values[i]) + (uint32_t)(field - 2 < 252 ? ulps : 0));
+    }
+}
+
+void evaluate_gathered(tiles *t, const size_t *rows, const size_t *columns, size_t count,
+                       int exp_ulps, int division_ulps)
+{
+    point_at_slot(t, (tile){.slot = NOT_KEPT});
+    for (const int8_t *at = t->s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
+        const step *own = &t->s->list[*at];
+        if (own->kind < ARITHMETIC_KINDS)
+            compute(t, *at, count);
+        else if (rows)
+            gather_source(t->s, own, rows, columns, count, t->values[*at]);
+        t->is_filled[*at] = false;
+        if (own->kind == EXP || own->kind == VECTOR_DIVIDE)
+            move_by_ulps(t->values[*at], count, own->kind == EXP ? exp_ulps : division_ulps);
+    }
+}
+
+void evaluate_units(tiles *t, size_t count)
+{
+    for (const int8_t *at = t->s->order[PER_UNIT]; *at != ABSENT; at++)
+        compute(t, *at, count);
+}
+
 /* A tile has whole blocks, or lies within one unit. */
 static size_t tile_width(const steps *s)
 {
@@ -185,7 +215,10 @@ static tile_walk start_walk(const steps *s, window region, bool is_one_unit)
                          : s->units.kind == DOWN_COLUMNS ? 1
                                                          : s->units.block;
     const bool keeps = !is_one_unit && region.rows * ceil_div(region.columns, width) <= KEPT_TILES;
-    return (tile_walk){region, width, ceil_div(region.columns, block), width / block,
+    return (tile_walk){region,
+                       width,
+                       ceil_div(region.columns, block),
+                       width / block,
                        {region.row, region.column, min_size(width, region.columns), 0, block,
                         keeps ? 0 : NOT_KEPT}};
 }
@@ -248,7 +281,8 @@ void reduce_unit(tiles *t, window elements, float statistics[MAX_STATISTICS])
 {
     first_pass(t, start_walk(t->s, elements, true));
     for (int which = 0; which < MAX_STATISTICS; which++)
-        statistics[which] = t->s->statistics[which] == ABSENT ? 0.0f : *t->own[t->s->statistics[which]];
+        statistics[which] =
+            t->s->statistics[which] == ABSENT ? 0.0f : *t->own[t->s->statistics[which]];
 }
 
 static void compute_units(tiles *t, size_t count)
@@ -257,8 +291,7 @@ static void compute_units(tiles *t, size_t count)
     for (int which = 0; t->run->statistics && which < MAX_STATISTICS; which++)
         if (s->statistics[which] != ABSENT)
             *t->own[s->statistics[which]] = t->run->statistics[which];
-    for (const int8_t *at = s->order[PER_UNIT]; *at != ABSENT; at++)
-        compute(t, *at, count);
+    evaluate_units(t, count);
 }
 
 static void store_scales(const tiles *t, window region, size_t count)

@@ -11,7 +11,7 @@ typedef struct {
     const window_run *run; /* NULL if nothing is stored. */
     ascq_status status;
     void *product_memory;
-    float *own[MAX_STEPS];   /* Each step's buffer, */
+    float *own[MAX_STEPS];    /* Each step's buffer, */
     float *values[MAX_STEPS]; /* and where its values are now. */
     /* A buffer that holds one value throughout is not filled with it again. */
     bool is_filled[MAX_STEPS];
@@ -38,5 +38,14 @@ void reduce_unit(tiles *t, window elements, float statistics[MAX_STATISTICS]);
 
 /* Evaluates the steps before the unit's, for at most TILE elements, into `values`. */
 void evaluate_tile(tiles *t, size_t row, size_t column, size_t count);
+
+/* The same for elements from anywhere, on a device whose exp lies `exp_ulps` from the golden's in
+ * magnitude, and whose divisions lie `division_ulps`. Without `rows`, they are those of last time.
+ */
+void evaluate_gathered(tiles *t, const size_t *rows, const size_t *columns, size_t count,
+                       int exp_ulps, int division_ulps);
+
+/* Evaluates the steps of `count` units, whose reductions the caller has put in `values`. */
+void evaluate_units(tiles *t, size_t count);
 
 #endif

@@ -1,0 +1,3 @@
+foreach(part forms windows)
+  ascq_add_test(steps_${part} SOURCES ${part}.c LIBRARIES ascq_test_support)
+endforeach()
