@@ -20,6 +20,12 @@ static bool is_plain(range set)
     return is_finite_range(set) && (set.low > FLT_MIN || set.high < -FLT_MIN);
 }
 
+range finite_part(range a)
+{
+    const range finite = {higher_of(a.low, -FLT_MAX), lower_of(a.high, FLT_MAX), false};
+    return has_numbers(finite) ? finite : NO_VALUE;
+}
+
 range range_product(range a, range b)
 {
     if (b.low == b.high && is_plain(b) && is_finite_range(a)) {
@@ -29,15 +35,11 @@ range range_product(range a, range b)
     range product = NO_VALUE;
     if (has_numbers(a) && has_numbers(b))
         product = corners(a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high);
-    product.has_nan |= a.has_nan || b.has_nan || (has_zero(a) && has_infinity(b)) ||
-                       (has_zero(b) && has_infinity(a));
+    /* 0 * Inf at a corner hides the zero that the numbers next to Inf give. */
+    if ((has_zero(a) && has_infinity(b)) || (has_zero(b) && has_infinity(a)))
+        product = hull(hull(product, ONLY_NAN), range_product(finite_part(a), finite_part(b)));
+    product.has_nan |= a.has_nan || b.has_nan;
     return product;
-}
-
-range finite_part(range a)
-{
-    const range finite = {higher_of(a.low, -FLT_MAX), lower_of(a.high, FLT_MAX), false};
-    return has_numbers(finite) ? finite : NO_VALUE;
 }
 
 /* Puts the ends, and NaN, in `ends` as far as the set has them, and returns how many. */
@@ -80,9 +82,10 @@ range range_sum(range a, range b)
 
 range range_fused_sum(range a, range b, range addend)
 {
-    if (!is_finite_range(a) || !is_finite_range(b) || !is_finite_range(addend))
-        return hull(range_sum(range_product(a, b), addend), only(fmaf(a.low, b.low, addend.low)));
-    range all = NO_VALUE;
+    const bool is_finite = is_finite_range(a) && is_finite_range(b) && is_finite_range(addend);
+    range all = is_finite ? NO_VALUE : range_sum(range_product(a, b), addend);
+    if (!has_numbers(a) || !has_numbers(b) || !has_numbers(addend))
+        return all;
     for (int i = 0; i < 8; i++)
         all = hull(all, only(fmaf(i & 1 ? a.high : a.low, i & 2 ? b.high : b.low,
                                   i & 4 ? addend.high : addend.low)));
@@ -127,6 +130,9 @@ range range_exact_quotient(range a, range b)
     if (signbit(b.low) && !signbit(b.high))
         return ANY_VALUE;
     range quotient = corners(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high);
+    /* So does Inf / Inf. */
+    if (has_infinity(a) && has_infinity(b) && has_numbers(finite_part(a)))
+        quotient = hull(quotient, range_exact_quotient(finite_part(a), b));
     quotient.has_nan |= a.has_nan || b.has_nan || (has_zero(a) && has_zero(b));
     return quotient;
 }
