@@ -99,7 +99,7 @@ def dequantize(data: Array, scales: Array) -> Array:
 
 
 def quantize_rows(rows: Array, dtype: str) -> tuple[Array, Array]:
-    """With ascend_quant_v2, each row by its own peak. Returns the data and the rows' steps."""
+    """With ascend_quant_v2, each row by its own amax. Returns the data and the rows' steps."""
     scale = (TOP[dtype] / np.abs(wide(rows)).max(axis=1)).astype(rows.dtype)
     (y,) = ascq_run("ascend_quant_v2", {"x": rows, "scale": scale}, dst_type=dtype, axis=-2)
     return y, (1 / wide(scale)).astype(np.float32)
@@ -166,7 +166,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layer", type=int, choices=range(30), default=15, metavar="0..29")
     layer = capture(parser.parse_args().layer)
-    print("| call | RMS error over RMS | worst error over peak |\n| --- | ---: | ---: |")
+    print("| call | RMS error over RMS | worst error over amax |\n| --- | ---: | ---: |")
     for family in (static_quantization, flat_quantization, swiglu, collectives):
         for words, result, exact in family(layer):
             error = wide(result).ravel() - exact.ravel()

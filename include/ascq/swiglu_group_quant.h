@@ -19,7 +19,7 @@ typedef struct ascq_swiglu_group_quant_attrs {
     int block_size;      /* 0, or the mode's own. */
     int round_scale;     /* Nonzero makes scales powers of two. Mode 1 needs it. */
     float clamp_limit;   /* -1 for no clamp. */
-    float dst_type_max;  /* Mode 3: the value that a group's peak maps to. */
+    float dst_type_max;  /* Mode 3: the value that a group's amax maps to. */
     int output_origin;   /* Nonzero adds the output y_origin. */
 } ascq_swiglu_group_quant_attrs;
 

@@ -49,10 +49,10 @@ ascq_status comm_all_gather(const ascq_transport *transport, const void *own, si
 ascq_status comm_broadcast(const ascq_transport *transport, int root, void *data, size_t bytes,
                            ascq_error *error)
 {
-    const int place = rank_after(transport, -root);
+    const int position = rank_after(transport, -root);
     for (int holders = 1; holders < transport->ranks; holders *= 2) {
-        const bool sends = place < holders && place + holders < transport->ranks;
-        const bool receives = place >= holders && place < 2 * holders;
+        const bool sends = position < holders && position + holders < transport->ranks;
+        const bool receives = position >= holders && position < 2 * holders;
         TRY(comm_shift(transport, -holders, data, sends ? bytes : 0, data, receives ? bytes : 0,
                        error));
     }

@@ -28,7 +28,7 @@ TEST(an_exact_t_leaves_an_exact_tie_of_u_one_value)
     assert_false(judge_words(call, NULL, "float32[1]{256.142857}"));
 }
 
-TEST(a_peak_whose_reciprocal_may_be_flushed_is_still_the_peak)
+TEST(an_amax_whose_reciprocal_may_be_flushed_is_still_the_amax)
 {
     assert_true(judge_words("swiglu_group_quant quant_mode=3 dst_type_max=1 "
                             "x=float32[16]{8*32,0x1p121,0x1p99}",
@@ -76,7 +76,7 @@ TEST(the_lowest_normal_ratio_rounds_its_code_up)
     assert_false(judge_words(call, NULL, "float8_e8m0[1,1,2]{#03}"));
 }
 
-TEST(a_groups_peak_is_merged_from_any_number_of_threads)
+TEST(a_groups_amax_is_merged_from_any_number_of_threads)
 {
     sample *call = parse_call("swiglu_group_quant quant_mode=3 x=float32[16]{8*32,0.9375}");
     outcome *golden = sample_run(call, &call->options);
@@ -131,8 +131,7 @@ static dot_bound fill_cancelling(sample *call, size_t depth)
     rng rng = {4};
     for (int input = 0; input < 2; input++)
         for (size_t i = 0; i < depth; i += 2) {
-            const float value =
-                (float)roll_between(&rng, 1025, 2047) * (i % 4 ? 0x1p-6f : 0x1p-9f);
+            const float value = (float)roll_between(&rng, 1025, 2047) * (i % 4 ? 0x1p-6f : 0x1p-9f);
             store_value(call->inputs[input], i, value);
             store_value(call->inputs[input], i + 1, input ? value : -value);
         }
@@ -171,12 +170,12 @@ int main(void)
         cmocka_unit_test(a_token_may_not_take_its_neighbours_scale),
         cmocka_unit_test(one_token_with_exact_sums_has_ranges_of_no_width),
         cmocka_unit_test(an_exact_t_leaves_an_exact_tie_of_u_one_value),
-        cmocka_unit_test(a_peak_whose_reciprocal_may_be_flushed_is_still_the_peak),
+        cmocka_unit_test(an_amax_whose_reciprocal_may_be_flushed_is_still_the_amax),
         cmocka_unit_test(a_checks_progress_ends_at_one),
         cmocka_unit_test(a_dst_type_max_of_six_divides_nothing_and_so_allows_one_code),
         cmocka_unit_test(a_block_of_subnormals_is_multiplied_by_zero),
         cmocka_unit_test(the_lowest_normal_ratio_rounds_its_code_up),
-        cmocka_unit_test(a_groups_peak_is_merged_from_any_number_of_threads),
+        cmocka_unit_test(a_groups_amax_is_merged_from_any_number_of_threads),
         cmocka_unit_test(a_lost_last_term_counts_from_four_times_an_additions_error),
         cmocka_unit_test(a_bias_that_all_elements_share_is_no_lost_term),
         cmocka_unit_test(the_statistical_range_has_the_spreads_for_a_chance_of_2_to_the_minus_32),

@@ -60,7 +60,7 @@ TEST(a_subnormal_may_be_flushed_and_a_normal_may_not)
 
 TEST(data_is_judged_under_the_devices_scale)
 {
-    /* The peak is 448, where the scale steps from 1 to 2. */
+    /* The amax is 448, where the scale steps from 1 to 2. */
     const char *call = MX "x=float16[1,4]{28,32,16,1}";
     const char *under_1 = "float8_e4m3fn[1,2]{448,32}";
     const char *under_2 = "float8_e4m3fn[1,2]{224,16}";
@@ -76,9 +76,9 @@ TEST(data_is_judged_under_the_devices_scale)
     assert_first_range(1, 1, 2);
 }
 
-TEST(a_block_scale_moves_as_far_as_its_peak)
+TEST(a_block_scale_moves_as_far_as_its_amax)
 {
-    /* The peak is 448 within 2 ulps, and the scale at most 1 + 1.52 * 2^-23 before it is rounded.
+    /* The amax is 448 within 2 ulps, and the scale at most 1 + 1.52 * 2^-23 before it is rounded.
      */
     const char *call = "swiglu_group_quant no_hardware_limits=1 x=float16[1,2]{32,14}";
     assert_true(judge_words(call, "float8_e4m3fn[1,1]{448}", "float32[1,1]{#3F800002}"));
@@ -249,9 +249,9 @@ TEST(the_gathered_matrix_is_exact)
     assert_int_equal(verdict.outputs[1].wrong, 1);
 }
 
-TEST(the_range_of_t_reaches_the_peak)
+TEST(the_range_of_t_reaches_the_amax)
 {
-    /* t[0] is near the tie 3585, so the peak is 3584 or 3586, and the scale a seventh. */
+    /* t[0] is near the tie 3585, so the amax is 3584 or 3586, and the scale a seventh. */
     const char *call = "flat_quant x=float16[1,1,4]{3584,1,#1,0} kronecker_p1=float16[1,1]{1} "
                        "kronecker_p2=float16[4,4]{1,0,0,0,1,0,0,0,1}";
     assert_true(judge_words(call, "int4[1,1,4]{7}", "float32[1]{#44001249}"));
@@ -285,7 +285,7 @@ int main(void)
         cmocka_unit_test(a_division_moves_a_tie_but_nothing_two_ulps_from_it),
         cmocka_unit_test(a_subnormal_may_be_flushed_and_a_normal_may_not),
         cmocka_unit_test(data_is_judged_under_the_devices_scale),
-        cmocka_unit_test(a_block_scale_moves_as_far_as_its_peak),
+        cmocka_unit_test(a_block_scale_moves_as_far_as_its_amax),
         cmocka_unit_test(a_dynamic_scale_has_two_divisions_of_freedom),
         cmocka_unit_test(unwritten_rows_are_not_judged_but_zeroed_ones_are),
         cmocka_unit_test(an_exact_sum_allows_one_value_and_an_inexact_tie_two),
@@ -298,6 +298,6 @@ int main(void)
         cmocka_unit_test(the_goldens_codes_fail_under_the_scale_of_a_flushed_gate),
         cmocka_unit_test(a_gate_of_zero_is_exact_so_a_minus_zero_fails),
         cmocka_unit_test(the_gathered_matrix_is_exact),
-        cmocka_unit_test(the_range_of_t_reaches_the_peak)};
+        cmocka_unit_test(the_range_of_t_reaches_the_amax)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-"""Changes one token of a reference, a plan or a range at a time, and runs the tests on each.
+"""Changes one token of a model, a plan or a range at a time, and runs the tests on each.
 
 Needs a Ninja build with the tests and compile_commands.json, as scripts/test leaves in build/.
 Fails if a mutant survives that equivalent.txt does not explain.
@@ -18,7 +18,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = {"reference.c": 100, "plan.c": 100, "bounds*.c": 50}
+# Each part's files under src/, and the size of its sample.
+PARTS = {
+    "models": (["ops/*/steps.c", "ops/*/reference.c", "steps/mx.c"], 100),
+    "plans": (["ops/*/plan.c"], 100),
+    "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 50),
+}
 SWAPS = [
     (" + ", " - "),
     (" - ", " + "),
@@ -44,6 +49,11 @@ SWAPS = [
     ("max_or_nan", "min_or_nan"),
     ("min_size", "max_size"),
     ("max_size", "min_size"),
+    ("multiply(", "add("),
+    ("maximum(", "minimum("),
+    ("minimum(", "maximum("),
+    ("NEAREST", "SATURATING"),
+    ("SATURATING", "NEAREST"),
     ("ASCQ_RINT", "ASCQ_ROUND"),
     ("ASCQ_FLOAT16", "ASCQ_BFLOAT16"),
 ]
@@ -76,9 +86,9 @@ def mutants_of(source):
         )
 
 
-def choose(part, count):
+def choose(patterns, count):
     """By the hash of the mutated line, so that an edit elsewhere keeps the choice."""
-    sources = sorted(ROOT.glob(f"src/ops/*/{part}"))
+    sources = sorted(file for pattern in patterns for file in ROOT.glob(f"src/{pattern}"))
     mutants = [mutant for source in sources for mutant in mutants_of(source)]
     return sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.name.encode()).digest())[:count]
 
@@ -126,11 +136,15 @@ class Builder:
 def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
     family = source.parent.name
-    if source.name.startswith("bounds"):
-        quick = [["test_check_ranges"], ["test_check_reports"], ["test_limits"], ["test_findings"]]
-        devices = [["bench_faults", "--quick", "--family", family], ["test_check_random"]]
-        slow = [["test_rank_verdicts"], ["test_check_matmuls"]] if family == "mc2" else []
-        return quick + devices + slow
+    if source.name.startswith("bounds") or family in ("range", "check"):
+        quick = ["steps_forms", "check_ranges", "check_reports", "check_range_ends"]
+        slow = ["check_findings", "check_saturation", "check_random"]
+        slow += ["rank_verdicts", "check_matmuls"] if family == "mc2" else []
+        own = ["--family", family] if source.name.startswith("bounds") else []
+        devices = ["bench_faults", "--quick", *own]
+        return [*([f"test_{name}"] for name in quick), devices, *([f"test_{n}"] for n in slow)]
+    if family == "steps":
+        return [["test_swiglu_values"], ["test_flat_quant"], ["test_same_bits"]]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
     operators = "*matmul*" if family == "mc2" else family
     return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]
@@ -161,11 +175,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         builder = Builder(options.build.resolve(), Path(scratch))
         for part in options.part or PARTS:
-            mutants = [
-                m
-                for m in choose(part, options.count or PARTS[part])
-                if re.search(options.matching, m.name)
-            ]
+            patterns, count = PARTS[part]
+            chosen = choose(patterns, options.count or count)
+            mutants = [mutant for mutant in chosen if re.search(options.matching, mutant.name)]
             for source in {mutant.source.parent: mutant.source for mutant in mutants}.values():
                 if fate(builder, Mutant(source, source.read_text(), "")) != "survived":
                     sys.exit(f"the tests fail with {source} unchanged")

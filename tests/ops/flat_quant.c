@@ -106,7 +106,7 @@ TEST(a_group_list_is_for_the_910b_and_shaped_by_its_type)
     "flat_quant x=float16[1,2,2]{1,2,3,4} kronecker_p1=float16[2,2]{1,-1,0,1} "                    \
     "kronecker_p2=float16[2,2]{1,1,0,1} "
 
-TEST(the_peak_of_p1_x_p2_maps_to_seven_over_the_clip_ratio)
+TEST(the_amax_of_p1_x_p2_maps_to_seven_over_the_clip_ratio)
 {
     expect_outputs(SQUARE, "int4[1,2,2]{-2,-4,3,7} float32[1]{1}");
     expect_outputs(SQUARE "clip_ratio=0.5", "int4[1,2,2]{-4,-8,6,7} float32[1]{0.5}");
@@ -166,12 +166,12 @@ TEST(tokens_past_the_group_lists_count_are_zero)
                    "overflow");
 }
 
-/* One block a token, whose peak comes first. */
+/* One block a token, whose amax comes first. */
 #define BLOCKS(values, top) PAIR FLOAT4 "dst_type_max=" #top " x=bfloat16[2,1,2]{" values "}"
 #define MXFP4(values, first, second)                                                               \
     "float4_e2m1[2,2]{" values "} float8_e8m0[2,1,2]{#" #first ",#0,#" #second "}"
 
-TEST(the_mxfp4_code_is_the_peaks_exponent_less_two)
+TEST(the_mxfp4_code_is_the_amax_exponent_less_two)
 {
     expect_outputs(BLOCKS("7.5,1.25,-8,3.5", 0), MXFP4("6,1,-4,2", 7F, 80));
     expect_outputs(BLOCKS("0x1p-126,0,-0x1p-127,0", 0), MXFP4("2,0,-0,0", 00, 00));
@@ -207,13 +207,13 @@ int main(void)
         cmocka_unit_test(large_shapes_are_a_hardware_limit),
         cmocka_unit_test(attributes_have_ranges),
         cmocka_unit_test(a_group_list_is_for_the_910b_and_shaped_by_its_type),
-        cmocka_unit_test(the_peak_of_p1_x_p2_maps_to_seven_over_the_clip_ratio),
+        cmocka_unit_test(the_amax_of_p1_x_p2_maps_to_seven_over_the_clip_ratio),
         cmocka_unit_test(t_is_rounded_to_the_inputs_dtype),
         cmocka_unit_test(u_overflows_float16_even_for_bfloat16_input),
         cmocka_unit_test(the_scaled_value_passes_through_float16),
         cmocka_unit_test(key_5_divides_the_clip_ratio_by_seven_first),
         cmocka_unit_test(tokens_past_the_group_lists_count_are_zero),
-        cmocka_unit_test(the_mxfp4_code_is_the_peaks_exponent_less_two),
+        cmocka_unit_test(the_mxfp4_code_is_the_amax_exponent_less_two),
         cmocka_unit_test(dst_type_max_moves_the_step_to_the_next_code),
         cmocka_unit_test(blocks_of_32_run_across_rows),
     };

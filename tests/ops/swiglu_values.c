@@ -30,7 +30,7 @@ TEST(each_row_has_its_weight)
                    "hifloat8[2,1]{} float32[0]{} float32[2,1]{96,-32}");
 }
 
-TEST(a_blocks_peak_maps_to_the_largest_fp8_value)
+TEST(a_blocks_amax_maps_to_the_largest_fp8_value)
 {
     expect_outputs(BLOCK "x=float16[1,4]{32,32,-14,0.53125}",
                    "float8_e4m3fn[1,2]{-448,16} float32[1,1]{1}");
@@ -40,7 +40,7 @@ TEST(a_blocks_peak_maps_to_the_largest_fp8_value)
                    "float8_e4m3fn[1,129]{129*448} float32[1,2]{1,0x1.124926p0}");
 }
 
-TEST(the_scale_multiplies_a_peak_of_at_least_1e_minus_4)
+TEST(the_scale_multiplies_an_amax_of_at_least_1e_minus_4)
 {
     expect_outputs(BLOCK "x=float16[1,2]{}", "float8_e4m3fn[1,1]{} float32[1,1]{0x1.df595ap-23}");
     expect_outputs(BLOCK E5M2 "x=float16[1,2]{}",
@@ -53,7 +53,7 @@ TEST(round_scale_takes_the_next_power_of_two)
                    "float8_e4m3fn[3,1]{448,240} float32[3,1]{1,2,0x1p-22}");
 }
 
-TEST(infinity_and_nan_stay_out_of_a_blocks_peak)
+TEST(infinity_and_nan_stay_out_of_a_blocks_amax)
 {
     expect_outputs(BLOCK E5M2 "x=float16[1,6]{3*32,-inf,nan,14}",
                    "float8_e5m2[1,3]{-inf,nan,57344} float32[1,1]{0x1p-7}");
@@ -122,7 +122,7 @@ TEST(static_hifloat8_multiplies_by_the_groups_scale_without_saturating)
 
 #define THREE_ROWS DYNAMIC "x=float16[3,2]{32,0.9375,32,-1.875,32,0.25} "
 
-TEST(dynamic_hifloat8_maps_each_groups_peak_to_dst_type_max)
+TEST(dynamic_hifloat8_maps_each_groups_amax_to_dst_type_max)
 {
     expect_outputs(THREE_ROWS, "hifloat8[3,1]{7.5,-15,2} float32[1]{4}");
     expect_outputs(THREE_ROWS "dst_type_max=30", "hifloat8[3,1]{15,-32,4} float32[1]{2}");
@@ -142,7 +142,7 @@ TEST(without_groups_the_multiplier_is_the_scales_reciprocal)
 
 #define WITH_NAN DYNAMIC "dst_type_max=1 x=float16[4]{32,32,nan,1} "
 
-TEST(only_with_groups_does_a_nan_peak_become_the_least_peak)
+TEST(only_with_groups_does_a_nan_amax_become_the_least_amax)
 {
     expect_outputs(WITH_NAN, "hifloat8[2]{nan,nan} float32[1]{nan}");
     expect_outputs(WITH_NAN "group_index=int64[1]{1}", "hifloat8[2]{nan,inf} float32[1]{1e-8}");
@@ -154,10 +154,10 @@ int main(void)
         cmocka_unit_test(the_first_half_is_gated_by_a_division),
         cmocka_unit_test(the_clamp_bounds_a_above_and_b_on_both_sides),
         cmocka_unit_test(each_row_has_its_weight),
-        cmocka_unit_test(a_blocks_peak_maps_to_the_largest_fp8_value),
-        cmocka_unit_test(the_scale_multiplies_a_peak_of_at_least_1e_minus_4),
+        cmocka_unit_test(a_blocks_amax_maps_to_the_largest_fp8_value),
+        cmocka_unit_test(the_scale_multiplies_an_amax_of_at_least_1e_minus_4),
         cmocka_unit_test(round_scale_takes_the_next_power_of_two),
-        cmocka_unit_test(infinity_and_nan_stay_out_of_a_blocks_peak),
+        cmocka_unit_test(infinity_and_nan_stay_out_of_a_blocks_amax),
         cmocka_unit_test(only_the_fp8_keys_turn_minus_zero_into_zero),
         cmocka_unit_test(rows_past_the_groups_are_unwritten_in_every_output),
         cmocka_unit_test(an_mxfp8_code_is_rounded_up_and_covers_32_elements),
@@ -165,9 +165,9 @@ int main(void)
         cmocka_unit_test(mxfp4_rounds_v_to_the_dtype_of_x_first),
         cmocka_unit_test(a_float16_just_above_a_tie_does_not_become_the_tie),
         cmocka_unit_test(static_hifloat8_multiplies_by_the_groups_scale_without_saturating),
-        cmocka_unit_test(dynamic_hifloat8_maps_each_groups_peak_to_dst_type_max),
+        cmocka_unit_test(dynamic_hifloat8_maps_each_groups_amax_to_dst_type_max),
         cmocka_unit_test(without_groups_the_multiplier_is_the_scales_reciprocal),
-        cmocka_unit_test(only_with_groups_does_a_nan_peak_become_the_least_peak),
+        cmocka_unit_test(only_with_groups_does_a_nan_amax_become_the_least_amax),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -114,13 +114,13 @@ def test_promoted_inputs_give_the_goldens_of_their_own_dtypes(dtype):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "cell", "peak"), [(np.float16, "fp16", 257), (bfloat16, "('bf16',)", 256)]
+    ("dtype", "cell", "amax"), [(np.float16, "fp16", 257), (bfloat16, "('bf16',)", 256)]
 )
-def test_promoted_values_that_fit_both_dtypes_are_rounded_to_the_cases_own(dtype, cell, peak):
+def test_promoted_values_that_fit_both_dtypes_are_rounded_to_the_cases_own(dtype, cell, amax):
     x, p1, p2 = [[[256, 1], [0, 0]]], [[7, 0], [0, 0]], [[1, 0], [1, 0]]
     inputs = [np.array(each, dtype) for each in (x, p1, p2)]
     _, scale = promoted("flat_quant", *inputs, None, context=case_with(input_dtypes=cell))
-    assert scale.tolist() == pytest.approx([peak], rel=1e-6)
+    assert scale.tolist() == pytest.approx([amax], rel=1e-6)
 
 
 def test_promoted_inputs_whose_dtypes_are_unknown_get_the_flag_that_works():

@@ -105,21 +105,21 @@ static double share_of(const check_report *parts, int ranks, const char *id)
 static void add_hypothesis(check_report *whole, ascq_hypothesis next, const char *id)
 {
     ascq_verdict *verdict = &whole->verdict;
-    int place = 0;
+    int position = 0;
     for (int i = 0; i < verdict->hypothesis_count; i++) {
         if (!strcmp(whole->hypothesis_ids[i], id))
             return;
-        place += verdict->hypotheses[i].share >= next.share;
+        position += verdict->hypotheses[i].share >= next.share;
     }
-    if (place == ASCQ_MAX_HYPOTHESES)
+    if (position == ASCQ_MAX_HYPOTHESES)
         return;
     verdict->hypothesis_count += verdict->hypothesis_count < ASCQ_MAX_HYPOTHESES;
-    for (int i = verdict->hypothesis_count - 1; i > place; i--) {
+    for (int i = verdict->hypothesis_count - 1; i > position; i--) {
         verdict->hypotheses[i] = verdict->hypotheses[i - 1];
         memcpy(whole->hypothesis_ids[i], whole->hypothesis_ids[i - 1], ID_SIZE);
     }
-    verdict->hypotheses[place] = next;
-    memcpy(whole->hypothesis_ids[place], id, ID_SIZE);
+    verdict->hypotheses[position] = next;
+    memcpy(whole->hypothesis_ids[position], id, ID_SIZE);
 }
 
 /* Only rank 0's pointers are of this process, so the ids of hypotheses are taken from copies. */

@@ -23,7 +23,7 @@ static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, round_scale, ASCQ_ATTR_BOOL, NULL,
          "rounds scales up to powers of two; mode 1 needs it"),
     ATTR(attrs_type, clamp_limit, ASCQ_ATTR_FLOAT, NULL, "above 0, or -1 for no clamp"),
-    ATTR(attrs_type, dst_type_max, ASCQ_ATTR_FLOAT, NULL, "mode 3: what a group's peak becomes"),
+    ATTR(attrs_type, dst_type_max, ASCQ_ATTR_FLOAT, NULL, "mode 3: what a group's amax becomes"),
     ATTR(attrs_type, output_origin, ASCQ_ATTR_BOOL, NULL, "adds the output y_origin"),
 };
 
