@@ -40,9 +40,9 @@ static void order_ranks(const mc2 *c, size_t owner, size_t element, size_t order
             step = 1 + (i + tile) % (c->ranks - 1);
         order[i] = (owner + step) % c->ranks;
     }
-    dice dice = {element};
+    rng rng = {element};
     for (size_t i = 1; style == SHUFFLED_RANKS && i < c->ranks; i++) {
-        const size_t other = roll(&dice) % (i + 1);
+        const size_t other = roll(&rng) % (i + 1);
         const size_t moved = order[other];
         order[other] = order[i];
         order[i] = moved;
