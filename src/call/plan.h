@@ -20,6 +20,18 @@ ascq_tensor mx_scales_shape(const ascq_tensor *model, int leading, size_t count)
 /* Refuses what only the device's tiling cannot do, unless the caller lifted that. */
 ascq_status hardware_limit(const job *job, const char *format, ...) PRINTF_LIKE(2);
 
+/* Refuses an attribute that is not a dimension of `x`, counted from either end. */
+ascq_status require_axis(const job *job, const char *name, int axis, const ascq_tensor *x);
+
+/* Refuses a round_mode whose bit is not in `allowed`. */
+ascq_status require_rounding(const job *job, ascq_rounding mode, ascq_dtype target,
+                             uint32_t allowed);
+
+/* For check_values. The input may be absent. Counts add up to at most `most`; ends do not fall, and
+ * the last is `rows`. */
+ascq_status check_group_counts(const job *job, int input, int64_t most);
+ascq_status check_group_ends(const job *job, int input, size_t rows);
+
 /* The condition of a row that takes every call. */
 bool always(const job *job, int key);
 

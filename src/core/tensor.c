@@ -129,6 +129,14 @@ int64_t ascq_tensor_count(const ascq_tensor *tensor)
     return check_tensor("", tensor, NULL) == ASCQ_OK ? (int64_t)element_count(tensor) : -1;
 }
 
+size_t elements_after(const ascq_tensor *tensor, int axis)
+{
+    size_t count = 1;
+    for (int i = axis + 1; i < tensor->ndim; i++)
+        count *= (size_t)tensor->shape[i];
+    return count;
+}
+
 bool same_shape(const ascq_tensor *a, const ascq_tensor *b)
 {
     return a->ndim == b->ndim && !memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape);

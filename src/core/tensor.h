@@ -37,6 +37,9 @@ static inline size_t last_dim(const ascq_tensor *tensor)
 /* The product of all dimensions but the last. */
 size_t row_count(const ascq_tensor *tensor);
 
+/* The product of the dimensions after `axis`. */
+size_t elements_after(const ascq_tensor *tensor, int axis);
+
 bool same_shape(const ascq_tensor *a, const ascq_tensor *b);
 
 /* A row-major tensor without data: the shape of `model`, with another dtype and last dimension. */

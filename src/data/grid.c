@@ -2,11 +2,6 @@
 
 #include "formats/hifloat8.h"
 
-float largest_value(ascq_dtype dtype)
-{
-    return decode(format_of(dtype), format_of(dtype)->largest);
-}
-
 float lowest_value(ascq_dtype dtype)
 {
     const format *format = format_of(dtype);

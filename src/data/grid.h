@@ -5,8 +5,6 @@
 #include "data/random.h"
 #include "formats/format.h"
 
-float largest_value(ascq_dtype dtype);
-
 float lowest_value(ascq_dtype dtype);
 
 /* The distance from the dtype's value at or below `magnitude` to the next, as if it had no largest

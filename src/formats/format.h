@@ -93,6 +93,12 @@ static inline float round_to(ascq_dtype dtype, float value)
     return nearest_value(dtype, value, false);
 }
 
+/* The largest finite value of `dtype`. */
+static inline float largest_value(ascq_dtype dtype)
+{
+    return decode(format_of(dtype), format_of(dtype)->largest);
+}
+
 static inline uint32_t exponent_field(float value)
 {
     return (float_bits(value) & F32_MAGNITUDE) >> F32_FRACTION_BITS;

@@ -1,8 +1,9 @@
-/* One row an operator. Its names, attributes, defaults and entry points are in its own folder. */
+/* One row an operator. Its names, attributes, defaults and entry points are in its own files. */
 #include "ops/ascend_quant_v2/op.h"
 #include "ops/cast/op.h"
 #include "ops/flat_quant/op.h"
 #include "ops/mc2/op.h"
+#include "ops/operators.h"
 #include "ops/quant_all_reduce/op.h"
 #include "ops/swiglu_group_quant/op.h"
 
@@ -15,6 +16,10 @@ static const ascq_op *const operators[] = {
     &matmul_all_reduce_op,
     &all_gather_matmul_op,
     &matmul_reduce_scatter_op,
+    &dynamic_quant_op,
+    &dynamic_mx_quant_op,
+    &quantize_op,
+    &dequant_swiglu_quant_op,
 };
 
 const ascq_op *ascq_op_at(int index)

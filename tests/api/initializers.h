@@ -12,3 +12,7 @@ ascq_mc2_attrs mc2_attrs = ASCQ_MC2_ATTRS_INIT;
 ascq_options options = ASCQ_OPTIONS_INIT;
 ascq_quant_all_reduce_attrs quant_all_reduce_attrs = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
 ascq_swiglu_group_quant_attrs swiglu_group_quant_attrs = ASCQ_SWIGLU_GROUP_QUANT_ATTRS_INIT;
+ascq_dynamic_quant_attrs dynamic_quant_attrs = ASCQ_DYNAMIC_QUANT_ATTRS_INIT;
+ascq_dynamic_mx_quant_attrs dynamic_mx_quant_attrs = ASCQ_DYNAMIC_MX_QUANT_ATTRS_INIT;
+ascq_quantize_attrs quantize_attrs = ASCQ_QUANTIZE_ATTRS_INIT;
+ascq_dequant_swiglu_quant_attrs dequant_swiglu_quant_attrs = ASCQ_DEQUANT_SWIGLU_QUANT_ATTRS_INIT;

@@ -1,8 +1,6 @@
 #include "ops/swiglu_group_quant/op.h"
 #include "steps/run.h"
 
-#include <inttypes.h>
-
 typedef ascq_swiglu_group_quant_attrs attrs_type;
 
 enum {
@@ -160,27 +158,12 @@ static ascq_status plan(job *job)
     return ASCQ_OK;
 }
 
-static ascq_status check_group_counts(const job *job)
+static ascq_status check_values(const job *job)
 {
     const swiglu_call call = swiglu_call_of(job);
     /* Modes 0 and 1 stop at the last row, but the kernel's sum must not wrap. */
     const int64_t most = is_hifloat8(call.attrs) ? (int64_t)call.rows : INT64_MAX;
-    int64_t total = 0;
-    for (size_t group = 0; call.group_index && group < call.groups; group++) {
-        const int64_t count = load_int64(call.group_index, group);
-        if (count < 0)
-            return refuse(job->error,
-                          "group_index[%zu] is %" PRId64 ", but a count of rows must be 0 or more",
-                          group, count);
-        if (count > most - total)
-            return refuse(job->error,
-                          "group_index[%zu] is %" PRId64 " after %" PRId64
-                          " rows, but the counts, which are not running sums, must add up to at "
-                          "most %" PRId64,
-                          group, count, total, most);
-        total += count;
-    }
-    return ASCQ_OK;
+    return check_group_counts(job, SWIGLU_GROUP_INDEX, most);
 }
 
 static void warn_of_counts(const job *job, ascq_warning *warning)
@@ -217,7 +200,7 @@ static const key_row keys[] = {
 
 const op_internals swiglu_group_quant_internals = {.signature = &swiglu_group_quant_signature,
                                                    .plan = plan,
-                                                   .check_values = check_group_counts,
+                                                   .check_values = check_values,
                                                    .warn_of_values = warn_of_counts,
                                                    .keys = keys,
                                                    .key_count = COUNT_OF(keys),
