@@ -3,8 +3,12 @@
 #include "check/scale_ranges.h"
 
 /* An element this much below the amax is not near it. No device's freedom moves one that far, but
- * where a subnormal is flushed; and then the amax's own range is wide. */
+ * where a subnormal is flushed, and then the amax's own range is wide; or after a coarse quotient.
+ */
 #define NEAR 0x1p-9f
+
+/* One ulp of a quotient below this is a large part of it. */
+#define COARSE 0x1p-136f
 
 int scale_output(const steps *s)
 {
@@ -40,6 +44,19 @@ static bool is_settled(range amaxes)
     return !has_numbers(amaxes) || (amaxes.low > 0 && amaxes.low >= amaxes.high * (1 - NEAR / 2));
 }
 
+static range raise_by_coarse_quotients(evaluation *e, const tiles *t, range amaxes, window tile)
+{
+    for (const int8_t *at = e->s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
+        if (e->s->list[*at].kind != VECTOR_DIVIDE)
+            continue;
+        const float *dividends = t->values[e->s->list[*at].operands[0]];
+        for (size_t i = 0; i < tile.columns; i++)
+            if (fabsf(t->values[*at][i]) < COARSE && dividends[i] != 0)
+                amaxes = raise_amaxes(e, amaxes, tile.row, tile.column + i);
+    }
+    return amaxes;
+}
+
 range amaxes_of_nearest(evaluation *e, tiles *t, window unit)
 {
     range amaxes = only(0.0f);
@@ -56,6 +73,8 @@ range amaxes_of_nearest(evaluation *e, tiles *t, window unit)
             for (size_t i = 0; own && own >= min_size(least, F32_INFINITY) && i < count; i++)
                 if (key_of(MAX_ABS, values[i]) >= min_size(least, F32_INFINITY))
                     amaxes = raise_amaxes(e, amaxes, row, unit.column + done + i);
+            amaxes = raise_by_coarse_quotients(e, t, amaxes,
+                                               (window){row, 1, unit.column + done, count});
         }
     return is_settled(amaxes) ? amaxes : amaxes_of_all(e, unit);
 }
@@ -77,7 +96,7 @@ range amaxes_by_codes(evaluation *e, window unit, const uint8_t *golden, const u
     const uint8_t *end = golden + window_size(unit);
     /* Where a NaN is dropped from the amax, another element than the largest may have the code. */
     if (memchr(golden, (int)e->s->list[e->s->stores[0]].to.format->nan, window_size(unit)))
-        return amaxes_of_all(e, unit);
+        return NO_VALUE;
     for (int i = 0; i < (codes[0] == codes[1] ? 2 : 4); i++)
         for (const uint8_t *at = golden;
              (at = memchr(at, codes[i / 2] | i % 2 << 7, (size_t)(end - at))) != NULL; at++) {
@@ -86,7 +105,7 @@ range amaxes_by_codes(evaluation *e, window unit, const uint8_t *golden, const u
             amaxes =
                 raise_amaxes(e, amaxes, unit.row + row, unit.column + index - row * unit.columns);
         }
-    return is_settled(amaxes) && is_finite_range(amaxes) ? amaxes : amaxes_of_all(e, unit);
+    return is_settled(amaxes) && is_finite_range(amaxes) ? amaxes : NO_VALUE;
 }
 
 /* Finite amaxes, by their codes, which order as the values do. */

@@ -19,13 +19,14 @@ static inline bool has_free_amax(const steps *s)
 /* These three give the amaxes that a device may find in a unit. This one takes every element. */
 range amaxes_of_all(evaluation *e, window unit);
 
-/* Only those whose golden comes near the golden's amax. */
+/* Only those that can come near the golden's amax. */
 range amaxes_of_nearest(evaluation *e, tiles *t, window unit);
 
 /* The 8-bit codes that those have in the first output; false if they are not known. */
 bool find_top_codes(const steps *s, uint8_t codes[2]);
 
-/* Only those that have such a code in `golden`, the unit's codes without gaps. */
+/* Only those that have such a code in `golden`, the unit's codes without gaps. It may miss some
+ * amaxes, and gives NO_VALUE where the codes do not tell. */
 range amaxes_by_codes(evaluation *e, window unit, const uint8_t *golden, const uint8_t codes[2]);
 
 /* Whether one of the amaxes gives this scale. It leaves the unit's ranges undefined. */

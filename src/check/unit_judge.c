@@ -100,14 +100,14 @@ static range find_amaxes(unit_judge *self, evaluation *e, const float *scale)
                        golden_scale_code(self, scale_output(s))
                    ? ANY_AMAX
                    : amaxes_of_all(e, elements);
-    if (self->has_top_codes)
-        return amaxes_by_codes(e, elements,
-                               (const uint8_t *)self->golden->outputs[0] +
-                                   index_in(self->golden->window, elements.row, elements.column),
-                               self->top_codes);
-    /* One ulp of a subnormal on the way can lift an element that is not near. */
-    const range amaxes = amaxes_of_nearest(e, self->tiles, elements);
-    return !scale || can_give_scale(e, amaxes, *scale) ? amaxes : amaxes_of_all(e, elements);
+    if (self->has_top_codes && scale) {
+        const uint8_t *codes = (const uint8_t *)self->golden->outputs[0] +
+                               index_in(self->golden->window, elements.row, elements.column);
+        const range amaxes = amaxes_by_codes(e, elements, codes, self->top_codes);
+        if (can_give_scale(e, amaxes, *scale))
+            return amaxes;
+    }
+    return amaxes_of_nearest(e, self->tiles, elements);
 }
 
 static void evaluate_exact_unit(unit_judge *self, const float *scale)

@@ -76,6 +76,15 @@ TEST(the_lowest_normal_ratio_rounds_its_code_up)
     assert_false(judge_words(call, NULL, "float8_e8m0[1,1,2]{#03}"));
 }
 
+TEST(one_ulp_of_a_subnormal_quotient_can_make_another_element_the_amax)
+{
+    /* v is 1.5 * 2^-22 and 2^-22. The second gate is 2^-149, and a device may give twice that. */
+    const char *call = "swiglu_group_quant quant_mode=3 dst_type_max=1 "
+                       "x=float32[16]{32,0x1p-148,6*0,0x1.8p-27,0x1p127}";
+    assert_true(judge_words(call, NULL, "float32[1]{0x1p-21}"));
+    assert_false(judge_words(call, NULL, "float32[1]{0x1.1p-21}"));
+}
+
 TEST(a_groups_amax_is_merged_from_any_number_of_threads)
 {
     sample *call = parse_call("swiglu_group_quant quant_mode=3 x=float32[16]{8*32,0.9375}");
@@ -175,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_dst_type_max_of_six_divides_nothing_and_so_allows_one_code),
         cmocka_unit_test(a_block_of_subnormals_is_multiplied_by_zero),
         cmocka_unit_test(the_lowest_normal_ratio_rounds_its_code_up),
+        cmocka_unit_test(one_ulp_of_a_subnormal_quotient_can_make_another_element_the_amax),
         cmocka_unit_test(a_groups_amax_is_merged_from_any_number_of_threads),
         cmocka_unit_test(a_lost_last_term_counts_from_four_times_an_additions_error),
         cmocka_unit_test(a_bias_that_all_elements_share_is_no_lost_term),

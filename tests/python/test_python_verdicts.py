@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import en_dtypes
 import numpy as np
 import pytest
 from python_samples import SAMPLES, normal
@@ -43,6 +44,26 @@ def test_a_failure_names_the_bug_unless_told_not_to():
     y = INPUTS["x"].astype(np.int8)
     assert ascq.check("ascend_quant_v2", INPUTS, y).hypotheses[0].id == "rounding_mode"
     assert ascq.check("ascend_quant_v2", INPUTS, y, diagnose=False).hypotheses == ()
+
+
+def test_one_scale_over_more_elements_than_a_window_is_judged_in_parts():
+    """silu(32) is 32 in float32, so v is 32 b: 28 at first, then 16, and 30 near the end."""
+    x = np.full((4100, 16384), 0.5, np.float16)
+    x[:, :8192] = 32
+    x[0, 8192], x[4099, 8200] = 0.875, 0.9375
+    inputs, attrs = {"x": x}, {"quant_mode": 3, "dst_type_max": 15.0}
+    y = np.full((4100, 8192), 8, en_dtypes.hifloat8)
+    y[0, 0], y[4099, 8] = 14, 15
+
+    def wrong(scale):
+        actual = {"y": y, "y_scale": np.float32([scale])}
+        outputs = ascq.check("swiglu_group_quant", inputs, actual, attrs, diagnose=False).outputs
+        return outputs["y"].wrong, outputs["y_scale"].wrong
+
+    assert wrong(2) == wrong(2 + 2**-22) == (0, 0)
+    assert wrong(16 / 15) == (0, 1)
+    y[0, 0] = y[2050, 1] = y[4099, 8191] = 9
+    assert wrong(2) == (3, 0)
 
 
 def test_absent_outputs_and_ranks_go_unchecked():

@@ -65,6 +65,15 @@ def test_group_counts_are_valid_whatever_their_range_or_else_as_listed(ascq, tmp
     assert list(values_of(tmp_path / "out/listed", "group_index")) == [1, 0, 4]
 
 
+def test_a_frameworks_dtype_is_read_without_its_underscore(ascq, tmp_path):
+    float4 = {
+        "api_name": "aclnnFlatQuantV2",
+        "tensor_view_shapes": ((2, 16, 16), (16, 16), (16, 16), (2, 256), (2, 4, 2)),
+        "tensor_dtypes": ("bf16", "bf16", "bf16", "Float4E2M1FN", "Float8E8M0FNU"),
+    }
+    assert [row["status"] for row in plan(ascq, write_ttk(tmp_path, [float4]))] == ["ok"]
+
+
 def test_an_aclnn_row_has_its_outputs_among_its_tensors(ascq, tmp_path):
     swiglu = {
         "api_name": "aclnnSwigluGroupQuant",

@@ -105,10 +105,18 @@ ascq_status read_dtype(const char *name, ascq_dtype *dtype, ascq_error *error)
 {
     static const char *const prefixes[] = {"torch.", "acl_", "dt_"};
     static const alias aliases[] = {
-        {"fp32", "float32"},          {"float", "float32"},           {"fp16", "float16"},
-        {"half", "float16"},          {"bf16", "bfloat16"},           {"hif8", "hifloat8"},
-        {"fp8e4m3", "float8_e4m3fn"}, {"fp8e4m3fn", "float8_e4m3fn"}, {"fp8e5m2", "float8_e5m2"},
+        {"fp32", "float32"},
+        {"float", "float32"},
+        {"fp16", "float16"},
+        {"half", "float16"},
+        {"bf16", "bfloat16"},
+        {"hif8", "hifloat8"},
+        {"fp8e4m3", "float8_e4m3fn"},
+        {"fp8e4m3fn", "float8_e4m3fn"},
+        {"fp8e5m2", "float8_e5m2"},
         {"fp8e8m0", "float8_e8m0"},
+        {"float8e8m0fnu", "float8_e8m0"},
+        {"float4e2m1fn", "float4_e2m1"},
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
