@@ -18,11 +18,16 @@ typedef enum {
     ROLE_GROUP_LIST /* Either of those, as an attribute says. */
 } tensor_role;
 
+enum {
+    MAX_SAMPLE_LINES = 16
+};
+
 typedef struct {
     const void *default_attrs;
     tensor_role inputs[ASCQ_MAX_INPUTS];
     tensor_role outputs[ASCQ_MAX_OUTPUTS];
-    uint32_t nz_inputs; /* Bit i: input i may be FRACTAL_NZ. */
+    uint32_t nz_inputs;                    /* Bit i: input i may be FRACTAL_NZ. */
+    const char *samples[MAX_SAMPLE_LINES]; /* Calls that reach every key; see samples.h. */
 } op_signature;
 
 const op_signature *signature_of(const ascq_op *op);

@@ -10,10 +10,10 @@
 #include <stdlib.h>
 
 enum {
-    SMALL_CALLS = 160 / THINNING,
-    SMALL_CALLS_A_KEY = 25,
+    SMALL_CALLS = 200 / THINNING,
+    SMALL_CALLS_A_KEY = 16,
+    ELEMENTS_A_KEY = 40000, /* Of x. A key that needs large calls gets fewer. */
     LARGE_CALLS = 4 / THINNING,
-    MOST_KEYS = 256,
     MOST_OPERATORS = 64,
     MOST_REPORTS = 5
 };
@@ -34,15 +34,14 @@ static int compare_run(const sample *call, const outcome *reference, const ascq_
     return 1;
 }
 
-/* Returns the number of runs that differ, and marks the row that the call took. */
-static int compare_call(const ascq_op *op, uint64_t seed, bool is_large, bool reached[])
+/* Returns the number of runs that differ, and frees the call. */
+static int compare_call(sample *call, uint64_t seed, bool is_large)
 {
-    sample *call = random_call(op, seed, is_large);
+    const ascq_op *op = call->op;
     ascq_options options = call->options;
     options.isa = ASCQ_SCALAR;
     options.threads = 1;
     outcome *reference = sample_run(call, &options);
-    reached[reference->plan.key_row] = true;
 
     rng rng = {seed};
     int failures = 0;
@@ -61,23 +60,59 @@ static int compare_call(const ascq_op *op, uint64_t seed, bool is_large, bool re
     return failures;
 }
 
+/* An even draw from the samples that reach one key row. */
+typedef struct {
+    uint64_t seen;
+    key_sample kept[SMALL_CALLS_A_KEY];
+} key_samples;
+
+static void keep_some(void *context, int line, const sample_point *point, const planned_call *call)
+{
+    key_samples *of_key = (key_samples *)context + call->plan.key_row;
+    const uint64_t seen = of_key->seen++;
+    const uint64_t slot = seen < SMALL_CALLS_A_KEY ? seen : scrambled(seen) % (seen + 1);
+    if (slot < SMALL_CALLS_A_KEY)
+        of_key->kept[slot] = (key_sample){line, call->plan.soc, *point};
+}
+
+static int compare_key(const ascq_op *op, const key_samples *starts, uint64_t seed)
+{
+    int failures = 0;
+    int64_t elements = 0;
+    for (uint64_t i = 0; i < SMALL_CALLS_A_KEY && elements < ELEMENTS_A_KEY; i++, seed++) {
+        sample *call = random_call_near(op, &starts->kept[i % starts->seen], seed);
+        elements += ascq_tensor_count(call->inputs[0]);
+        failures += compare_call(call, seed, false);
+    }
+    return failures;
+}
+
 static void every_key_gives_the_references_bits(void **state)
 {
     const ascq_op *op = *state;
     const size_t keys = op->internals->key_count;
-    const uint64_t calls = SMALL_CALLS + SMALL_CALLS_A_KEY * keys;
-    bool reached[MOST_KEYS] = {false};
-    assert_in_range(keys, 1, MOST_KEYS);
-    int failures = 0;
-    for (uint64_t i = 0; i < rounds * calls && failures < MOST_REPORTS; i++)
-        failures += compare_call(op, first_seed + i, i % calls < LARGE_CALLS, reached);
-    assert_int_equal(failures, 0);
+    key_samples *samples = calloc(keys, sizeof *samples);
+    assert_non_null(samples);
+    const ascq_soc socs[] = {ASCQ_ASCEND910B, ASCQ_ASCEND950};
+    ascq_error error;
+    for (size_t i = 0; i < COUNT_OF(socs); i++)
+        if (visit_samples(op, socs[i], keep_some, samples, &error) != ASCQ_OK)
+            give_up("%s", error.message);
+    for (int i = 0; ascq_op_key(op, i); i++)
+        if (!samples[i].seen)
+            fail_msg("no sample reaches key %d, %s", ascq_op_key(op, i)->key,
+                     ascq_op_key(op, i)->kernel);
 
-    for (size_t i = 0; i < keys; i++) {
-        const key_row *row = &op->internals->keys[i];
-        if (!reached[i])
-            fail_msg("no call reached key %d, %s", row->listed.key, row->listed.kernel);
+    int failures = 0;
+    for (uint64_t i = 0; i < rounds * SMALL_CALLS && failures < MOST_REPORTS; i++) {
+        const bool is_large = i % SMALL_CALLS < LARGE_CALLS;
+        failures +=
+            compare_call(random_call(op, first_seed + i, is_large), first_seed + i, is_large);
     }
+    for (uint64_t i = 0; i < rounds * keys && failures < MOST_REPORTS; i++)
+        failures += compare_key(op, &samples[i % keys], first_seed + i * SMALL_CALLS_A_KEY);
+    free(samples);
+    assert_int_equal(failures, 0);
 }
 
 int main(int argc, char **argv)

@@ -1,305 +1,135 @@
-/* Valid random calls. A new operator needs a row in `makers`. */
+/* Valid random calls: an operator's samples, with odd sizes, odd numbers and hostile data. */
 #include "support/sample.h"
 
 #include "call/job.h"
 
+enum {
+    /* Of all inputs and outputs, on all ranks. */
+    SMALL_ELEMENTS = 60000,
+    LARGE_ELEMENTS = 500000,
+    TRIES = 12
+};
+
+/* A call that the plan takes. */
 typedef struct {
-    sample *sample;
-    rng *rng;
-    bool is_large;
-    bool is_unlimited; /* The hardware's limits are lifted. */
+    rng rng;
+    ascq_options options;
+    sample_space space;
+    sample_point point;
+    planned_call call;
+    bool keeps_key;
 } draft;
 
-static void add_filled(draft draft, int input, ascq_tensor model, int exponent)
+static size_t elements_of(const planned_call *call)
 {
-    sample *sample = draft.sample;
-    sample_add_input(sample, input, model);
-    const bool is_shared = one_in(draft.rng, 5);
-    const rng same_style = {roll(draft.rng)};
-    for (int rank = 0; rank < sample->ranks; rank++) {
-        rng own = one_in(draft.rng, 8) ? same_style : (rng){roll(draft.rng)};
-        if (rank && is_shared)
-            sample->inputs[input][rank] = sample->inputs[input][0];
-        else
-            fill_randomly(&own, &sample->inputs[input][rank], exponent);
-    }
+    size_t count = 0;
+    for (int i = 0; i < call->op->input_count; i++)
+        count += call->given_inputs & BIT(i) ? element_count(&call->inputs[i]) : 0;
+    for (int i = 0; i < call->plan.output_count; i++)
+        count += element_count(&call->plan.outputs[i]);
+    return count * (size_t)call->ranks;
 }
 
-static void add_counts(draft draft, int input, ascq_tensor model, int most)
+static bool plans(draft *draft)
 {
-    sample_add_input(draft.sample, input, model);
-    for (size_t i = 0; i < element_count(&model); i++) {
-        const int64_t count = roll_between(draft.rng, 0, most);
-        memcpy((char *)draft.sample->inputs[input][0].data + i * sizeof count, &count,
-               sizeof count);
-    }
+    call_at(&draft->space, &draft->point, &draft->call);
+    return plan_sample(&draft->call, &draft->options, NULL) == ASCQ_OK;
+}
+
+/* Moves along one axis, unless that is refused, or makes the call larger than `most` and itself. */
+static bool try_value(draft *draft, int axis, int32_t value, size_t most)
+{
+    sample_point point = draft->point;
+    point.values[axis] = value;
+    planned_call call;
+    call_at(&draft->space, &point, &call);
+    if (plan_sample(&call, &draft->options, NULL) != ASCQ_OK ||
+        elements_of(&call) > max_size(most, elements_of(&draft->call)) ||
+        (draft->keeps_key && call.plan.key_row != draft->call.plan.key_row))
+        return false;
+    draft->point = point;
+    draft->call = call;
+    return true;
 }
 
 /* Often at, or one off, a multiple of a vector's or a block's width. */
-static int odd_size(rng *rng, int most)
+static int32_t odd_size(rng *rng, int32_t now)
 {
-    const int any = roll_between(rng, 1, most);
+    const int any = roll_between(rng, 1, 2 * now + 2);
     if (one_in(rng, 2))
-        return one_in(rng, 3) ? 1 + any % 9 % most : any;
-    const int near = (int)round_up((size_t)any, PICK(rng, 8, 16, 32, 64));
-    return (int)min_size(near + PICK(rng, -1, 0, 0, 1), most);
+        return one_in(rng, 3) ? 1 + any % 9 : any;
+    const int width = PICK(rng, 8, 16, 32, 64, 128);
+    return width > 2 * now ? any : (int)round_up(any, width) + PICK(rng, -1, 0, 0, 1);
 }
 
-static int rows_for(draft draft, int row, int large_elements)
+static int32_t odd_float(rng *rng, int32_t now)
 {
-    return draft.is_large ? large_elements / row + roll_between(draft.rng, 1, 9)
-                          : roll_between(draft.rng, 1, 6);
+    static const float values[] = {1e-40f, 1e-39f, 1e-3f,  0.3f,   0.3337f,  0.9f,  6.0f,
+                                   6.5f,   12.0f,  100.0f, 224.0f, 32768.0f, 1e30f, -2.5f};
+    (void)now;
+    return (int32_t)float_bits(values[roll(rng) % COUNT_OF(values)]);
 }
 
-static ascq_tensor shaped(ascq_dtype dtype, int ndim, int64_t a, int64_t b, int64_t c, int64_t d)
+static int32_t small_integer(rng *rng, int32_t now)
 {
-    return ascq_tensor_of(dtype, ndim, (const int64_t[]){a, b, c, d}, NULL, 0);
+    return now + roll_between(rng, -3, 3);
 }
 
-static ascq_tensor matrix(ascq_dtype dtype, int64_t rows, int64_t columns)
+static int32_t any_dtype(rng *rng, int32_t now)
 {
-    return shaped(dtype, 2, rows, columns, 0, 0);
+    const ascq_dtype dtype = ascq_dtype_at(roll_between(rng, 0, MAX_SAMPLE_CHOICES));
+    return dtype == ASCQ_NO_DTYPE || dtype == ASCQ_INT64 ? now : dtype;
 }
 
-static ascq_tensor vector(ascq_dtype dtype, int64_t length)
+static int32_t any_ranks(rng *rng, int32_t now)
 {
-    return shaped(dtype, 1, length, 0, 0, 0);
+    return PICK(rng, now, 1, 2, 2, 3, 3, 5, 9, SAMPLE_MAX_RANKS);
 }
 
-static ascq_dtype any_dtype(rng *rng)
+static void vary(draft *draft, int axis, int32_t (*other)(rng *rng, int32_t now))
 {
-    return PICK(rng, ASCQ_FLOAT32, ASCQ_FLOAT32, ASCQ_FLOAT32, ASCQ_FLOAT16, ASCQ_BFLOAT16,
-                ASCQ_INT8, ASCQ_UINT8, ASCQ_INT4, ASCQ_INT32, ASCQ_HIFLOAT8, ASCQ_FLOAT8_E5M2,
-                ASCQ_FLOAT8_E4M3FN, ASCQ_FLOAT8_E8M0, ASCQ_FLOAT4_E2M1, ASCQ_FLOAT4_E1M2);
-}
-
-static void make_cast(draft draft)
-{
-    rng *rng = draft.rng;
-    ascq_cast_attrs attrs = ASCQ_CAST_ATTRS_INIT;
-    attrs.dst_type = any_dtype(rng);
-    attrs.round_mode = roll_between(rng, ASCQ_DEFAULT_ROUNDING, ASCQ_HYBRID);
-    attrs.saturate = roll_between(rng, -1, 1);
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-    const int count = (draft.is_large ? 300000 : 0) + odd_size(rng, 700) - 1;
-    add_filled(draft, 0, shaped(any_dtype(rng), count != 1, count, 0, 0, 0), 2);
-}
-
-static ascq_tensor quant_x(draft draft, ascq_dtype dtype, int multiple)
-{
-    rng *rng = draft.rng;
-    const int columns = (int)round_up(odd_size(rng, one_in(rng, 8) ? 5000 : 300), multiple);
-    const int heads = odd_size(rng, columns > 300 ? 3 : 12);
-    const int batch =
-        draft.is_large ? rows_for(draft, heads * columns, 300000) : roll_between(rng, 1, 3);
-    ascq_tensor x = one_in(rng, 3) ? matrix(dtype, batch * heads, columns)
-                                    : shaped(dtype, 3, batch, heads, columns, 0);
-    if (one_in(rng, 12))
-        x = vector(dtype, columns);
-    if (one_in(rng, 30))
-        x.shape[roll_between(rng, 0, x.ndim - 1)] = 0;
-    return x;
-}
-
-static void make_ascend_quant_v2(draft draft)
-{
-    rng *rng = draft.rng;
-    const bool is_950 = !one_in(rng, 3);
-    ascq_ascend_quant_v2_attrs attrs = ASCQ_ASCEND_QUANT_V2_ATTRS_INIT;
-    draft.sample->options.soc = is_950 ? ASCQ_ASCEND950 : roll_between(rng, 0, ASCQ_KIRIN9030);
-    attrs.sqrt_mode = one_in(rng, 2);
-    attrs.dst_type = PICK(rng, ASCQ_INT8, ASCQ_INT8, ASCQ_INT4, ASCQ_INT32, ASCQ_HIFLOAT8,
-                          ASCQ_HIFLOAT8, ASCQ_FLOAT8_E4M3FN, ASCQ_FLOAT8_E5M2);
-    attrs.round_mode = dtype_in(attrs.dst_type, FP8_DTYPES) ? ASCQ_QUANT_ROUND
-                       : attrs.dst_type == ASCQ_HIFLOAT8
-                           ? PICK(rng, ASCQ_QUANT_ROUND, ASCQ_QUANT_HYBRID, ASCQ_QUANT_HYBRID)
-                           : roll_between(rng, ASCQ_QUANT_ROUND, ASCQ_QUANT_TRUNC);
-    const ascq_dtype dtype = PICK(rng, ASCQ_FLOAT32, ASCQ_FLOAT16, ASCQ_BFLOAT16);
-    ascq_tensor x =
-        quant_x(draft, dtype, attrs.dst_type == ASCQ_INT32 ? 8 : 1 + (attrs.dst_type == ASCQ_INT4));
-    if (!is_950 && one_in(rng, 8)) {
-        const int rows = 16 * roll_between(rng, 1, draft.is_large ? 40 : 2);
-        x = shaped(ASCQ_FLOAT32, 3, 2, rows, 64 * roll_between(rng, 0, 3), 0);
-        x.layout = ASCQ_FRACTAL_NZ;
-        attrs.round_mode = ASCQ_QUANT_ROUND;
-    }
-    const int axis = x.ndim - 1 - (x.ndim > 1 && one_in(rng, 2));
-    attrs.axis = one_in(rng, 2) ? axis : axis - x.ndim;
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-
-    const ascq_dtype narrow = x.dtype == ASCQ_FLOAT32 && one_in(rng, 4) ? ASCQ_FLOAT16 : x.dtype;
-    ascq_tensor scale = shaped(narrow, one_in(rng, 3) ? x.ndim : 1, 1, 1, 1, 1);
-    scale.shape[scale.ndim == 1 ? 0 : axis] = one_in(rng, 3) ? 1 : x.shape[axis];
-    add_filled(draft, 0, x, 2);
-    add_filled(draft, 1, scale, 1);
-    if (one_in(rng, 2))
-        add_filled(draft, 2, scale, 1);
-}
-
-/* The scalar reference takes M + N exact products an element, so one side stays short. */
-static void flat_quant_sides(draft draft, int *m, int *n)
-{
-    rng *rng = draft.rng;
-    *m = one_in(rng, 6) ? 1 : odd_size(rng, 36);
-    *n = odd_size(rng, 40);
-    if (one_in(rng, 4)) {
-        *m = 16 * roll_between(rng, 1, 2);
-        *n = 16 * roll_between(rng, 1, 2);
-    } else if (!draft.is_large && one_in(rng, 5)) {
-        const int longer = roll_between(rng, 60, draft.is_unlimited ? 300 : 256);
-        const int shorter = odd_size(rng, 5);
-        const bool is_tall = one_in(rng, 2);
-        *m = is_tall ? longer : shorter;
-        *n = is_tall ? shorter : longer;
+    const int32_t now = draft->point.values[axis];
+    for (int tries = 0; tries < TRIES; tries++) {
+        const int32_t value = other(&draft->rng, now);
+        if (value != now && try_value(draft, axis, value, SMALL_ELEMENTS))
+            return;
     }
 }
 
-static void make_flat_quant(draft draft)
+/* Leaves the values that the operator's table lists. */
+static void stray(draft *draft, bool may_be_empty)
 {
-    static const float ratios[] = {1.0f, 1.0f, 0.9f, 0.5f, 0.3337f, 1e-3f, 1e-39f};
-    static const float tops[] = {0.0f, 0.0f, 6.0f, 7.0f, 6.5f, 8.0f, 12.0f};
-    rng *rng = draft.rng;
-    const bool is_910b = one_in(rng, 2);
-    ascq_flat_quant_attrs attrs = ASCQ_FLAT_QUANT_ATTRS_INIT;
-    draft.sample->options.soc = is_910b ? ASCQ_ASCEND910B : ASCQ_ASCEND950;
-    attrs.clip_ratio = ratios[roll(rng) % COUNT_OF(ratios)];
-    attrs.dst_type_max = tops[roll(rng) % COUNT_OF(tops)];
-    attrs.dst_dtype = is_910b || one_in(rng, 3) ? PICK(rng, ASCQ_INT4, ASCQ_INT4, ASCQ_INT32)
-                                                 : ASCQ_FLOAT4_E2M1;
-    attrs.group_list_type = roll_between(rng, 0, 2);
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-
-    int m = 0;
-    int n = 0;
-    flat_quant_sides(draft, &m, &n);
-    n = (int)round_up(n, attrs.dst_dtype == ASCQ_INT32 ? 8 : 2);
-    const int tokens = draft.is_large ? rows_for(draft, m * n, 40000) : roll_between(rng, 1, 3);
-    const ascq_dtype dtype = PICK(rng, ASCQ_FLOAT16, ASCQ_BFLOAT16);
-    const bool skips_p2 = !is_910b && m % 16 == 0 && n % 16 == 0 && one_in(rng, 3);
-    add_filled(draft, 0, shaped(dtype, 3, tokens, m, n, 0), 0);
-    add_filled(draft, 1, matrix(dtype, m, m), -2);
-    add_filled(draft, 2, skips_p2 ? matrix(dtype, 0, 0) : matrix(dtype, n, n), -2);
-    if (is_910b && one_in(rng, 3))
-        add_counts(
-            draft, 3,
-            shaped(ASCQ_INT64, 1 + (attrs.group_list_type == 2), roll_between(rng, 0, 3), 2, 0, 0),
-            tokens / 2 + 1);
-}
-
-static ascq_swiglu_group_quant_attrs swiglu_attrs(rng *rng)
-{
-    static const float limits[] = {-1.0f, -1.0f, -1.0f, 7.0f, 0.3f, 100.0f, 1e-40f};
-    static const float tops[] = {15.0f, 15.0f, 56.0f, 224.0f, 32768.0f, 0.7f, 1e30f};
-    ascq_swiglu_group_quant_attrs attrs = ASCQ_SWIGLU_GROUP_QUANT_ATTRS_INIT;
-    attrs.quant_mode = PICK(rng, 0, 0, 1, 1, 1, 2, 3, 3);
-    attrs.dst_type = PICK(rng, ASCQ_FLOAT8_E4M3FN, ASCQ_FLOAT8_E5M2);
-    attrs.round_scale = attrs.quant_mode == ASCQ_SWIGLU_MX || one_in(rng, 2);
-    attrs.clamp_limit = limits[roll(rng) % COUNT_OF(limits)];
-    attrs.dst_type_max = tops[roll(rng) % COUNT_OF(tops)];
-    if (attrs.quant_mode == ASCQ_SWIGLU_MX && one_in(rng, 2))
-        attrs.dst_type = PICK(rng, ASCQ_FLOAT4_E2M1, ASCQ_FLOAT4_E1M2);
-    else
-        attrs.output_origin = one_in(rng, 2);
-    return attrs;
-}
-
-static void make_swiglu_group_quant(draft draft)
-{
-    rng *rng = draft.rng;
-    const ascq_swiglu_group_quant_attrs attrs = swiglu_attrs(rng);
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-    const bool is_hifloat8 = attrs.quant_mode >= ASCQ_SWIGLU_STATIC_HIFLOAT8;
-    const int multiple = draft.is_unlimited ? 1 + dtype_in(attrs.dst_type, FP4_DTYPES)
-                         : is_hifloat8      ? 16
-                                            : 128;
-    const int hidden = (int)round_up(odd_size(rng, one_in(rng, 12) ? 5000 : 400), multiple);
-    const int rows = rows_for(draft, hidden, 140000);
-    const ascq_dtype dtype =
-        is_hifloat8 && one_in(rng, 3) ? ASCQ_FLOAT32 : PICK(rng, ASCQ_FLOAT16, ASCQ_BFLOAT16);
-    add_filled(draft, 0,
-               rows % 2 ? matrix(dtype, rows, 2 * hidden)
-                        : shaped(dtype, 3, 2, rows / 2, 2 * hidden, 0),
-               1);
-    if (one_in(rng, 2))
-        add_filled(draft, 1, vector(ASCQ_FLOAT32, rows), 0);
-    const int groups = one_in(rng, 2) ? roll_between(rng, 1, 3) : 0;
-    if (groups)
-        add_counts(draft, 2, vector(ASCQ_INT64, groups),
-                   is_hifloat8 ? (rows + groups - 1) / groups : rows);
-    if (attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8)
-        add_filled(draft, 3, vector(ASCQ_FLOAT32, groups ? groups : 1), 3);
-}
-
-static void make_quant_all_reduce(draft draft)
-{
-    rng *rng = draft.rng;
-    ascq_quant_all_reduce_attrs attrs = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
-    attrs.output_dtype = PICK(rng, ASCQ_NO_DTYPE, ASCQ_FLOAT16, ASCQ_FLOAT32);
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-    const int ranks = draft.is_unlimited ? PICK(rng, 1, 2, 2, 3, 3, 4, 5, 8, 9, SAMPLE_MAX_RANKS)
-                                         : PICK(rng, 2, 2, 2, 2, 2, 4, 4, 8);
-    draft.sample->ranks = ranks;
-    const int hidden = draft.is_unlimited ? odd_size(rng, 400) : 128 * roll_between(rng, 8, 11);
-    int rows = draft.is_large ? rows_for(draft, hidden, 280000 / ranks / ranks)
-                              : roll_between(rng, 1, 2 + 6 / ranks);
-    rows = (int)round_up(rows, draft.is_unlimited ? 1 : ranks);
-    const ascq_dtype dtype = PICK(rng, ASCQ_INT8, ASCQ_HIFLOAT8, ASCQ_FLOAT8_E4M3FN,
-                                  ASCQ_FLOAT8_E5M2, ASCQ_FLOAT4_E2M1, ASCQ_FLOAT4_E1M2);
-    const bool is_mx = dtype_in(dtype, FP8_DTYPES | FP4_DTYPES) && one_in(rng, 2);
-    add_filled(draft, 0, matrix(dtype, rows, hidden), 3);
-    add_filled(draft, 1,
-               is_mx ? shaped(ASCQ_FLOAT8_E8M0, 3, rows, (int64_t)ceil_div(hidden, 64), 2, 0)
-                     : matrix(ASCQ_FLOAT32, rows, (int64_t)ceil_div(hidden, 128)),
-               -3);
-}
-
-static void make_mc2(draft draft)
-{
-    rng *rng = draft.rng;
-    const bool gathers = !strcmp(draft.sample->op->name, "all_gather_matmul");
-    const bool scatters = !strcmp(draft.sample->op->name, "matmul_reduce_scatter");
-    ascq_mc2_attrs attrs = ASCQ_MC2_ATTRS_INIT;
-    attrs.trans_a = !gathers && one_in(rng, 2);
-    attrs.trans_b = one_in(rng, 2);
-    attrs.padding = (gathers || scatters) && one_in(rng, 2);
-    attrs.gather_output = gathers && !attrs.padding && one_in(rng, 2);
-    memcpy(&draft.sample->attrs, &attrs, sizeof attrs);
-
-    const int ranks = draft.is_large ? PICK(rng, 1, 2) : PICK(rng, 1, 2, 2, 3, 3, 4, 8);
-    draft.sample->ranks = ranks;
-    int m = odd_size(rng, 2 + 24 / ranks);
-    int n = odd_size(rng, 4 + 40 / ranks);
-    int k = one_in(rng, 4) ? 256 : odd_size(rng, one_in(rng, 8) ? 1200 : 60);
-    if (draft.is_large) {
-        m = roll_between(rng, 40, 600) / ranks;
-        n = 100000 / ranks / m;
-        k = odd_size(rng, 12);
+    const ascq_op *op = draft->space.op;
+    rng *rng = &draft->rng;
+    if (op->collective && !one_in(rng, 3))
+        vary(draft, AXIS_RANKS, any_ranks);
+    for (int i = 0; i < op->input_count; i++)
+        if (one_in(rng, 6))
+            vary(draft, AXIS_DTYPES + i, any_dtype);
+    for (int i = 0; i < op->attr_count; i++) {
+        const ascq_attr_kind kind = op->attrs[i].kind;
+        if ((kind == ASCQ_ATTR_FLOAT || kind == ASCQ_ATTR_INT) && one_in(rng, 3))
+            vary(draft, AXIS_ATTRS + i, kind == ASCQ_ATTR_FLOAT ? odd_float : small_integer);
     }
-    m = (int)round_up(m, scatters ? ranks : 1);
-    const ascq_dtype dtype = PICK(rng, ASCQ_FLOAT16, ASCQ_BFLOAT16);
-    add_filled(draft, 0, attrs.trans_a ? matrix(dtype, k, m) : matrix(dtype, m, k), 0);
-    add_filled(draft, 1, attrs.trans_b ? matrix(dtype, n, k) : matrix(dtype, k, n), 0);
+    for (int axis = AXIS_SIZES; axis < AXIS_COUNT; axis++) {
+        if (draft->space.axes[axis].count && !one_in(rng, 4))
+            vary(draft, axis, odd_size);
+        if (draft->space.axes[axis].count && may_be_empty && one_in(rng, 60))
+            try_value(draft, axis, 0, 0);
+    }
 }
 
-typedef void maker(draft draft);
-
-static maker *maker_of(const ascq_op *op)
+/* Rows may have to be a multiple of something, which their number already is. */
+static bool grow(draft *draft)
 {
-    static const struct {
-        const char *name;
-        maker *make;
-    } makers[] = {{"cast", make_cast},
-                  {"ascend_quant_v2", make_ascend_quant_v2},
-                  {"flat_quant", make_flat_quant},
-                  {"swiglu_group_quant", make_swiglu_group_quant},
-                  {"quant_all_reduce", make_quant_all_reduce},
-                  {"matmul_all_reduce", make_mc2},
-                  {"all_gather_matmul", make_mc2},
-                  {"matmul_reduce_scatter", make_mc2}};
-    for (size_t i = 0; i < COUNT_OF(makers); i++)
-        if (!strcmp(makers[i].name, op->name))
-            return makers[i].make;
-    give_up("%s has no row in %s", op->name, __FILE__);
+    const int32_t step = draft->point.values[AXIS_ROWS];
+    draft->keeps_key = false;
+    for (int round = 0; round < 64 && elements_of(&draft->call) < LARGE_ELEMENTS; round++) {
+        const int32_t rows = draft->point.values[AXIS_ROWS];
+        if (!try_value(draft, AXIS_ROWS, (int32_t)round_up(rows + rows / 4 + 1, step), SIZE_MAX))
+            break;
+    }
+    return elements_of(&draft->call) >= LARGE_ELEMENTS;
 }
 
 static bool is_accepted(const sample *sample)
@@ -308,6 +138,83 @@ static bool is_accepted(const sample *sample)
     job job;
     return plan_job(&call, &sample->options, &job, NULL) == ASCQ_OK &&
            check_job_inputs(&job) == ASCQ_OK;
+}
+
+static void add_values(sample *sample, int input, rng *from)
+{
+    const int exponent = input == 0 ? roll_between(from, 0, 3) : roll_between(from, -3, 1);
+    const bool is_shared = one_in(from, 5);
+    const rng same_style = {roll(from)};
+    for (int rank = 0; rank < sample->ranks; rank++) {
+        rng own = one_in(from, 8) ? same_style : (rng){roll(from)};
+        if (rank && is_shared)
+            sample->inputs[input][rank] = sample->inputs[input][0];
+        else
+            fill_randomly(&own, &sample->inputs[input][rank], exponent);
+    }
+}
+
+/* Counts or ends, of some dimension of the first input or of all its rows. They may be refused. */
+static void add_groups(sample *sample, int input, tensor_role role, rng *rng)
+{
+    const ascq_tensor *x = sample->inputs[0];
+    const int dim = roll_between(rng, 0, x->ndim - 1);
+    const int total = dim == x->ndim - 1 && last_dim(x) && !one_in(rng, 4)
+                          ? (int)(element_count(x) / last_dim(x))
+                          : (int)x->shape[dim];
+    const bool are_ends = role == ROLE_ENDS || (role == ROLE_GROUP_LIST && one_in(rng, 2));
+    const bool may_overrun = one_in(rng, 3);
+    const size_t count = element_count(sample->inputs[input]);
+    const size_t width = (size_t)ascq_dtype_bits(sample->inputs[input]->dtype) / 8;
+    int end = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int left = may_overrun ? total : total - end;
+        const int most = (int)min_size(left, 2 * ceil_div(left, count - i));
+        const int size = i + 1 == count && one_in(rng, 2) ? left : roll_between(rng, 0, most);
+        end += size;
+        const int64_t value = are_ends ? end : size;
+        for (int rank = 0; rank < sample->ranks; rank++)
+            memcpy((char *)sample->inputs[input][rank].data + i * width, &value, width);
+    }
+}
+
+/* NULL if no groups were found that the call takes. */
+static sample *filled(draft *draft)
+{
+    const planned_call *call = &draft->call;
+    const tensor_role *roles = signature_of(call->op)->inputs;
+    sample *made = sample_new(call->op, roll(&draft->rng));
+    made->ranks = call->ranks;
+    made->attrs = call->attrs;
+    made->options = draft->options;
+    for (int i = 0; i < call->op->input_count; i++) {
+        if (call->given_inputs & BIT(i))
+            sample_add_input(made, i, call->inputs[i]);
+        if (made->has_input[i] && !lists_groups(roles[i]))
+            add_values(made, i, &draft->rng);
+    }
+    for (int tries = 0; tries < 200; tries++) {
+        for (int i = 0; i < call->op->input_count; i++)
+            if (made->has_input[i] && lists_groups(roles[i]))
+                add_groups(made, i, roles[i], &draft->rng);
+        if (is_accepted(made))
+            return made;
+    }
+    sample_free(made);
+    return NULL;
+}
+
+static draft start_draft(const ascq_op *op, int line, ascq_soc soc, uint64_t seed)
+{
+    draft made = {.rng = {seed}, .options = ASCQ_OPTIONS_INIT};
+    ascq_error error;
+    if (read_sample_line(op, line, &made.space, &error) != ASCQ_OK)
+        give_up("%s", error.message);
+    made.options.soc = soc;
+    made.options.no_hardware_limits = !one_in(&made.rng, 3);
+    if ((soc ? soc : op->default_soc) == ASCQ_ASCEND910B && one_in(&made.rng, 4))
+        made.options.overflow_mode = ASCQ_SATURATION;
+    return made;
 }
 
 /* Forces another key than the call's own, if one of a few tries can serve it. */
@@ -322,23 +229,50 @@ static void try_forcing_a_key(sample *sample, rng *rng)
     sample->options.key = ASCQ_ANY_KEY;
 }
 
+static bool draw_small(draft *draft)
+{
+    for (int tries = 0; tries < 300; tries++) {
+        draft->point = drawn_point(&draft->space, roll(&draft->rng));
+        if (plans(draft))
+            return elements_of(&draft->call) <= SMALL_ELEMENTS;
+    }
+    return false;
+}
+
 sample *random_call(const ascq_op *op, uint64_t seed, bool is_large)
 {
     rng rng = {seed};
     rng.state = roll(&rng);
     for (int tries = 0; tries < 1000; tries++) {
-        sample *made = sample_new(op, roll(&rng));
-        made->options.no_hardware_limits = !one_in(&rng, 3);
-        maker_of(op)((draft){made, &rng, is_large, made->options.no_hardware_limits});
-        const ascq_soc soc = made->options.soc ? made->options.soc : op->default_soc;
-        if (soc == ASCQ_ASCEND910B && seed % 4 == 3)
-            made->options.overflow_mode = ASCQ_SATURATION;
-        if (is_accepted(made)) {
-            if (one_in(&rng, 4))
-                try_forcing_a_key(made, &rng);
+        const int line = (int)(roll(&rng) % max_size(sample_line_count(op), 1));
+        const ascq_soc rare = roll_between(&rng, ASCQ_DEFAULT_SOC, ASCQ_KIRIN9030);
+        const ascq_soc soc = PICK(&rng, ASCQ_ASCEND950, ASCQ_ASCEND950, ASCQ_ASCEND910B, rare);
+        draft draft = start_draft(op, line, soc, roll(&rng));
+        if (!draw_small(&draft))
+            continue;
+        stray(&draft, !is_large);
+        sample *made = !is_large || grow(&draft) ? filled(&draft) : NULL;
+        if (made && one_in(&rng, 4))
+            try_forcing_a_key(made, &rng);
+        if (made)
             return made;
-        }
-        sample_free(made);
     }
     give_up("%s refuses every random call", op->name);
+}
+
+sample *random_call_near(const ascq_op *op, const key_sample *start, uint64_t seed)
+{
+    rng rng = {seed};
+    for (int tries = 0; tries < 100; tries++) {
+        draft draft = start_draft(op, start->line, start->soc, roll(&rng));
+        draft.point = start->point;
+        draft.keeps_key = true;
+        if (!plans(&draft))
+            continue;
+        stray(&draft, false);
+        sample *made = filled(&draft);
+        if (made)
+            return made;
+    }
+    give_up("%s refuses the values of a call from line %d of its samples", op->name, start->line);
 }

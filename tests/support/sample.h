@@ -3,6 +3,7 @@
 #define ASCQ_TESTS_SAMPLE_H
 
 #include "ascq/ascq.h"
+#include "call/samples.h"
 #include "core/text.h"
 #include "support/random.h"
 
@@ -70,6 +71,16 @@ uint64_t digest_of(uint64_t digest, const ascq_tensor tensors[], int count);
 
 /* A valid call of `op`. A large one has work for several threads. */
 sample *random_call(const ascq_op *op, uint64_t seed, bool is_large);
+
+/* A call that visit_samples has found. */
+typedef struct {
+    int line;
+    ascq_soc soc;
+    sample_point point;
+} key_sample;
+
+/* A valid call with the same key row, and other sizes and numbers. */
+sample *random_call_near(const ascq_op *op, const key_sample *start, uint64_t seed);
 
 /* A call from words such as "flat_quant soc=ascend910b clip_ratio=0.5 x=float16[1,2,2]{1,2,3,4}".
  * `ranks`, `key`, `only_rank` and `no_hardware_limits` are words too. A tensor is its dtype, its

@@ -8,7 +8,10 @@
 #include <stdlib.h>
 
 typedef struct {
-    planned_call call;
+    int line;
+    ascq_soc soc;
+    sample_point point;
+    int key_row;
     uint64_t features;
 } candidate;
 
@@ -20,10 +23,11 @@ typedef struct {
     bool is_out_of_memory;
 } candidate_list;
 
-static void keep_candidate(void *context, const planned_call *call)
+static void keep_candidate(void *context, int line, const sample_point *point,
+                           const planned_call *call)
 {
     candidate_list *list = context;
-    if (packs_int4_in_int32(call))
+    if (packs_int4_in_int32(call) || gives_what_is_ignored(call))
         return;
     if (list->count == list->capacity) {
         const size_t capacity = 2 * list->capacity + 64;
@@ -34,7 +38,8 @@ static void keep_candidate(void *context, const planned_call *call)
         list->items = items;
         list->capacity = capacity;
     }
-    list->items[list->count++] = (candidate){*call, features_of(&list->coverage, call)};
+    list->items[list->count++] = (candidate){line, call->plan.soc, *point, call->plan.key_row,
+                                             features_of(&list->coverage, call)};
 }
 
 static void add_candidates(candidate_list *list, ascq_soc soc)
@@ -42,30 +47,37 @@ static void add_candidates(candidate_list *list, ascq_soc soc)
     if (list->coverage.socs & BIT(soc))
         return;
     add_chip(&list->coverage, soc);
-    visit_samples(list->coverage.op, soc, keep_candidate, list);
+    visit_samples(list->coverage.op, soc, keep_candidate, list, NULL);
 }
 
 /* A key outweighs all pairs, since each key needs a row of its own anyway. */
 static int gain(const reach *reached, const candidate *of)
 {
-    int sum = reached->key_rows[of->call.plan.key_row] ? 0 : MAX_FEATURES * MAX_FEATURES;
+    int sum = reached->key_rows[of->key_row] ? 0 : MAX_FEATURES * MAX_FEATURES;
     for (uint64_t left = of->features; left; left &= left - 1)
         sum += __builtin_popcountll(of->features & ~reached->pairs[__builtin_ctzll(left)]);
     return sum;
 }
 
-static const planned_call *best_candidate(const candidate_list *list)
+/* False if no candidate gains anything. */
+static bool plan_best_candidate(const candidate_list *list, planned_call *call)
 {
-    const planned_call *best = NULL;
+    const candidate *best = NULL;
     int most = 0;
     for (size_t i = 0; i < list->count; i++) {
         const int gained = gain(&list->coverage.reached, &list->items[i]);
         if (gained > most) {
             most = gained;
-            best = &list->items[i].call;
+            best = &list->items[i];
         }
     }
-    return best;
+    sample_space space;
+    if (!best || read_sample_line(list->coverage.op, best->line, &space, NULL) != ASCQ_OK)
+        return false;
+    ascq_options options = ASCQ_OPTIONS_INIT;
+    options.soc = best->soc;
+    call_at(&space, &best->point, call);
+    return plan_sample(call, &options, NULL) == ASCQ_OK;
 }
 
 static void append_shape(text *to, ascq_tensor tensor)
@@ -180,10 +192,10 @@ ascq_status write_covering_list(FILE *out, const ascq_op *op, ascq_soc soc, ascq
     fputs("testcase_name,op_name,input_shapes,input_ori_shapes,input_dtypes,input_formats,"
           "output_shapes,output_ori_shapes,output_dtypes,output_formats,attributes,soc_series\n",
           out);
-    const planned_call *best = NULL;
-    for (int number = 1; (best = best_candidate(&list)); number++) {
-        write_row(out, number, best);
-        add_call(&list.coverage, best);
+    planned_call best;
+    for (int number = 1; plan_best_candidate(&list, &best); number++) {
+        write_row(out, number, &best);
+        add_call(&list.coverage, &best);
     }
     free(list.items);
     if (list.is_out_of_memory)

@@ -1,11 +1,15 @@
 #include "cli/suite/coverage.h"
 
 #include "call/job.h"
-#include "cli/suite/row.h"
 
 enum {
     MAX_CALL_FEATURES = 3 * ASCQ_MAX_INPUTS + sizeof(ascq_attrs) / sizeof(uint32_t) + 1
 };
+
+static bool names_a_dimension(const ascq_attr_info *info)
+{
+    return strcmp(info->name, "axis") == 0 || strcmp(info->name, "activate_dim") == 0;
+}
 
 /* False where the attribute is unset, or is told by the output's dtype. */
 static bool attr_value(const planned_call *call, int index, int32_t *value)
@@ -15,7 +19,7 @@ static bool attr_value(const planned_call *call, int index, int32_t *value)
     *value = attr_bits(call->op, &call->attrs, index);
     if (info->kind == ASCQ_ATTR_FLOAT)
         *value = *value != attr_bits(call->op, &defaults, index);
-    if (strcmp(info->name, "axis") == 0 && *value >= 0)
+    if (names_a_dimension(info) && *value >= 0)
         *value -= call->inputs[0].ndim;
     const bool is_unset = info->choices ? strcmp(info->choices[*value], "default") == 0
                                         : info->kind == ASCQ_ATTR_BOOL && *value < 0;
@@ -25,18 +29,25 @@ static bool attr_value(const planned_call *call, int index, int32_t *value)
 bool packs_int4_in_int32(const planned_call *call)
 {
     const ascq_tensor *output = &call->plan.outputs[0];
-    const int index = find_attr(call->op, "dtype");
-    if (output->dtype != ASCQ_INT32 || index < 0)
-        return false;
-    planned_call twin = *call;
-    return ascq_attrs_set(call->op, &twin.attrs, call->op->attrs[index].name, "int4", NULL) ==
-               ASCQ_OK &&
-           plan_sample(&twin, call->plan.soc) && twin.plan.outputs[0].bytes == output->bytes &&
-           !same_shape(&twin.plan.outputs[0], output);
+    return unpacked_output(call->op, 0, output).dtype != output->dtype;
+}
+
+bool gives_what_is_ignored(const planned_call *call)
+{
+    const ascq_op *op = call->op;
+    const ascq_attrs defaults = ascq_attrs_default(op);
+    bool gives = false;
+    for (int i = 0; i < op->input_count; i++)
+        gives |= op->inputs[i].optional && call->given_inputs & call->plan.ignored_inputs & BIT(i);
+    for (int i = 0; i < op->attr_count; i++)
+        gives |= call->plan.ignored_attrs & BIT(i) &&
+                 attr_bits(op, &call->attrs, i) != attr_bits(op, &defaults, i);
+    return gives;
 }
 
 /* What the kernel ignores is no feature of the call. */
-static int list_features(const planned_call *call, feature found[MAX_CALL_FEATURES])
+static int list_features(const coverage *coverage, const planned_call *call,
+                         feature found[MAX_CALL_FEATURES])
 {
     const ascq_op *op = call->op;
     int count = 0;
@@ -44,13 +55,12 @@ static int list_features(const planned_call *call, feature found[MAX_CALL_FEATUR
         const bool is_read = call->given_inputs & ~call->plan.ignored_inputs & BIT(i);
         if (op->inputs[i].optional)
             found[count++] = (feature){INPUT_GIVEN, i, is_read};
-        if (is_read && !has_fixed_dtype(op, i))
+        if (is_read && coverage->inputs_of_several_dtypes & BIT(i))
             found[count++] = (feature){INPUT_DTYPE, i, call->inputs[i].dtype};
         if (is_read && signature_of(op)->nz_inputs & BIT(i))
             found[count++] = (feature){INPUT_LAYOUT, i, call->inputs[i].layout};
     }
-    found[count++] = (feature){OUTPUT_DTYPE, 0,
-                               packs_int4_in_int32(call) ? ASCQ_INT4 : call->plan.outputs[0].dtype};
+    found[count++] = (feature){OUTPUT_DTYPE, 0, unpacked_output(op, 0, call->plan.outputs).dtype};
     for (int i = 0; i < op->attr_count; i++) {
         found[count] = (feature){ATTRIBUTE, i, 0};
         count += !(call->plan.ignored_attrs & BIT(i)) && attr_value(call, i, &found[count].value);
@@ -79,7 +89,7 @@ uint64_t features_of(const coverage *coverage, const planned_call *call)
 {
     feature found[MAX_CALL_FEATURES];
     uint64_t bits = 0;
-    for (int i = list_features(call, found); i-- > 0;) {
+    for (int i = list_features(coverage, call, found); i-- > 0;) {
         const int at = find_feature(coverage, found[i]);
         bits |= at < coverage->feature_count ? UINT64_C(1) << at : 0;
     }
@@ -93,11 +103,16 @@ static void mark(reach *reach, int key_row, uint64_t features)
         reach->pairs[i] |= features >> i & 1 ? features : 0;
 }
 
-static void add_possible(void *context, const planned_call *call)
+static void add_possible(void *context, int line, const sample_point *point,
+                         const planned_call *call)
 {
+    (void)line;
+    (void)point;
+    if (gives_what_is_ignored(call))
+        return;
     coverage *coverage = context;
     feature found[MAX_CALL_FEATURES];
-    const int count = list_features(call, found);
+    const int count = list_features(coverage, call, found);
     for (int i = 0; i < count && coverage->feature_count < MAX_FEATURES; i++)
         if (find_feature(coverage, found[i]) == coverage->feature_count)
             coverage->features[coverage->feature_count++] = found[i];
@@ -109,9 +124,10 @@ void add_chip(coverage *coverage, ascq_soc soc)
     if (coverage->socs & BIT(soc))
         return;
     coverage->socs |= BIT(soc);
+    coverage->inputs_of_several_dtypes = inputs_of_several_dtypes(coverage->op);
     for (int i = 0; ascq_op_key(coverage->op, i); i++)
         coverage->possible.key_rows[i] |= (ascq_op_key(coverage->op, i)->socs & BIT(soc)) != 0;
-    visit_samples(coverage->op, soc, add_possible, coverage);
+    visit_samples(coverage->op, soc, add_possible, coverage, NULL);
 }
 
 void add_call(coverage *coverage, const planned_call *call)

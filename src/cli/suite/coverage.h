@@ -2,8 +2,7 @@
 #ifndef ASCQ_CLI_SUITE_COVERAGE_H
 #define ASCQ_CLI_SUITE_COVERAGE_H
 
-#include "cli/suite/samples.h"
-#include "core/status.h"
+#include "call/samples.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -36,11 +35,15 @@ typedef struct {
 typedef struct {
     const ascq_op *op;
     uint32_t socs; /* The chips that `possible` holds. */
+    uint32_t inputs_of_several_dtypes;
     feature features[MAX_FEATURES];
     int feature_count;
     reach possible;
     reach reached;
 } coverage;
+
+/* Such a call is no sample of what the kernel does. */
+bool gives_what_is_ignored(const planned_call *call);
 
 /* Counts what the chip offers as possible. */
 void add_chip(coverage *coverage, ascq_soc soc);

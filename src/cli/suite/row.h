@@ -3,12 +3,8 @@
 #define ASCQ_CLI_SUITE_ROW_H
 
 #include "ascq/generate.h"
-#include "ascq/registry.h"
+#include "call/samples.h"
 #include "cli/suite/literal.h"
-
-enum {
-    MAX_ATTRS = sizeof(ascq_attrs) / sizeof(uint32_t) - 1
-};
 
 typedef struct {
     bool is_given;

@@ -21,10 +21,17 @@ static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, axis, ASCQ_ATTR_INT, NULL, "the dimension of scale: one of the last two"),
 };
 
-const op_signature ascend_quant_v2_signature = {.default_attrs = &defaults,
-                                                .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
-                                                .outputs = {ROLE_PACKED_INT4},
-                                                .nz_inputs = BIT(QUANT_X)};
+const op_signature ascend_quant_v2_signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
+    .outputs = {ROLE_PACKED_INT4},
+    .nz_inputs = BIT(QUANT_X),
+    .samples = {
+        "x=float16|bfloat16|float32:RxH|RxNxH scale=x:H|1 offset=x:-|scale R=3 N=12 H=72",
+        "x=:RxNxH scale=:N|1xNx1 axis=-2|1",
+        "x=:H|1xRxH scale=:H|1x1xH|1 H=2504",
+        "x=float32:2x16Rx64B:NZ scale=:1 R=2 B=2",
+    }};
 
 const ascq_op ascend_quant_v2_op = {"ascend_quant_v2",
                                     "static quantization: y = cast(x * scale + offset)",

@@ -27,7 +27,16 @@ static const ascq_attr_info attributes[] = {
 const op_signature flat_quant_signature = {
     .default_attrs = &defaults,
     .inputs = {ROLE_VALUES, ROLE_VALUES, ROLE_VALUES, ROLE_GROUP_LIST},
-    .outputs = {ROLE_PACKED_INT4, ROLE_SCALES}};
+    .outputs = {ROLE_PACKED_INT4, ROLE_SCALES},
+    .samples = {
+        ("x=float16|bfloat16:RxMxN kronecker_p1=x:MxM kronecker_p2=x:NxN group_list=int64:-|G|Gx2 "
+         "R=3 M=20 N=24 G=2 clip_ratio=1|0.75 dst_type_max=0|7 group_list_type=0|1|2"),
+        "x=:Rx16Mx16N kronecker_p1=:16Mx16M kronecker_p2=:16Nx16N|0x0 M=1 N=2",
+        "M=1 N=72",
+        "M=80|144 N=8",
+        "R=1 M=4 N=8|136",
+        "R=1 M=224 N=224",
+    }};
 
 const ascq_op flat_quant_op = {"flat_quant",
                                "P1 * X * P2 for each token, then dynamic quantization to 4 bits",

@@ -26,7 +26,13 @@ static const ascq_attr_info attributes[] = {
 
 const op_signature mc2_signature = {.default_attrs = &defaults,
                                     .inputs = {ROLE_VALUES, ROLE_VALUES},
-                                    .outputs = {ROLE_VALUES, ROLE_VALUES}};
+                                    .outputs = {ROLE_VALUES, ROLE_VALUES},
+                                    .samples = {
+                                        "a=float16|bfloat16:RxK|KxR b=a:KxN|NxK R=8 K=40 N=24",
+                                        "K=256|600 N=8",
+                                        "K=8|256 N=256 ranks=2",
+                                        "R=256 K=8 N=8 ranks=2",
+                                    }};
 
 const ascq_op matmul_all_reduce_op = {"matmul_all_reduce",
                                       "every rank gets the sum of all ranks' a * b",

@@ -20,7 +20,15 @@ static const ascq_attr_info attributes[] = {
 };
 
 const op_signature quant_all_reduce_signature = {
-    .default_attrs = &defaults, .inputs = {ROLE_VALUES, ROLE_SCALES}, .outputs = {ROLE_VALUES}};
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_SCALES},
+    .outputs = {ROLE_VALUES},
+    .samples = {
+        ("x=int8|hifloat8|float8_e4m3fn|float8_e5m2|float4_e2m1|float4_e1m2:RxH "
+         "scales=float32:RxH/128 R=8 H=1152"),
+        "scales=float8_e8m0:RxH/64x2",
+        "x=:2xRxH scales=:2xRxH/128 R=2 H=200|1024",
+    }};
 
 const ascq_op quant_all_reduce_op = {"quant_all_reduce",
                                      "dequantizes each rank's data, and gives all ranks the sum",

@@ -30,7 +30,14 @@ static const ascq_attr_info attributes[] = {
 const op_signature swiglu_group_quant_signature = {
     .default_attrs = &defaults,
     .inputs = {ROLE_VALUES, ROLE_WEIGHTS, ROLE_COUNTS, ROLE_SCALES},
-    .outputs = {ROLE_VALUES, ROLE_SCALES, ROLE_VALUES}};
+    .outputs = {ROLE_VALUES, ROLE_SCALES, ROLE_VALUES},
+    .samples = {
+        ("x=bfloat16|float16|float32:Rx2H weight=float32:-|R group_index=int64:-|G "
+         "scale=float32:-|G|1 R=19 H=384 G=3 quant_mode=0|1|2|3 block_size=0|32|128 "
+         "clamp_limit=-1|1.5 dst_type_max=15|56"),
+        "x=:2xRx2H weight=:-|2R R=3 H=128|2560 G=1",
+        "quant_mode=1 round_scale=true block_size=0",
+    }};
 
 const ascq_op swiglu_group_quant_op = {"swiglu_group_quant",
                                        "SwiGLU, then quantization by block or by group",
