@@ -17,7 +17,7 @@ from atk.tasks.api_execute.base_api import BaseApi
 import ascq
 
 # ATK's loader seems to look for its base classes in the executor file's own namespace.
-__all__ = ["AclnnBaseApi", "AscendQuantV3", "BaseApi", "FlatQuant", "FlatQuantOnDevice"]
+__all__ = ["AclnnBaseApi", "AscendQuantV3", "BaseApi", "DynamicQuant", "FlatQuant", "FlatQuantOnDevice"]
 
 _QUANTIZED_DTYPES = {"torch.quint8": "int8", "torch.qint8": "int8", "torch.quint4x2": "int4"}
 _INT4_IN_INT32 = 8
@@ -53,6 +53,16 @@ class AscendQuantV3(BaseApi):
             soc=_soc(),
         )
         return _to_torch(y)
+
+
+@register("aclnn_dynamic_quant")
+class DynamicQuant(BaseApi):
+    """The goldens of aclnnDynamicQuant."""
+
+    def __call__(self, input_data: Any, with_output: bool = False) -> Any:
+        given = input_data.kwargs
+        inputs = {"x": given["x"], "smooth_scales": given.get("smoothScaleOptional")}
+        return tuple(map(_to_torch, ascq.run("dynamic_quant", inputs, soc=_soc()).values()))
 
 
 @register("function_aclnnFlatQuant")

@@ -4,18 +4,25 @@ TTK finds `__golden__` by parsing a file, without importing it. So either give T
 plugin, or end the operator's own golden.py with `from ascq.ttk_golden import *`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import ascq  # TTK loads this file by its path, where a relative import would fail.
+from ascq._call import attr_names, find_op
 from ascq._promotion import dtype_name, in_own_dtypes, promotion_refusal
 from ascq._tensors import as_array, storage_of
 
 __golden__ = {
     "kernel": {
         "ascend_quant_v2": "ascend_quant_v2_golden",
+        "dequant_swiglu_quant": "dequant_swiglu_quant_golden",
+        "dynamic_mx_quant": "dynamic_mx_quant_golden",
+        "dynamic_quant": "dynamic_quant_golden",
+        "dynamic_quant_v2": "dynamic_quant_v2_golden",
         "flat_quant": "flat_quant_golden",
+        "quantize": "quantize_golden",
         "swiglu_group_quant": "swiglu_group_quant_golden",
     },
     "aclnn": {"aclnnSwigluGroupQuant": "aclnn_swiglu_group_quant_golden"},
@@ -24,7 +31,12 @@ __golden__ = {
 __all__ = [
     "aclnn_swiglu_group_quant_golden",
     "ascend_quant_v2_golden",
+    "dequant_swiglu_quant_golden",
+    "dynamic_mx_quant_golden",
+    "dynamic_quant_golden",
+    "dynamic_quant_v2_golden",
     "flat_quant_golden",
+    "quantize_golden",
     "swiglu_group_quant_golden",
 ]
 
@@ -38,6 +50,43 @@ def _soc(context: dict[str, Any]) -> str | None:
 
 def _first(context: dict[str, Any], field: str) -> Any:
     return (context.get(field) or [None])[0]
+
+
+def _chip_for(op: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> str | None:
+    try:
+        ascq.plan(op, inputs, attrs)
+    except ascq.Error:
+        return "ascend950"
+    return None
+
+
+def _kernel_golden(op: str, *, outputs: int = 0, **defaults: Any) -> Callable[..., Any]:
+    """The golden of a kernel with the operator's inputs and attributes, and its first `outputs`."""
+
+    def golden(*tensors: Tensor, **kwargs: Any) -> Any:
+        """Without a chip in `kwargs`, it is the operator's default, or else the 950."""
+        row = find_op(op)
+        names = [info.name.decode() for info in row.inputs[: row.input_count]]
+        given = [*tensors, *map(kwargs.get, names[len(tensors) :])]
+        while len(given) > 1 and given[-1] is None:
+            given.pop()
+        if len(given) > len(names):
+            raise TypeError(f"{op} has {len(names)} inputs, but {len(given)} were given")
+        inputs = dict(zip(names, in_own_dtypes(given, "input_dtypes", kwargs), strict=False))
+        attrs = defaults | {name: kwargs[name] for name in attr_names(row) if name in kwargs}
+        made = ascq.run(op, inputs, attrs, _soc(kwargs) or _chip_for(op, inputs, attrs))
+        count = max(outputs or row.output_count, len(made))
+        goldens = [*made.values()] + [None] * (count - len(made))
+        return goldens[0] if count == 1 else tuple(goldens)
+
+    return golden
+
+
+dequant_swiglu_quant_golden = _kernel_golden("dequant_swiglu_quant")
+dynamic_mx_quant_golden = _kernel_golden("dynamic_mx_quant")
+dynamic_quant_golden = _kernel_golden("dynamic_quant", outputs=2)
+dynamic_quant_v2_golden = _kernel_golden("dynamic_quant", is_symmetrical=False)
+quantize_golden = _kernel_golden("quantize")
 
 
 def ascend_quant_v2_golden(

@@ -98,7 +98,8 @@ def test_int4_in_an_int32_counts_as_int4_but_a_cast_to_int32_does_not(ascq, tmp_
     packed = coverage_of(ascq, write_ttk(tmp_path, [{**QUANT, "attributes": {"dst_type": 3}}]))
     assert "y=int4" in packed["dtypes"]["reached"]
     assert "y=int32" not in packed["dtypes"]["missed"]
-    assert "\"('int32',)\",\"('ND',)\",{" in ascq("suite", "--cover", "cast").stdout
+    casts = csv.DictReader(ascq("suite", "--cover", "cast").stdout.splitlines())
+    assert "('int32',)" in {row["output_dtypes"] for row in casts}
 
 
 def test_every_operator_has_a_covering_list(ascq):

@@ -121,6 +121,9 @@ static ascq_status read_case(const json_t *source, list_row *row)
     text_append(&full_name, "%s%.64s", *call && strncasecmp(call, "aclnn", 5) != 0 ? "aclnn" : "",
                 name);
     TRY(set_row_op(row, full_name.chars));
+    if (row->form.atk_refusal)
+        return refuse(&row->refusal, "a list of %s for ATK cannot be read: %s", row->form.name,
+                      row->form.atk_refusal);
     for (size_t i = 0; i < json_array_size(arguments); i++)
         TRY(read_argument(row, json_array_get(arguments, i)));
     return ASCQ_OK;

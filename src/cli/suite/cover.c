@@ -3,6 +3,7 @@
 
 #include "call/job.h"
 #include "cli/suite/names.h"
+#include "cli/suite/vendor_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -109,16 +110,19 @@ static void write_tensors(FILE *out, const ascq_tensor *tensors, int count, uint
         write_cell(out, cells[i]->chars, ',');
 }
 
-/* TTK wants every output of the operator. One that the call does not make gets what the vendor's
- * lists give y_origin: the first output's shape, in the first input's dtype. */
-static void write_outputs(FILE *out, const planned_call *call)
+/* TTK wants every output of the kernel. One that the call does not make gets what the vendor's
+ * lists give it: an offset is like its scale, and y_origin like y in the dtype of x. */
+static void write_outputs(FILE *out, const planned_call *call, const vendor_op *kernel)
 {
+    const int count = kernel->outputs ? kernel->outputs : call->op->output_count;
     ascq_plan plan = call->plan;
-    for (int i = plan.output_count; i < call->op->output_count; i++) {
-        plan.outputs[i] = plan.outputs[0];
-        plan.outputs[i].dtype = call->inputs[0].dtype;
+    for (int i = plan.output_count; i < count; i++) {
+        const bool is_offset = signature_of(call->op)->outputs[i] == ROLE_OFFSETS;
+        plan.outputs[i] = plan.outputs[is_offset ? i - 1 : 0];
+        if (!is_offset)
+            plan.outputs[i].dtype = call->inputs[0].dtype;
     }
-    write_tensors(out, plan.outputs, call->op->output_count, UINT32_MAX);
+    write_tensors(out, plan.outputs, count, UINT32_MAX);
 }
 
 /* With a point, so that Python reads a float. */
@@ -128,10 +132,10 @@ static void append_real(text *to, float value)
     text_append(to, "%s%s", digits.chars, strpbrk(digits.chars, ".en") ? "" : ".0");
 }
 
-static text attrs_cell(const planned_call *call)
+static text attrs_cell(const planned_call *call, const vendor_op *kernel)
 {
     const ascq_op *op = call->op;
-    const ascq_attrs defaults = ascq_attrs_default(op);
+    const ascq_attrs defaults = kernel_defaults(op, kernel);
     text items = {""};
     if (op->collective)
         text_append(&items, ", 'world_size': %d", call->ranks);
@@ -147,6 +151,8 @@ static text attrs_cell(const planned_call *call)
             text_append(&items, "'%s'", info->choices[bits]);
         else if (info->kind == ASCQ_ATTR_FLOAT)
             append_real(&items, bits_float((uint32_t)bits));
+        else if (info->kind == ASCQ_ATTR_DTYPE && kernel->spells_dtype)
+            text_append(&items, "'torch.%s'", torch_name((ascq_dtype)bits));
         else
             text_append(&items, "%d", bits);
     }
@@ -170,13 +176,14 @@ static text series_cell(ascq_soc soc)
 static void write_row(FILE *out, int number, const planned_call *call)
 {
     const ascq_plan *plan = &call->plan;
+    const vendor_op kernel = kernel_for(call);
     fprintf(out, "%s_%03d", call->op->name, number);
     if (plan->key != ASCQ_ANY_KEY)
         fprintf(out, "_key%d", plan->key);
-    fprintf(out, ",%s,", call->op->name);
+    fprintf(out, ",%s,", kernel.name);
     write_tensors(out, call->inputs, call->op->input_count, call->given_inputs);
-    write_outputs(out, call);
-    write_cell(out, attrs_cell(call).chars, ',');
+    write_outputs(out, call, &kernel);
+    write_cell(out, attrs_cell(call, &kernel).chars, ',');
     write_cell(out, plan->soc == ASCQ_DEFAULT_SOC ? "" : series_cell(plan->soc).chars, '\n');
 }
 

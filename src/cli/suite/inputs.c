@@ -1,5 +1,6 @@
 #include "cli/suite/inputs.h"
 
+#include "call/signature.h"
 #include "cli/suite/names.h"
 #include "formats/element.h"
 
@@ -19,8 +20,9 @@ row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
         const row_input *input = &row->inputs[i];
         if (input->distribution.law == ASCQ_LAW_DEFAULT || input->elements)
             continue;
-        if (input->tensor.dtype == ASCQ_INT64) {
-            note_row(row, "%s gets valid counts, whatever its range", row->op->inputs[i].name);
+        if (lists_groups(signature_of(row->op)->inputs[i])) {
+            note_row(row, "%s gets valid %s, whatever its range", row->op->inputs[i].name,
+                     signature_of(row->op)->inputs[i] == ROLE_ENDS ? "ends" : "counts");
             continue;
         }
         data.recipe.inputs[i] = input->distribution;
@@ -29,16 +31,21 @@ row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
     return data;
 }
 
+static ascq_status put_count(const ascq_tensor *tensor, size_t index, const json_t *value,
+                             ascq_error *error)
+{
+    const int64_t count = json_integer_value(value);
+    const size_t bytes = (size_t)ascq_dtype_bits(tensor->dtype) / 8;
+    if (!json_is_integer(value) || (bytes < sizeof count && count != (int32_t)count))
+        return refuse(error, "a count is %s, but it must be an integer that %s holds",
+                      literal_text(value).chars, ascq_dtype_name(tensor->dtype));
+    memcpy((char *)tensor->data + index * bytes, &count, bytes);
+    return ASCQ_OK;
+}
+
 static ascq_status put_value(const ascq_tensor *tensor, size_t index, const json_t *value,
                              ascq_error *error)
 {
-    if (tensor->dtype == ASCQ_INT64) {
-        const int64_t count = json_integer_value(value);
-        memcpy((char *)tensor->data + index * sizeof count, &count, sizeof count);
-        return json_is_integer(value) ? ASCQ_OK
-                                      : refuse(error, "a count is %s, but it must be an integer",
-                                               literal_text(value).chars);
-    }
     double number = 0;
     uint32_t code = 0;
     literal_number(value, &number);
@@ -54,14 +61,15 @@ static ascq_status put_value(const ascq_tensor *tensor, size_t index, const json
 
 /* Each value goes to a random place in its own stretch of the tensor, so that a full set of values
  * lands in order. */
-static ascq_status plant(const json_t *values, const ascq_tensor *tensor, uint64_t seed,
-                         ascq_error *error)
+static ascq_status plant(const json_t *values, const ascq_tensor *tensor, tensor_role role,
+                         uint64_t seed, ascq_error *error)
 {
     const size_t count = min_size(json_array_size(values), element_count(tensor));
     for (size_t i = 0; i < count; i++) {
         const size_t stretch = element_count(tensor) / count;
-        TRY(put_value(tensor, i * stretch + mix_name(seed + i, "") % stretch,
-                      json_array_get(values, i), error));
+        TRY((lists_groups(role) ? put_count
+                                : put_value)(tensor, i * stretch + mix_name(seed + i, "") % stretch,
+                                             json_array_get(values, i), error));
     }
     return ASCQ_OK;
 }
@@ -78,6 +86,7 @@ ascq_status make_row_inputs(void *context, const ascq_call *call, const ascq_opt
         const bool has_range = recipe.inputs[i].law != ASCQ_LAW_DEFAULT;
         for (int rank = 0; call->inputs[i] && rank < ranks.count; rank++)
             TRY(plant(has_range ? input->planted : input->elements, &call->inputs[i][rank],
+                      signature_of(call->op)->inputs[i],
                       mix_name(recipe.seed, call->op->inputs[i].name), error));
     }
     return ASCQ_OK;

@@ -4,11 +4,9 @@
 #include "core/tensor.h"
 #include "core/util.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* What TTK takes for an end of a range that is None. */
 #define OPEN_RANGE_END 2.0
@@ -50,111 +48,9 @@ void note_row(list_row *row, const char *format, ...)
     json_array_append_new(row->notes, json_text(note));
 }
 
-static const char *skip_separators(const char *at)
-{
-    while (*at && strchr("_- ", *at))
-        at++;
-    return at;
-}
-
-/* What follows `prefix` in `word`, or NULL if it does not start so. */
-static const char *after_word(const char *word, const char *prefix)
-{
-    for (;; word++, prefix++) {
-        word = skip_separators(word);
-        prefix = skip_separators(prefix);
-        if (!*prefix)
-            return word;
-        if (tolower((unsigned char)*word) != tolower((unsigned char)*prefix))
-            return NULL;
-    }
-}
-
-bool same_word(const char *a, const char *b)
-{
-    const char *rest = after_word(a, b);
-    return rest && !*rest;
-}
-
-int find_tensor(const ascq_tensor_info *tensors, int count, const char *name)
-{
-    static const char *const suffixes[] = {"", "optional", "out", "out optional"};
-    for (int i = 0; i < count; i++) {
-        const char *rest = after_word(name, tensors[i].name);
-        for (size_t s = 0; rest && s < COUNT_OF(suffixes); s++)
-            if (same_word(rest, suffixes[s]))
-                return i;
-    }
-    return -1;
-}
-
-typedef struct {
-    const char *name;
-    const char *meaning;
-} alias;
-
-static const char *resolve(const alias *aliases, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (same_word(name, aliases[i].name))
-            return aliases[i].meaning;
-    return NULL;
-}
-
-ascq_status read_dtype(const char *name, ascq_dtype *dtype, ascq_error *error)
-{
-    static const char *const prefixes[] = {"torch.", "acl_", "dt_"};
-    static const alias aliases[] = {
-        {"fp32", "float32"},
-        {"float", "float32"},
-        {"fp16", "float16"},
-        {"half", "float16"},
-        {"bf16", "bfloat16"},
-        {"hif8", "hifloat8"},
-        {"fp8e4m3", "float8_e4m3fn"},
-        {"fp8e4m3fn", "float8_e4m3fn"},
-        {"fp8e5m2", "float8_e5m2"},
-        {"fp8e8m0", "float8_e8m0"},
-        {"float8e8m0fnu", "float8_e8m0"},
-        {"float4e2m1fn", "float4_e2m1"},
-    };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            name += strlen(prefixes[i]);
-    const char *meaning = resolve(aliases, COUNT_OF(aliases), name);
-    return ascq_dtype_parse(meaning ? meaning : name, dtype, error);
-}
-
-static ascq_status find_aclnn_op(const char *name, const ascq_op **op, ascq_error *error)
-{
-    static const alias calls[] = {
-        {"AscendQuant", "ascend_quant_v2"},
-        {"AscendQuantV3", "ascend_quant_v2"},
-        {"FlatQuantV2", "flat_quant"},
-        {"FlatQuantV3", "flat_quant"},
-    };
-    /* These calls share the names of shmem's kernels, and nothing else. */
-    static const char *const lookalikes[] = {"MatmulAllReduce", "AllGatherMatmul",
-                                             "MatmulReduceScatter"};
-    for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
-        if (after_word(name, lookalikes[i]))
-            return refuse(error, "aclnn%.64s is not modelled: the MC2 operators here are shmem's",
-                          name);
-    const char *meaning = resolve(calls, COUNT_OF(calls), name);
-    *op = NULL;
-    return meaning ? ascq_op_find(meaning, op, error) : ASCQ_OK;
-}
-
 ascq_status set_row_op(list_row *row, const char *name)
 {
-    const char *call = after_word(name, "aclnn");
-    if (call)
-        TRY(find_aclnn_op(call, &row->op, &row->refusal));
-    for (int i = 0; !row->op && ascq_op_at(i); i++)
-        if (same_word(call ? call : name, ascq_op_at(i)->name))
-            row->op = ascq_op_at(i);
-    if (!row->op)
-        TRY(ascq_op_find(name, &row->op, &row->refusal));
+    TRY(find_vendor_op(name, &row->op, &row->form, &row->refusal));
     row->attrs = ascq_attrs_default(row->op);
     return ASCQ_OK;
 }
@@ -200,18 +96,6 @@ ascq_status read_range(list_row *row, json_t *range, row_input *input)
     input->distribution =
         (ascq_distribution){low < high ? ASCQ_LAW_UNIFORM : ASCQ_LAW_CONSTANT, low, high};
     return ASCQ_OK;
-}
-
-int find_attr(const ascq_op *op, const char *name)
-{
-    /* The vendor has four names for the dtype of the output. */
-    const bool names_dtype = same_word(name, "dst_type") || same_word(name, "dst_dtype") ||
-                             same_word(name, "output_dtype") || same_word(name, "dtype");
-    for (int i = 0; i < op->attr_count; i++)
-        if (same_word(name, op->attrs[i].name) ||
-            (names_dtype && op->attrs[i].kind == ASCQ_ATTR_DTYPE))
-            return i;
-    return -1;
 }
 
 static ascq_status set_elements(list_row *row, int index, json_t *value)

@@ -3,8 +3,8 @@
 #define ASCQ_CLI_SUITE_ROW_H
 
 #include "ascq/generate.h"
-#include "call/samples.h"
 #include "cli/suite/literal.h"
+#include "cli/suite/vendor_names.h"
 
 typedef struct {
     bool is_given;
@@ -23,6 +23,7 @@ typedef struct {
     ascq_error refusal;    /* Unless this is ASCQ_OK, what follows may be incomplete. */
     json_t *notes;         /* Strings: where the case is not quite what the row says. */
     const ascq_op *op;
+    vendor_op form;
     uint32_t named_socs; /* The chips that the row asks for, and those that it rules out. */
     uint32_t barred_socs;
     int ranks; /* 0 if the row does not say. */
@@ -40,27 +41,14 @@ void free_row(list_row *row);
 void name_row(list_row *row, const char *format, ...) PRINTF_LIKE(2);
 void note_row(list_row *row, const char *format, ...) PRINTF_LIKE(2);
 
-/* Whether two names have the same letters and digits: sqrtMode is sqrt_mode. */
-bool same_word(const char *a, const char *b);
-
-/* The index of the tensor that the vendor calls `name`, such as weightOptional or yOut; or -1. */
-int find_tensor(const ascq_tensor_info *tensors, int count, const char *name);
-
-/* Also reads the frameworks' spellings, such as fp16 and torch.bfloat16. */
-ascq_status read_dtype(const char *name, ascq_dtype *dtype, ascq_error *error);
-
 /* The functions below leave the cause of a failure in `row->refusal`. */
 
-/* By the operator's own name, or that of an aclnn call. */
 ascq_status set_row_op(list_row *row, const char *name);
 
 ascq_status read_row_dtype(list_row *row, const json_t *name, ascq_dtype *dtype);
 
 /* An array of the range's ends, and then of values to plant; or one value. */
 ascq_status read_range(list_row *row, json_t *range, row_input *input);
-
-/* The index of the attribute that the vendor calls `name`; or -1. */
-int find_attr(const ascq_op *op, const char *name);
 
 /* Sets an attribute, or the elements of the input of that name. None leaves the default. */
 ascq_status set_row_attr(list_row *row, const char *name, json_t *value);

@@ -24,6 +24,18 @@ static text draw_value(const ascq_attr_info *info, const json_t *range, uint64_t
     return literal_text(json_array_get(range, random % json_array_size(range)));
 }
 
+static bool has_other_default(const list_row *row, int attr)
+{
+    const vendor_op *form = &row->form;
+    const ascq_op *op = row->op;
+    if (!form->default_attr || find_attr(op, form->default_attr) != attr ||
+        row->given_attrs & BIT(attr))
+        return false;
+    return !form->default_needs ||
+           row->declared_outputs &
+               BIT(find_tensor(op->outputs, op->output_count, form->default_needs));
+}
+
 static ascq_status take_attrs(list_row *row, uint64_t seed, test_case *test)
 {
     const ascq_op *op = row->op;
@@ -34,6 +46,8 @@ static ascq_status take_attrs(list_row *row, uint64_t seed, test_case *test)
         text value = {""};
         if (row->attr_ranges[i])
             value = draw_value(info, row->attr_ranges[i], mix_name(seed, info->name));
+        else if (has_other_default(row, i))
+            text_append(&value, "%s", row->form.default_value);
         /* aclnnFlatQuant, for one, has no such attribute, and goes by its output tensor. */
         else if (info->kind == ASCQ_ATTR_DTYPE &&
                  row->declared_outputs & ~(row->given_attrs >> i) & 1)

@@ -159,7 +159,8 @@ static ascq_status read_aclnn_tensors(const ttk_row *in)
     TRY(read_fields(in, aclnn_columns, fields));
     TRY(read_tuple(in, "output_tensor_indexes", false, &indexes));
     const int64_t count = (int64_t)json_array_size(fields[SHAPES]);
-    int64_t inputs = json_array_size(indexes) ? count : count - in->row->op->output_count;
+    const int outputs = in->row->form.outputs ? in->row->form.outputs : in->row->op->output_count;
+    int64_t inputs = json_array_size(indexes) ? count : count - outputs;
     for (size_t i = 0; i < json_array_size(indexes); i++) {
         const json_t *value = json_array_get(indexes, i);
         const int64_t index = json_integer_value(value);

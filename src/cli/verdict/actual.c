@@ -1,5 +1,7 @@
 #include "cli/verdict/actual.h"
 
+#include "call/signature.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -60,19 +62,19 @@ static size_t slot_of(const search *search, int rank)
     return (size_t)(search->output * ranks.count + rank - ranks.first);
 }
 
-/* An operator's int32 output may be words of eight int4, and have been saved as those. */
-static ascq_status open_output_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
-                                    ascq_error *error)
+/* An output that packs int4 in int32 may have been saved as those. */
+static ascq_status open_output_file(const search *search, const char *name, tensor_file *file)
 {
-    if (wanted->dtype == ASCQ_INT32 && wanted->ndim > 0 && format_of_file(name) != FILE_RAW) {
-        const ascq_tensor nibbles = with_last_dim(wanted, ASCQ_INT4, last_dim(wanted) * 8);
+    const ascq_tensor *wanted = &search->test->plan.outputs[search->output];
+    const ascq_tensor nibbles = unpacked_output(search->test->op, search->output, wanted);
+    if (nibbles.dtype != wanted->dtype && format_of_file(name) != FILE_RAW) {
         if (wanted->layout == ASCQ_ND && open_tensor_file(name, &nibbles, file, NULL) == ASCQ_OK) {
             file->tensor = ascq_tensor_of(ASCQ_INT32, wanted->ndim, wanted->shape,
                                           file->tensor.data, file->tensor.bytes);
             return ASCQ_OK;
         }
     }
-    return open_with_leeway(name, wanted, AS_DUMPED, file, error);
+    return open_with_leeway(name, wanted, AS_DUMPED, file, search->error);
 }
 
 static ascq_status open_rank(const search *search, const char *pattern, int rank)
@@ -80,8 +82,7 @@ static ascq_status open_rank(const search *search, const char *pattern, int rank
     tensor_file *file = &search->data->files[slot_of(search, rank)];
     path name;
     TRY(expand_rank(pattern, rank, &name, search->error));
-    TRY(open_output_file(name.chars, &search->test->plan.outputs[search->output], file,
-                         search->error));
+    TRY(open_output_file(search, name.chars, file));
     print_remark(name.chars, file);
     search->data->tensors[slot_of(search, rank)] = file->tensor;
     return ASCQ_OK;

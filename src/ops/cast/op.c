@@ -20,7 +20,7 @@ const op_signature cast_signature = {
     .samples = {
         ("x=float32|float16|bfloat16|int8|uint8|int4|hifloat8|"
          "float8_e4m3fn|float8_e5m2|float8_e8m0|float4_e2m1|float4_e1m2:RxH R=5 H=38"),
-        "x=float32:R|() R=350",
+        "x=float32:R R=350",
     }};
 
 const ascq_op cast_op = {"cast",
