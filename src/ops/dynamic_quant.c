@@ -343,9 +343,16 @@ static const ascq_attr_info attributes[] = {
          "hifloat8: what the amax becomes; 0 is 32768"),
 };
 
-static const op_signature signature = {.default_attrs = &defaults,
-                                       .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_ENDS},
-                                       .outputs = {ROLE_PACKED_INT4, ROLE_SCALES, ROLE_OFFSETS}};
+static const op_signature signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_ENDS},
+    .outputs = {ROLE_PACKED_INT4, ROLE_SCALES, ROLE_OFFSETS},
+    .samples = {
+        ("x=float16|bfloat16:RxH|2xRxH smooth_scales=x:-|H|GxH|R group_index=int32:-|G "
+         "R=5 H=72|136 G=3 dst_type_max=0|15"),
+        "R=4 H=4096",
+        "R=2 H=16456|20488 G=2",
+    }};
 
 static const op_internals internals = {.signature = &signature,
                                        .plan = plan,

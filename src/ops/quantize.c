@@ -168,9 +168,15 @@ static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, axis, ASCQ_ATTR_INT, NULL, "the dimension of scales"),
 };
 
-static const op_signature signature = {.default_attrs = &defaults,
-                                       .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
-                                       .outputs = {ROLE_VALUES}};
+static const op_signature signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
+    .outputs = {ROLE_VALUES},
+    .samples = {
+        ("x=float16|bfloat16|float32:RxH|RxHxN scales=float32|float16|bfloat16:H|1 "
+         "zero_points=int8|uint8|int32|float32|bfloat16:-|scales R=3 H=72|12 N=10 axis=1"),
+        "x=:RxNxH scales=:1x1xH|Rx1x1 axis=-1|0",
+    }};
 
 static const op_internals internals = {.signature = &signature,
                                        .plan = plan,

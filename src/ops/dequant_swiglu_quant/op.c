@@ -39,11 +39,20 @@ static const ascq_attr_info attributes[] = {
          "swiglu_mode 1 and 2: added to the linear part"),
 };
 
-const op_signature dequant_swiglu_signature = {.default_attrs = &defaults,
-                                               .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_SCALES,
-                                                          ROLE_BIASES, ROLE_SCALES, ROLE_OFFSETS,
-                                                          ROLE_COUNTS},
-                                               .outputs = {ROLE_VALUES, ROLE_SCALES}};
+const op_signature dequant_swiglu_signature = {
+    .default_attrs = &defaults,
+    .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_SCALES, ROLE_BIASES, ROLE_SCALES, ROLE_OFFSETS,
+               ROLE_COUNTS},
+    .outputs = {ROLE_VALUES, ROLE_SCALES},
+    .samples = {
+        ("x=int32|bfloat16|float16:Rx2H weight_scale=float32:Gx2H|- activation_scale=float32:-|R "
+         "bias=int32|float32|float16|bfloat16:-|Gx2H quant_scale=float32|float16|bfloat16:-|GxH|G "
+         "quant_offset=quant_scale:-|quant_scale group_index=int64|int32:-|G R=5 H=64 G=1|3 "
+         "quant_mode=dynamic|static swiglu_mode=0|1|2|3 clamp_limit=7|1.5"),
+        "x=int32:2xRx2H activation_scale=:-|2R H=64|72 dst_type=int8 round_mode=rint",
+        "x=int32 R=2 H=5128 G=1 dst_type=int8|float8_e4m3fn round_mode=rint",
+        "x=int32 group_index=:G R=40 G=32 dst_type=int8 round_mode=rint",
+    }};
 
 const ascq_op dequant_swiglu_quant_op = {
     "dequant_swiglu_quant",
