@@ -1,8 +1,8 @@
 """A typed function for each operator. Its page in docs/ has the arithmetic and the limits."""
 
-from typing import Literal, NamedTuple, TypeAlias, Unpack
+from typing import Any, Literal, NamedTuple, TypeAlias, Unpack
 
-from ._call import Options, Ranked
+from ._call import Options, Ranked, find_op
 from ._dtypes import DType
 from ._run import run
 from ._tensors import Array, TensorLike
@@ -28,6 +28,31 @@ class AllGatherOutputs(NamedTuple):
     gather_a: list[Array] | None = None
 
 
+class DynamicQuantOutputs(NamedTuple):
+    y: Array
+    scale: Array
+    offset: Array | None = None
+
+
+class DynamicMxQuantOutputs(NamedTuple):
+    y: Array
+    mxscale: Array
+
+
+class DequantSwigluOutputs(NamedTuple):
+    y: Array
+    scale: Array
+
+
+def _run(op: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Runs a typed function's call, from its locals(). The registry says which are inputs."""
+    row, attrs = find_op(op), dict(arguments)
+    soc, options = attrs.pop("soc", None), attrs.pop("options")
+    names = [info.name.decode() for info in row.inputs[: row.input_count]]
+    inputs = {name: attrs.pop(name) for name in names}
+    return run(op, inputs, attrs, soc, **options)
+
+
 def cast(
     x: TensorLike,
     dst_type: DType,
@@ -37,8 +62,7 @@ def cast(
     **options: Unpack[Options],
 ) -> Array:
     """Decodes each element exactly and rounds it once. By default only integers saturate."""
-    attrs = {"dst_type": dst_type, "round_mode": round_mode, "saturate": saturate}
-    y: Array = run("cast", {"x": x}, attrs, **options)["y"]
+    y: Array = _run("cast", locals())["y"]
     return y
 
 
@@ -55,9 +79,7 @@ def ascend_quant_v2(
     **options: Unpack[Options],
 ) -> Array:
     """Static quantization: y = cast(x * scale + offset). The default chip is the 910B."""
-    inputs = {"x": x, "scale": scale, "offset": offset}
-    attrs = {"sqrt_mode": sqrt_mode, "round_mode": round_mode, "dst_type": dst_type, "axis": axis}
-    y: Array = run("ascend_quant_v2", inputs, attrs, soc, **options)["y"]
+    y: Array = _run("ascend_quant_v2", locals())["y"]
     return y
 
 
@@ -76,20 +98,7 @@ def flat_quant(
     **options: Unpack[Options],
 ) -> FlatQuantOutputs:
     """P1 @ X @ P2 for each token, quantized to 4 bits. The default chip is the 950."""
-    inputs = {
-        "x": x,
-        "kronecker_p1": kronecker_p1,
-        "kronecker_p2": kronecker_p2,
-        "group_list": group_list,
-    }
-    attrs = {
-        "clip_ratio": clip_ratio,
-        "dst_dtype": dst_dtype,
-        "dst_type_max": dst_type_max,
-        "group_list_type": group_list_type,
-        "accumulate": accumulate,
-    }
-    return FlatQuantOutputs(**run("flat_quant", inputs, attrs, soc, **options))
+    return FlatQuantOutputs(**_run("flat_quant", locals()))
 
 
 def swiglu_group_quant(
@@ -109,17 +118,7 @@ def swiglu_group_quant(
     **options: Unpack[Options],
 ) -> SwigluOutputs:
     """SwiGLU of the two halves of each row, quantized by block or by group, on the 950."""
-    inputs = {"x": x, "weight": weight, "group_index": group_index, "scale": scale}
-    attrs = {
-        "quant_mode": quant_mode,
-        "dst_type": dst_type,
-        "block_size": block_size,
-        "round_scale": round_scale,
-        "clamp_limit": clamp_limit,
-        "dst_type_max": dst_type_max,
-        "output_origin": output_origin,
-    }
-    return SwigluOutputs(**run("swiglu_group_quant", inputs, attrs, soc, **options))
+    return SwigluOutputs(**_run("swiglu_group_quant", locals()))
 
 
 def quant_all_reduce(
@@ -133,9 +132,7 @@ def quant_all_reduce(
     **options: Unpack[Options],
 ) -> list[Array]:
     """Each rank's sum of all ranks' dequantized data, by default as bfloat16, on the 950."""
-    attrs = {"reduce_op": reduce_op, "output_dtype": output_dtype, "type": type}
-    outputs = run("quant_all_reduce", {"x": x, "scales": scales}, attrs, soc, **options)
-    return list(outputs["output"])
+    return list(_run("quant_all_reduce", locals())["output"])
 
 
 def matmul_all_reduce(
@@ -149,8 +146,7 @@ def matmul_all_reduce(
     **options: Unpack[Options],
 ) -> list[Array]:
     """Every rank gets the sum of all ranks' a @ b."""
-    attrs = {"trans_a": trans_a, "trans_b": trans_b, "accumulate": accumulate}
-    return list(run("matmul_all_reduce", {"a": a, "b": b}, attrs, soc, **options)["c"])
+    return list(_run("matmul_all_reduce", locals())["c"])
 
 
 def matmul_reduce_scatter(
@@ -165,8 +161,7 @@ def matmul_reduce_scatter(
     **options: Unpack[Options],
 ) -> list[Array]:
     """Rank r gets the r-th band of rows of the sum of all ranks' a @ b."""
-    attrs = {"trans_a": trans_a, "trans_b": trans_b, "padding": padding, "accumulate": accumulate}
-    return list(run("matmul_reduce_scatter", {"a": a, "b": b}, attrs, soc, **options)["c"])
+    return list(_run("matmul_reduce_scatter", locals())["c"])
 
 
 def all_gather_matmul(
@@ -181,10 +176,77 @@ def all_gather_matmul(
     **options: Unpack[Options],
 ) -> AllGatherOutputs:
     """Each rank multiplies all ranks' a, stacked, by its own b."""
-    attrs = {
-        "trans_b": trans_b,
-        "padding": padding,
-        "gather_output": gather_output,
-        "accumulate": accumulate,
-    }
-    return AllGatherOutputs(**run("all_gather_matmul", {"a": a, "b": b}, attrs, soc, **options))
+    return AllGatherOutputs(**_run("all_gather_matmul", locals()))
+
+
+def dynamic_quant(
+    x: TensorLike,
+    smooth_scales: TensorLike | None = None,
+    group_index: TensorLike | None = None,
+    *,
+    dst_type: DType = "int8",
+    is_symmetrical: bool = True,
+    quant_mode: Literal["pertoken", "pertensor", "perchannel"] = "pertoken",
+    dst_type_max: float = 0.0,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> DynamicQuantOutputs:
+    """Quantization with a scale from the data. The default chip is the 910B."""
+    return DynamicQuantOutputs(**_run("dynamic_quant", locals()))
+
+
+def dynamic_mx_quant(
+    x: TensorLike,
+    *,
+    axis: int = -1,
+    dst_type: DType = "float4_e2m1",
+    round_mode: Literal["rint", "round", "floor"] = "rint",
+    blocksize: int = 32,
+    scale_alg: int = 0,
+    dst_type_max: float = 0.0,
+    max_low_bound: float = 0.0,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> DynamicMxQuantOutputs:
+    """Quantization with a power of two for each block along an axis, on the 950."""
+    return DynamicMxQuantOutputs(**_run("dynamic_mx_quant", locals()))
+
+
+def quantize(
+    x: TensorLike,
+    scales: TensorLike,
+    zero_points: TensorLike | None = None,
+    *,
+    dtype: DType,
+    axis: int = 1,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Static quantization: y = cast(x / scales + zero_points), on the 950."""
+    y: Array = _run("quantize", locals())["y"]
+    return y
+
+
+def dequant_swiglu_quant(
+    x: TensorLike,
+    weight_scale: TensorLike | None = None,
+    activation_scale: TensorLike | None = None,
+    bias: TensorLike | None = None,
+    quant_scale: TensorLike | None = None,
+    quant_offset: TensorLike | None = None,
+    group_index: TensorLike | None = None,
+    *,
+    activate_left: bool = False,
+    quant_mode: Literal["static", "dynamic"] = "static",
+    dst_type: DType = "int8",
+    round_mode: Literal["rint", "round", "floor", "ceil", "trunc"] = "rint",
+    activate_dim: int = -1,
+    swiglu_mode: int = 0,
+    clamp_limit: float = 7.0,
+    glu_alpha: float = 1.702,
+    glu_bias: float = 1.0,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> DequantSwigluOutputs:
+    """Scales a matmul's result, applies SwiGLU and quantizes. The default chip is the 910B."""
+    return DequantSwigluOutputs(**_run("dequant_swiglu_quant", locals()))
