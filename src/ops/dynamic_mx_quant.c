@@ -305,7 +305,7 @@ static const op_signature signature = {
     .inputs = {ROLE_VALUES},
     .outputs = {ROLE_VALUES, ROLE_SCALES},
     .samples = {
-        ("x=bfloat16|float16|float32:RxH|2xRxH R=3 H=96|200 axis=-1 blocksize=32|64 "
+        ("x=bfloat16|float16|float32:RxH|2xRxH R=3 H=96|168 axis=-1 blocksize=32|64 "
          "scale_alg=0|1|2 dst_type_max=0|7|9 max_low_bound=0|0.5"),
         "x=:HxP|RxHxP R=2 H=72|20 P=6|66|130 axis=-2",
         "x=:RxHxP R=1 H=40 P=6|130 axis=1 blocksize=32 scale_alg=2 dst_type=float4_e2m1",

@@ -352,6 +352,7 @@ static const op_signature signature = {
          "R=5 H=72|136 G=3 dst_type_max=0|15"),
         "R=4 H=4096",
         "R=2 H=16456|20488 G=2",
+        "x=:0xH",
     }};
 
 static const op_internals internals = {.signature = &signature,

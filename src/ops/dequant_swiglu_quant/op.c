@@ -50,7 +50,10 @@ const op_signature dequant_swiglu_signature = {
          "quant_offset=quant_scale:-|quant_scale group_index=int64|int32:-|G R=5 H=64 G=1|3 "
          "quant_mode=dynamic|static swiglu_mode=0|1|2|3 clamp_limit=7|1.5"),
         "x=int32:2xRx2H activation_scale=:-|2R H=64|72 dst_type=int8 round_mode=rint",
-        "x=int32 R=2 H=5128 G=1 dst_type=int8|float8_e4m3fn round_mode=rint",
+        ("quant_scale=float32:1|H group_index=:- G=1 H=72 swiglu_mode=0 dst_type=int8 "
+         "round_mode=rint"),
+        ("x=int32 quant_scale=float32:-|GxH group_index=int64 R=2 H=64|5128 G=1 swiglu_mode=0|1 "
+         "clamp_limit=7 dst_type=int8|float8_e4m3fn round_mode=rint"),
         "x=int32 group_index=:G R=40 G=32 dst_type=int8 round_mode=rint",
     }};
 
