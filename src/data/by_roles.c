@@ -154,7 +154,7 @@ static void make_int32(const batch *batch, int32_t values[])
 {
     outline o;
     draw_outline(batch, &o);
-    double solved[BATCH_SIZE];
+    double solved[BATCH_SIZE] = {0};
     const bool is_drawn = draw_values(&o);
     if (!is_drawn)
         solve_values(&o, solved);

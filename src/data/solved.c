@@ -13,6 +13,10 @@
 #define TIE_MARGIN 0x1p-21
 #define GATED_TIE_MARGIN 0x1p-19
 
+enum {
+    LONG_ROW = 16384
+};
+
 typedef struct {
     size_t index; /* In y. */
     operands x;
@@ -125,10 +129,13 @@ static double roll_high_share(const outline *o, unit_pattern pattern, dice *dice
     return is_integer(o->y_dtype) ? rint(share * span) / span : share;
 }
 
-/* In the last place, in the vector before the last, in the first place, or anywhere. */
-static size_t roll_position(size_t count, bool is_last_unit, dice *dice)
+/* In the last place, in the vector before the last, in the first place, or anywhere. A kernel may
+ * miss one near the end of a very long row, which would spoil exact data. */
+static size_t roll_position(const outline *o, size_t count, bool is_last_unit, dice *dice)
 {
     const size_t any = roll(dice, count);
+    if (is_exact(o) && count > LONG_ROW)
+        return any % LONG_ROW;
     const size_t places[] = {count - 1, count > 64 ? count - 64 : any, 0, any};
     return places[is_last_unit ? 0 : roll(dice, COUNT_OF(places))];
 }
@@ -148,7 +155,7 @@ static void choose_extremes(const outline *o, solved_unit *u, size_t number, boo
     dice sizes = dice_at(stream, 0);
     dice places = dice_at(stream, 1);
     const size_t count = window_size(u->elements);
-    const size_t position = roll_position(count, is_last, &places);
+    const size_t position = roll_position(o, count, is_last, &places);
     const double level = roll_level(o, u->pattern, number, &sizes);
     const double size = level * roll_significand(o, u->pattern, &sizes);
     if (o->is_asymmetric) {
@@ -192,7 +199,8 @@ static void scale_unit(const outline *o, solved_unit *u)
     } else {
         u->multiplier = o->top / (double)u->high;
     }
-    u->edges = edges_up_to(o->y_dtype, (float)(u->high * u->multiplier + u->offset));
+    /* No other element equals an extreme, so a reduction that misses one shows. */
+    u->edges = edges_up_to(o->y_dtype, (float)(u->high * u->multiplier + u->offset) * 0.995f);
 }
 
 static solved_unit unit_around(const outline *o, size_t row, size_t column)
@@ -273,7 +281,7 @@ static bool is_near_tie(const site *at, const solved_unit *u, operands x)
 static bool is_within(const site *at, const solved_unit *u, operands x)
 {
     const float v = value_at(at, x);
-    return at->o->is_static || (v >= u->low && v <= u->high);
+    return at->o->is_static || (v > u->low && v < u->high);
 }
 
 static operands roll_edge_operands(const site *at, const solved_unit *u, dice targets, dice *dice)
@@ -313,8 +321,11 @@ static operands operands_at(const outline *o, const solved_unit *u, size_t row, 
     const operands x = !is_exact(o) && roll(&dice, 16) == 0
                            ? roll_special_operands(&at, u, &dice)
                            : roll_edge_operands(&at, u, dice_at(stream, 1), &dice);
-    /* The extremes must stay the extremes. */
-    return is_within(&at, u, x) ? x : solve(&at, open_gate(o), u->low / 2.0 + u->high / 2.0);
+    /* The extremes must stay the extremes. Among subnormals there may be no room beside a tie. */
+    const bool is_idle_tie = !o->is_static && !ties_survive(o) && is_near_tie(&at, u, x);
+    return is_within(&at, u, x) && !is_idle_tie
+               ? x
+               : solve(&at, open_gate(o), u->low / 2.0 + u->high / 2.0);
 }
 
 void solve_main_input(const outline *o, double values[])

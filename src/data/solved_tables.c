@@ -47,7 +47,7 @@ float reach_of(const outline *o)
     return binade_of(max_or_nan(most * most / 2, 0x1p-60f));
 }
 
-/* None is 1. */
+/* None is 1, unless the size is from 1/4 to 4 and not 1. */
 static float scale_of(entry *at, float size)
 {
     static const float factors[] = {2.0f, 0.5f, 4.0f, -2.0f, 0.25f, -0.5f, -4.0f};
@@ -62,7 +62,8 @@ static float last_scale(const outline *o, entry *at, size_t index)
         return scale_of(at, 1.0f);
     if (at->is_edge && index % 32 == 6)
         return 0.0f;
-    return scale_of(at, min_or_nan(reach_of(o) / binade_of(o->top) / 16, 1.0f));
+    const float most = reach_of(o) / binade_of(o->top) / 16;
+    return scale_of(at, most >= 1.0f ? 1.0f : min_or_nan(most, 0.125f));
 }
 
 /* An offset that is much larger than v / scale swallows the last place of that quotient, and so
@@ -88,7 +89,7 @@ static double bias_of(entry *at, table_use use)
     const bool is_huge = at->is_edge && at->turn % 5 == 2;
     const float sign = roll_sign(&at->dice);
     if (use == FLOAT_BIAS)
-        return sign * (is_huge ? HUGE_FLOAT_BIAS : (float)(1 + at->turn % 3) / 4);
+        return sign * (is_huge ? HUGE_FLOAT_BIAS : (float)(17 + 16 * (at->turn % 3)) / 64);
     return sign * (double)((is_huge ? 1 << 29 : 1 << 12) + roll(&at->dice, 1 << 16));
 }
 

@@ -35,5 +35,6 @@ int run_recipe_tests(void);
 int run_seed_tests(void);
 int run_edge_tests(void);
 int run_exact_tests(void);
+int run_role_tests(void);
 
 #endif

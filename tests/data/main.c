@@ -2,5 +2,7 @@
 
 int main(void)
 {
-    return run_recipe_tests() + run_seed_tests() + run_edge_tests() + run_exact_tests() != 0;
+    return run_recipe_tests() + run_seed_tests() + run_edge_tests() + run_exact_tests() +
+               run_role_tests() !=
+           0;
 }

@@ -2,13 +2,14 @@
  * are a promise to everyone who has stored a seed: add lines, and never change one. */
 #include "data/generated.h"
 
-#include "data/batch.h"
+#include "ascq/check.h"
+#include "data/by_roles.h"
 
 #include <fenv.h>
 #include <stdlib.h>
 
 enum {
-    MOST_LINES = 256,
+    MOST_LINES = 640,
     RANDOM_CALLS = 40
 };
 
@@ -89,9 +90,7 @@ static double idle_share(ascq_tensor output)
 static void assert_busy_golden(const sample *call)
 {
     outcome *golden = golden_outputs(call);
-    ascq_tensor output = golden->tensors[0][0];
-    if (output.dtype == ASCQ_INT32 && strcmp(call->op->name, "cast") != 0)
-        output = ascq_vector(ASCQ_INT4, 2 * (int64_t)output.bytes, output.data, output.bytes);
+    const ascq_tensor output = unpacked_output(call->op, 0, golden->outputs[0]);
     if (element_count(&output) >= 256 && idle_share(output) > 0.5) {
         print_call(stderr, call, &call->options);
         fail_msg("%g of the golden tests nothing", idle_share(output));
@@ -104,6 +103,29 @@ TEST(default_goldens_of_every_key_use_their_range)
     for (size_t i = 0; i < line_count; i++) {
         sample *call = call_with_data(lines[i].words.chars, ASCQ_DATA_DEFAULT);
         assert_busy_golden(call);
+        sample_free(call);
+    }
+}
+
+TEST(data_by_roles_passes_a_strict_check)
+{
+    for (size_t i = 0; i < KIND_COUNT * line_count; i++) {
+        sample *call = blank_call(lines[i / KIND_COUNT].words.chars);
+        if (!call->op->internals->data) {
+            fill_call(call, recipe_of(i % KIND_COUNT, i), &call->options);
+            outcome *golden = golden_outputs(call);
+            const ascq_call checked = sample_call(call);
+            ascq_check_options strict = ASCQ_CHECK_OPTIONS_INIT;
+            strict.strict = 1;
+            static ascq_verdict verdict;
+            assert_int_equal(
+                ascq_check(&checked, golden->outputs, &strict, &call->options, &verdict, NULL),
+                ASCQ_OK);
+            if (!verdict.passed)
+                fail_msg("%s data: %s", ascq_data_kind_name(i % KIND_COUNT),
+                         lines[i / KIND_COUNT].words.chars);
+            outcome_free(golden);
+        }
         sample_free(call);
     }
 }
@@ -176,6 +198,7 @@ TEST(values_do_not_repeat_after_2_to_the_32_elements)
         "swiglu_group_quant x=float16[2097152,4096]",
         ("flat_quant x=float16[262144,256,128] kronecker_p1=float16[256,256] "
          "kronecker_p2=float16[128,128]"),
+        "dynamic_quant x=float16[2097152,4096]",
         "quant_all_reduce ranks=2 x=int8[2097152,4096] scales=float32[2097152,32]",
         "matmul_all_reduce ranks=2 a=float16[2097152,4096] b=float16[4096,1]"};
     static float values[2][BATCH_SIZE];
@@ -185,12 +208,12 @@ TEST(values_do_not_repeat_after_2_to_the_32_elements)
         job job;
         assert_int_equal(plan_job(&planned, NULL, &job, NULL), ASCQ_OK);
         for (size_t half = 0; half < 2; half++)
-            job.op->internals->data->make_values(&(batch){.job = &job,
-                                                          .kind = i % KIND_COUNT,
-                                                          .dtype = call->inputs[0]->dtype,
-                                                          .first = half << 32,
-                                                          .count = BATCH_SIZE,
-                                                          .values = values[half]});
+            data_of(job.op)->make_values(&(batch){.job = &job,
+                                                  .kind = i % KIND_COUNT,
+                                                  .dtype = call->inputs[0]->dtype,
+                                                  .first = half << 32,
+                                                  .count = BATCH_SIZE,
+                                                  .values = values[half]});
         assert_memory_not_equal(values[0], values[1], sizeof values[0]);
         sample_free(call);
     }
@@ -202,6 +225,7 @@ int run_seed_tests(void)
         cmocka_unit_test(a_seed_makes_the_pinned_bytes),
         cmocka_unit_test(every_row_of_every_key_table_is_pinned),
         cmocka_unit_test(default_goldens_of_every_key_use_their_range),
+        cmocka_unit_test(data_by_roles_passes_a_strict_check),
         cmocka_unit_test(default_goldens_of_every_cast_use_their_range),
         cmocka_unit_test(
             any_call_gets_valid_inputs_and_the_same_on_every_isa_thread_count_and_rounding_mode),
