@@ -89,9 +89,12 @@ enum {
 
 static const device exact_devices[] = {{.name = "ideal"}, {0}};
 
+static const device mx_devices[] = {
+    {.name = "ideal"}, {"other NaN payloads", .dirt = DIRT, .meets_nan_quirks = true}, {0}};
+
 static const device vector_devices[] = {
     {.name = "ideal"},
-    {"erratic",                   ERRATIC,  ERRATIC,  .dirt = DIRT},
+    {"erratic",                   ERRATIC,  ERRATIC,  .dirt = DIRT, .meets_nan_quirks = true},
     {"exp up, division up",       UPWARD,   UPWARD,   .dirt = DIRT},
     {"exp down, division down",   DOWNWARD, DOWNWARD, .dirt = DIRT},
     {"exp up, division inward",   UPWARD,   INWARD,   .flushes = true},
@@ -115,12 +118,16 @@ static const device matrix_devices[] = {
     {0}};
 
 const family families[FAMILY_COUNT] = {
-    [CAST] =   {"cast",               cast_kernel,   cast_calls,   exact_devices},
-    [QUANT] =  {"ascend_quant_v2",    quant_kernel,  quant_calls,  exact_devices},
-    [SWIGLU] = {"swiglu_group_quant", swiglu_kernel, swiglu_calls, vector_devices},
-    [FLAT] =   {"flat_quant",         flat_kernel,   flat_calls,   matrix_devices},
-    [REDUCE] = {"quant_all_reduce",   reduce_kernel, reduce_calls, exact_devices},
-    [MC2] =    {"mc2",                mc2_kernel,    mc2_calls,    matrix_devices},
+    [CAST] =          {"cast",                 cast_kernel,     cast_calls,     exact_devices,  0},
+    [QUANT] =         {"ascend_quant_v2",      quant_kernel,    quant_calls,    exact_devices,  0},
+    [SWIGLU] =        {"swiglu_group_quant",   swiglu_kernel,   swiglu_calls,   vector_devices, 0},
+    [FLAT] =          {"flat_quant",           flat_kernel,     flat_calls,     matrix_devices, 3},
+    [REDUCE] =        {"quant_all_reduce",     reduce_kernel,   reduce_calls,   exact_devices,  3},
+    [MC2] =           {"mc2",                  mc2_kernel,      mc2_calls,      matrix_devices, 3},
+    [DYNAMIC_QUANT] = {"dynamic_quant",        dynamic_kernel,  dynamic_calls,  vector_devices, 12},
+    [MX_QUANT] =      {"dynamic_mx_quant",     mx_kernel,       mx_calls,       mx_devices,     0},
+    [QUANTIZE] =      {"quantize",             quantize_kernel, quantize_calls, vector_devices, 0},
+    [DEQUANT] =       {"dequant_swiglu_quant", dequant_kernel,  dequant_calls,  vector_devices, 14},
 };
 /* clang-format on */
 

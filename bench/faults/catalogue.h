@@ -13,7 +13,12 @@ enum {
     FLAT,
     REDUCE,
     MC2,
-    FAMILY_COUNT
+    DYNAMIC_QUANT,
+    MX_QUANT,
+    QUANTIZE,
+    DEQUANT,
+    FAMILY_COUNT,
+    FIRST_QUANTIZER = DYNAMIC_QUANT /* The four from here on have figures of their own. */
 };
 
 typedef struct {
@@ -21,9 +26,12 @@ typedef struct {
     kernel *kernel;
     const char *const *calls; /* As parse_call reads them, and then NULL. */
     const device *devices;    /* The ideal one first; the list ends with one that has no name. */
+    size_t quick_calls;       /* How many of the calls the quick mode takes; 0 for all. */
 } family;
 
 extern const family families[FAMILY_COUNT];
+extern const char *const dynamic_calls[], *const mx_calls[], *const quantize_calls[],
+                                                                 *const dequant_calls[];
 
 typedef struct {
     bug bug;
@@ -33,7 +41,7 @@ typedef struct {
 } injected_bug;
 
 enum {
-    BUG_COUNT = GATHERS_FROM_ITSELF
+    BUG_COUNT = SPARE_CODE_NOT_ZERO
 };
 
 extern const injected_bug bugs[BUG_COUNT];

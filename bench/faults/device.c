@@ -62,17 +62,17 @@ static ascq_rounding faulty_rounding(bug bug, const format *target, ascq_roundin
     return rounding;
 }
 
-void store_cast(const device *device, const ascq_tensor *output, size_t index, float value,
-                ascq_rounding rounding, bool saturate)
+void store_as(const device *device, ascq_dtype dtype, void *data, size_t index, float value,
+              ascq_rounding rounding, bool saturate)
 {
     const bug bug = device->bug;
-    const format *target = format_of(output->dtype == ASCQ_INT32 ? ASCQ_INT4 : output->dtype);
+    const format *target = format_of(dtype);
     const bool is_integer = target->kind == FORMAT_INTEGER;
     if (bug == DOUBLE_ROUNDING && target->bits <= 8)
         value = round_to(ASCQ_FLOAT16, value);
     if (bug == FLOOR_OF_HALF_MORE && is_integer && rounding == ASCQ_RINT)
         value = floorf(value + 0.5f);
-    if (bug == NARROW_RANGE && is_integer && value < (float)-target->max)
+    if (bug == NARROW_RANGE && is_integer && target->min < 0 && value < (float)-target->max)
         value = (float)-target->max;
     saturate = bug == SATURATION_MODE || (saturate && bug != NO_SATURATION);
     uint32_t code = encode(target, value, faulty_rounding(bug, target, rounding), saturate);
@@ -80,7 +80,14 @@ void store_cast(const device *device, const ascq_tensor *output, size_t index, f
     if (bug == FLUSHED_SUBNORMALS && target->kind == FORMAT_BINARY &&
         (code & ~sign) < BIT(target->fraction_bits))
         code &= sign;
-    store_code(output->data, target->bits, index, code);
+    store_code(data, target->bits, index, code);
+}
+
+void store_cast(const device *device, const ascq_tensor *output, size_t index, float value,
+                ascq_rounding rounding, bool saturate)
+{
+    store_as(device, output->dtype == ASCQ_INT32 ? ASCQ_INT4 : output->dtype, output->data, index,
+             value, rounding, saturate);
 }
 
 float narrowed(const device *device, ascq_dtype dtype, float value)

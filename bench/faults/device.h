@@ -72,7 +72,33 @@ typedef enum {
     RANKS_SUMMED_IN_FLOAT32,
     NEIGHBOURS_BAND,
     B_OF_RANK_0,
-    GATHERS_FROM_ITSELF
+    GATHERS_FROM_ITSELF,
+    /* In quantizers. */
+    MISSING_LAST_SCALES,
+    MISSING_ROW_SCALE,
+    MULTIPLIES_BY_SCALE,
+    NEXT_GROUPS_LINE,
+    LATE_GROUP_EDGE,
+    NEGATED_OFFSET,
+    OFFSET_AFTER_ROUNDING,
+    MISSING_BIAS,
+    BIAS_ON_OTHER_SIDE,
+    BIAS_ADDED_AS_FLOAT,
+    MISSING_GLU_ALPHA,
+    MISSING_GLU_BIAS,
+    AMAX_WITHOUT_TAIL,
+    AMAX_BEFORE_SCALES,
+    NO_GAP,
+    TOP_ONE_TOO_HIGH,
+    IGNORES_DST_TYPE_MAX,
+    SCALE_BY_DIVISION,
+    INVERTED_SCALE,
+    OTHER_MX_RULE,
+    IGNORES_LOW_BOUND,
+    THROUGH_BFLOAT16,
+    LEAST_CODE_NOT_ZERO,
+    UNPAIRED_SCALES,
+    SPARE_CODE_NOT_ZERO
 } bug;
 
 /* Which float32 an inexact step gives. */
@@ -111,7 +137,8 @@ typedef struct {
     sum_order order;
     lean add;
     rank_order ranks;
-    uint8_t dirt; /* What the outputs held before. */
+    bool meets_nan_quirks; /* Where a kernel may do something else with a unit that has a NaN. */
+    uint8_t dirt;          /* What the outputs held before. */
     bug bug;
 } device;
 
@@ -119,6 +146,7 @@ typedef struct {
 typedef void kernel(const device *device, const sample *call, const outcome *result);
 
 kernel cast_kernel, quant_kernel, swiglu_kernel, flat_kernel, reduce_kernel, mc2_kernel;
+kernel dynamic_kernel, mx_kernel, quantize_kernel, dequant_kernel;
 
 /* The caller frees it with outcome_free. */
 outcome *run_device(const device *device, kernel *kernel, const sample *call);
@@ -129,6 +157,15 @@ float *new_floats(size_t count);
 /* Stores an element of a quantized output, where the bugs of casts strike. */
 void store_cast(const device *device, const ascq_tensor *output, size_t index, float value,
                 ascq_rounding rounding, bool saturate);
+
+/* The same where int32 is not packed int4. */
+void store_as(const device *device, ascq_dtype dtype, void *data, size_t index, float value,
+              ascq_rounding rounding, bool saturate);
+
+static inline ascq_rounding usual_rounding(ascq_dtype dtype)
+{
+    return dtype == ASCQ_HIFLOAT8 ? ASCQ_ROUND : ASCQ_RINT;
+}
 
 /* A cast to a 16-bit dtype between two steps. */
 float narrowed(const device *device, ascq_dtype dtype, float value);
@@ -149,6 +186,20 @@ void store_float4_block(const device *device, const ascq_tensor *output, size_t 
 /* Stores the e8m0 scale `index`, in an output with `per_row` of them to a row. */
 void store_scale_code(const device *device, const ascq_tensor *scales, size_t index, size_t per_row,
                       uint32_t code);
+
+#define NO_GROUP SIZE_MAX
+
+/* The line of its tables that a row takes. `list` may be NULL. */
+size_t device_group(const device *device, const ascq_tensor *list, bool holds_ends, size_t row);
+
+/* Steps that several quantizers have, each with the bugs that strike there. */
+float given_scale(const device *device, const ascq_tensor *scales, size_t index);
+float with_offset(const device *device, float q, float offset);
+size_t reduced_count(const device *device, size_t count);
+float target_top(const device *device, ascq_dtype dtype);
+float held(const device *device, const ascq_tensor *x, float value);
+void store_scale(const device *device, const ascq_tensor *scales, size_t index, bool is_last,
+                 float scale);
 
 /* The matrix unit: a float32 sum of exact products. `dtype` is that of a narrow accumulator. */
 float device_dot(const device *device, const float *a, const float *b, size_t count,

@@ -35,7 +35,9 @@ typedef struct {
     bug_tally by_bug[BUG_COUNT][FAMILY_COUNT];
     tally legal;
     int legal_differing;
+    int unfaithful; /* Outputs of an ideal quantizer that are not the golden. */
     int moved_pins;
+    tally quantizers; /* With edges data. */
 } scores;
 
 /* One call with one kind of data. */
@@ -48,6 +50,14 @@ typedef struct {
     outcome *golden;
     pin *found;
 } trial;
+
+static void add_tally(tally *sum, tally part)
+{
+    sum->outputs += part.outputs;
+    sum->flagged += part.flagged;
+    sum->flagged_by_ttk += part.flagged_by_ttk;
+    sum->named += part.named;
+}
 
 static bool differ(const outcome *a, const outcome *b)
 {
@@ -98,25 +108,27 @@ static void try_legal_device(const trial *trial, device device, scores *scores)
     }
     scores->legal.flagged_by_ttk += fails_ttk(trial, actual);
     scores->legal_differing += differ(trial->golden, actual);
+    if (trial->family >= FIRST_QUANTIZER && device.name == families[trial->family].devices->name &&
+        differ(trial->golden, actual)) {
+        printf("not the golden: %s | %s | %s\n", outcome_difference(trial->golden, actual).chars,
+               ascq_data_kind_name(trial->kind), trial->words);
+        scores->unfaithful++;
+    }
     outcome_free(actual);
 }
 
-static void judge_faulty(const trial *trial, const injected_bug *bug, const outcome *actual,
-                         tally *tally)
+static tally judge_faulty(const trial *trial, const injected_bug *bug, const outcome *actual)
 {
     const ascq_verdict *verdict = verdict_on(trial->call, actual, !trial->settings->quick);
     const char *named = verdict->hypothesis_count ? verdict->hypotheses[0].id : "nothing";
     trial->found->caught += !verdict->passed;
     for (int i = 0; i < verdict->output_count; i++)
         trial->found->wrong += verdict->outputs[i].wrong;
-    tally->outputs++;
-    tally->flagged += !verdict->passed;
-    tally->flagged_by_ttk += fails_ttk(trial, actual);
-    tally->named += !strcmp(named, bug->id);
     if (verdict->passed)
         print_miss(trial, "escaped", bug->words, "");
     else if (!trial->settings->quick && strcmp(named, bug->id) != 0)
         print_miss(trial, "misnamed", bug->words, named);
+    return (tally){1, !verdict->passed, fails_ttk(trial, actual), !strcmp(named, bug->id)};
 }
 
 /* A bug counts where the output differs from the golden, and from the same device's without it. */
@@ -130,10 +142,13 @@ static void try_bugs(const trial *trial, device device, scores *scores)
             continue;
         device.bug = bugs[i].bug;
         outcome *actual = run_device(&device, kernel, trial->call);
-        bug_tally *tally = &scores->by_bug[i][trial->family];
-        if (differ(sound, actual) && differ(trial->golden, actual))
-            judge_faulty(trial, &bugs[i], actual,
-                         trial->kind == ASCQ_DATA_DEFAULT ? &tally->usual : &tally->targeted);
+        if (differ(sound, actual) && differ(trial->golden, actual)) {
+            const tally one = judge_faulty(trial, &bugs[i], actual);
+            bug_tally *sums = &scores->by_bug[i][trial->family];
+            add_tally(trial->kind == ASCQ_DATA_DEFAULT ? &sums->usual : &sums->targeted, one);
+            if (trial->family >= FIRST_QUANTIZER && trial->kind == ASCQ_DATA_EDGES)
+                add_tally(&scores->quantizers, one);
+        }
         outcome_free(actual);
     }
     outcome_free(sound);
@@ -166,18 +181,10 @@ static void run_family(const settings *settings, int family, scores *scores)
 {
     const char *const *calls = families[family].calls;
     const ascq_data_kind last = settings->quick ? ASCQ_DATA_EXACT : ASCQ_DATA_LLM;
-    const size_t quick_calls = family == MC2 || family == FLAT || family == REDUCE ? 3 : SIZE_MAX;
-    for (size_t i = 0; calls[i] && (!settings->quick || i < quick_calls); i++)
+    const size_t quick_calls = settings->quick ? families[family].quick_calls : 0;
+    for (size_t i = 0; calls[i] && (!quick_calls || i < quick_calls); i++)
         for (ascq_data_kind kind = ASCQ_DATA_DEFAULT; kind <= last; kind++)
             run_trial((trial){settings, family, calls[i], kind, NULL, NULL, NULL}, i, scores);
-}
-
-static void add_tally(tally *sum, tally part)
-{
-    sum->outputs += part.outputs;
-    sum->flagged += part.flagged;
-    sum->flagged_by_ttk += part.flagged_by_ttk;
-    sum->named += part.named;
 }
 
 static text share(int part, int whole)
@@ -189,14 +196,14 @@ static text share(int part, int whole)
 
 static void print_by_bug(const scores *scores)
 {
-    printf("%-62s %-23s  %s\n%-62s %s  %s\n", "", "edges or exact", "default", "",
+    printf("%-68s %-23s  %s\n%-68s %s  %s\n", "", "edges or exact", "default", "",
            "shown caught named  TTK", "shown caught named  TTK");
     for (int family = 0; family < FAMILY_COUNT; family++) {
         for (size_t i = 0; i < BUG_COUNT; i++) {
             const tally t = scores->by_bug[i][family].targeted;
             const tally u = scores->by_bug[i][family].usual;
             if (t.outputs + u.outputs)
-                printf("%-20s%-42s %5d %6d %5d %4d  %5d %6d %5d %4d\n", families[family].name,
+                printf("%-22s%-46s %5d %6d %5d %4d  %5d %6d %5d %4d\n", families[family].name,
                        bugs[i].words, t.outputs, t.flagged, t.named, t.flagged_by_ttk, u.outputs,
                        u.flagged, u.named, u.flagged_by_ttk);
         }
@@ -208,6 +215,11 @@ static void print_row(const char *figure, tally tally)
 {
     printf("%-44s %-26s %s\n", figure, share(tally.flagged, tally.outputs).chars,
            share(tally.flagged_by_ttk, tally.outputs).chars);
+}
+
+static bool catches_enough(tally faulty)
+{
+    return faulty.flagged >= CAUGHT_TARGET * faulty.outputs;
 }
 
 /* Returns whether no legal output was flagged, and enough faulty ones were. */
@@ -227,6 +239,7 @@ static bool print_table(const scores *scores, bool quick)
            scores->legal_differing);
     printf("%-44s %-26s %s\n", "", "ascq check", "TTK's default");
     print_row("faulty outputs caught, edges or exact data", all.targeted);
+    print_row("  in the four quantizers, with edges data", scores->quantizers);
     if (!quick)
         print_row("faulty outputs caught, default data", all.usual);
     print_row("legal outputs flagged", scores->legal);
@@ -235,8 +248,9 @@ static bool print_table(const scores *scores, bool quick)
     if (!quick)
         printf("%-44s %s\n", "the right bug named first, of all caught",
                share(named, caught).chars);
-    return scores->legal.flagged == 0 && scores->moved_pins == 0 && all.targeted.outputs > 0 &&
-           all.targeted.flagged >= CAUGHT_TARGET * all.targeted.outputs;
+    return scores->legal.flagged == 0 && scores->unfaithful == 0 && scores->moved_pins == 0 &&
+           all.targeted.outputs > 0 && catches_enough(all.targeted) &&
+           catches_enough(scores->quantizers);
 }
 
 static bool read_settings(int count, char *arguments[], settings *settings)
