@@ -350,9 +350,8 @@ static const op_signature signature = {
     .samples = {
         ("x=float16|bfloat16:RxH|2xRxH smooth_scales=x:-|H|GxH|R group_index=int32:-|G "
          "R=5 H=72|136 G=3 dst_type_max=0|15"),
-        "R=4 H=4096",
+        "x=:RxH|2xRxH|0xH R=4 H=4096|128",
         "R=2 H=16456|20488 G=2",
-        "x=:0xH",
     }};
 
 static const op_internals internals = {.signature = &signature,
