@@ -82,7 +82,7 @@ static void start_list(trial *self, const checker *checker)
 {
     self->edition = reduces_alike(&self->s, checker->steps) ? 1 : 2 + self->editions++;
     for (step *own = self->s.list; own < self->s.list + self->s.count; own++)
-        own->is_kept = false;
+        own->is_kept = own->keeps_line = false;
     self->tiles = open_tiles(&self->s, checker->job->runner.isa, self->tile_memory);
     start_evaluation(&self->e, &self->s, self->tiles->product_memory);
     self->e.sums = GOLDEN_SUMS;
@@ -240,8 +240,9 @@ static void predict_one(trial *self, fault fault, probe *probe)
         probe->allowed = widened(range_cast(uncast, store->to), 2 * amax_freedom(s));
     } else if (has_numbers(uncast)) {
         const range moved = widened(uncast, store->stage == AFTER_UNIT ? amax_freedom(s) : 0.0f);
-        probe->allowed = hull(probe->allowed, hull(only(faulty_cast(fault, store->to, moved.low)),
-                                                   only(faulty_cast(fault, store->to, moved.high))));
+        probe->allowed =
+            hull(probe->allowed, hull(only(faulty_cast(fault, store->to, moved.low)),
+                                      only(faulty_cast(fault, store->to, moved.high))));
     }
 }
 
@@ -327,7 +328,8 @@ static void describe_element(const evaluation *e, const step *store, text *input
             named = own;
     }
     if (named)
-        text_append(inputs, ", so %s = %s", named->name, float_text(e->points[named - s->list]).chars);
+        text_append(inputs, ", so %s = %s", named->name,
+                    float_text(e->points[named - s->list]).chars);
     else if (s->list[store->operands[0]].kind != READ)
         text_append(inputs, ", so %s is cast", float_text(e->points[store->operands[0]]).chars);
 }
@@ -356,7 +358,9 @@ static void describe(const checker *checker, position at, text *inputs)
             break;
         const step_kind kind = s->list[at_hand].kind;
         text_append(inputs, "%s%s = %s", *inputs->chars ? "; " : "",
-                    kind == MAX_ABS ? "amax" : kind == HIGHEST ? "high" : "low",
+                    kind == MAX_ABS   ? "amax"
+                    : kind == HIGHEST ? "high"
+                                      : "low",
                     float_text(e->points[at_hand]).chars);
     }
 }

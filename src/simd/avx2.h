@@ -13,6 +13,11 @@ ALWAYS_INLINE vu32 max_u32(vu32 a, vu32 b)
     return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }
 
+ALWAYS_INLINE vu32 max_halves(vu32 a, vu32 b)
+{
+    return (vu32)_mm256_max_epu16((__m256i)a, (__m256i)b);
+}
+
 ALWAYS_INLINE vu32 min_u32(vu32 a, vu32 b)
 {
     return (vu32)_mm256_min_epu32((__m256i)a, (__m256i)b);

@@ -17,6 +17,11 @@ ALWAYS_INLINE vu32 max_u32(vu32 a, vu32 b)
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }
 
+ALWAYS_INLINE vu32 max_halves(vu32 a, vu32 b)
+{
+    return (vu32)_mm512_max_epu16((__m512i)a, (__m512i)b);
+}
+
 ALWAYS_INLINE vu32 min_u32(vu32 a, vu32 b)
 {
     return (vu32)_mm512_min_epu32((__m512i)a, (__m512i)b);

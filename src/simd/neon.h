@@ -20,6 +20,11 @@ ALWAYS_INLINE vu32 max_u32(vu32 a, vu32 b)
     return vmaxq_u32(a, b);
 }
 
+ALWAYS_INLINE vu32 max_halves(vu32 a, vu32 b)
+{
+    return (vu32)vmaxq_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
 ALWAYS_INLINE vu32 min_u32(vu32 a, vu32 b)
 {
     return vminq_u32(a, b);

@@ -2,6 +2,7 @@
  * comparisons and casts that keep the bits. A back end gives VECTOR_BYTES, and these:
  *
  *   max_u32, min_u32, max_u8, min_u8
+ *   max_halves(a, b)                           of each lane's two 16-bit halves, apart
  *   at_least(v, floor), at_most(v, ceiling)    a NaN in v stays
  *   fma_f32(a, b, c), fma_f64(a, b, c)         a * b + c, rounded once
  *   rint_f32, floor_f32, ceil_f32, trunc_f32
@@ -121,12 +122,19 @@ static inline bool should_stream(const void *to, size_t total_bytes)
     return total_bytes >= (size_t)8 << 20 && (uintptr_t)to % 16 == 0;
 }
 
-/* Asks early for the input that a loop will reach. A prefetch past the end is harmless. */
-ALWAYS_INLINE void prefetch_ahead(const void *at, size_t bytes)
+/* Asks early for the bytes that lie `distance` after these. A prefetch past the end is harmless. */
+ALWAYS_INLINE void prefetch_at(const void *at, size_t distance, size_t bytes)
 {
 #pragma GCC unroll 4
     for (size_t line = 0; line < bytes; line += 64)
-        __builtin_prefetch((const void *)((uintptr_t)at + line + 1024)); /* NOLINT(*-int-to-ptr) */
+        /* NOLINTNEXTLINE(*-int-to-ptr) */
+        __builtin_prefetch((const void *)((uintptr_t)at + line + distance));
+}
+
+/* For the input that a loop will reach. */
+ALWAYS_INLINE void prefetch_ahead(const void *at, size_t bytes)
+{
+    prefetch_at(at, 1024, bytes);
 }
 
 #endif

@@ -32,8 +32,12 @@ static void round_tile(const tile_operation *tile)
 
 static void named_tile(const tile_operation *tile)
 {
-    for (size_t i = 0; i < tile->count; i++)
-        tile->result[i] = tile->step->named->of(tile->a[i], tile->step);
+    const named_step *named = tile->step->named;
+    if (named->of_many)
+        named->of_many(tile->a, tile->count, tile->step, tile->result);
+    else
+        for (size_t i = 0; i < tile->count; i++)
+            tile->result[i] = named->of(tile->a[i], tile->step);
 }
 
 #define STEP(kind, scalar, vector, interval)                                                       \
@@ -136,4 +140,7 @@ const tile_forms TUNED(tile_forms) = {{
 #include "steps/arithmetic.h"
 #undef STEP
                                       },
-                                      raise_keys, spread, store_values, finish_stores};
+                                      raise_keys,
+                                      spread,
+                                      store_values,
+                                      finish_stores};

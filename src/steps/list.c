@@ -64,6 +64,10 @@ bool finish_steps(steps *s)
         if (own->kind == PRODUCT)
             s->product = at;
     }
+    for (step *own = s->list; own < s->list + s->count; own++)
+        own->keeps_line = own->kind == READ && !own->is_kept && !own->reading.special &&
+                          own->reading.width > 1 && own->reading.lines < s->rows &&
+                          s->columns <= LONGEST_KEPT_LINE;
     lay_out_scales(s);
     return true;
 }

@@ -10,6 +10,7 @@ enum {
     MAX_STEPS = 64,
     MAX_OPERANDS = 3,
     MAX_STATISTICS = 2,
+    LONGEST_KEPT_LINE = 1 << 15,
     ABSENT = -1
 };
 
@@ -68,7 +69,19 @@ typedef struct {
     /* May be NULL where `of` keeps order, or is given only values of a unit. */
     range (*of_range)(range a, const step *step);
     bool only_rounds; /* A kernel that skips the rounding before it skips this too. */
+    /* May be NULL. */
+    void (*of_many)(const float *a, size_t count, const step *step, float *results);
 } named_step;
+
+/* Defines a named step with a loop that the compiler can vectorise. */
+#define NAMED_STEP(name, function)                                                                 \
+    static void name##_of_many(const float *a, size_t count, const step *own, float *results)      \
+    {                                                                                              \
+        const step copy = {.constant = own->constant};                                             \
+        for (size_t i = 0; i < count; i++)                                                         \
+            results[i] = function(a[i], &copy);                                                    \
+    }                                                                                              \
+    static const named_step name = {.of = (function), .of_many = name##_of_many}
 
 /* A matmul that yields rows of the matrix. Its memory is one thread's, and starts with `open`. */
 typedef struct {
@@ -103,8 +116,9 @@ struct step {
     float slack; /* How much farther off a free step may be, as a part of its value. */
     /* From finish_steps: */
     stage stage;
-    bool is_free; /* A device may give something else than the golden. */
-    bool is_kept; /* From BEFORE_UNIT until AFTER_UNIT. */
+    bool is_free;    /* A device may give something else than the golden. */
+    bool is_kept;    /* From BEFORE_UNIT until AFTER_UNIT. */
+    bool keeps_line; /* A READ whose line serves many rows widens it once. */
 };
 
 typedef enum {
@@ -161,7 +175,7 @@ struct steps {
     value stores[ASCQ_MAX_OUTPUTS];      /* By output, or ABSENT. */
     value statistics[MAX_STATISTICS];    /* The reductions, or ABSENT. */
     value product;                       /* Or ABSENT. */
-    size_t scales_per_line; /* Of a row or a column's slab, with a pair's spare one. */
+    size_t scales_per_line;              /* Of a row or a column's slab, with a pair's spare one. */
     bool has_pairs;
 };
 

@@ -4,7 +4,9 @@
 
 static float scale_of_code(float a, int code)
 {
-    return isfinite(a) && code < MX_NAN_CODE ? power_of_two((code > 0 ? code : 0) - F32_BIAS) : NAN;
+    const uint32_t bits = code > 0 ? (uint32_t)code << F32_FRACTION_BITS : float_bits(0x1p-127f);
+    const bool is_nan = (exponent_field(a) == MX_NAN_CODE) | (code >= MX_NAN_CODE);
+    return bits_float(is_nan ? F32_NAN : bits);
 }
 
 static float floor_scale(float amax, const step *step)
@@ -28,31 +30,32 @@ static float ceiling_scale(float ratio, const step *step)
 static float exponent(float a, const step *step)
 {
     (void)step;
-    return (float)exponent_field(a);
+    return (float)(int)exponent_field(a);
 }
+
+NAMED_STEP(floor_rule, floor_scale);
+NAMED_STEP(carry_rule, carry_scale);
+NAMED_STEP(ceiling_rule, ceiling_scale);
+NAMED_STEP(exponent_rule, exponent);
 
 value mx_floor_scale(steps *s, value amax, int emax)
 {
-    static const named_step rule = {.of = floor_scale};
-    return apply(s, &rule, amax, (float)emax);
+    return apply(s, &floor_rule, amax, (float)emax);
 }
 
 value mx_carry_scale(steps *s, value amax, float top)
 {
-    static const named_step rule = {.of = carry_scale};
-    return apply(s, &rule, amax, top);
+    return apply(s, &carry_rule, amax, top);
 }
 
 value mx_ceiling_scale(steps *s, value ratio)
 {
-    static const named_step rule = {.of = ceiling_scale};
-    return apply(s, &rule, ratio, 0.0f);
+    return apply(s, &ceiling_rule, ratio, 0.0f);
 }
 
 value exponent_of(steps *s, value a)
 {
-    static const named_step rule = {.of = exponent};
-    return apply(s, &rule, a, 0.0f);
+    return apply(s, &exponent_rule, a, 0.0f);
 }
 
 value mx_multiplier(steps *s, value scale, value condition)

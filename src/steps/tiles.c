@@ -3,6 +3,7 @@
 #include "steps/tiles.h"
 
 #include "core/memory.h"
+#include "formats/bulk.h"
 #include "steps/element.h"
 #include "steps/sources.h"
 #include "steps/units.h"
@@ -27,8 +28,9 @@ static tiles *take_tiles(arena *memory, const steps *s)
     tiles *t = arena_take(memory, sizeof *t);
     for (value at = 0; at < s->count; at++) {
         /* A source's buffer has a spare tile, for alternate elements. */
-        const size_t count =
-            1 + (s->list[at].kind == READ) + (s->list[at].is_kept ? KEPT_TILES : 0);
+        const size_t count = 1 + (s->list[at].kind == READ) +
+                             (s->list[at].is_kept ? KEPT_TILES : 0) +
+                             (s->list[at].keeps_line ? ceil_div(s->columns, TILE) + 1 : 0);
         float *buffer = arena_take(memory, count * TILE * sizeof(float));
         if (memory->memory)
             t->own[at] = t->values[at] = buffer;
@@ -67,7 +69,8 @@ static void compute(tiles *t, value at, size_t count)
 
 tiles *open_tiles(const steps *s, ascq_isa isa, void *memory)
 {
-    *(tiles *)memory = (tiles){.s = s, .isa = isa, .forms = tile_forms_for(isa)};
+    *(tiles *)memory =
+        (tiles){.s = s, .isa = isa, .forms = tile_forms_for(isa), .scaling = find_scaling(s, isa)};
     tiles *t = take_tiles(&(arena){memory, 0}, s);
     /* Lanes past a tile's end are computed too, and a stray subnormal there would be slow. */
     for (value at = 0; at < s->count; at++)
@@ -91,6 +94,23 @@ static void read_product(tiles *t, value at, tile part)
         t->status = own->product->row(t->s, own, t->product_memory, part.row, &row);
     if (t->status == ASCQ_OK && row)
         memcpy(t->values[at], row + part.column, part.count * sizeof(float));
+}
+
+/* From the tile's first column on. */
+static float *kept_line(tiles *t, value at, tile part)
+{
+    const step *own = &t->s->list[at];
+    const size_t columns = t->s->columns;
+    float *line = t->own[at] + 2 * TILE;
+    const size_t wanted = line_read(t->s, &own->reading, part.row) + 1;
+    if (t->kept_lines[at] != wanted) {
+        for (size_t done = 0; done < columns; done += TILE)
+            read_run(t->isa, t->s, own, part.row, done, min_size(TILE, columns - done),
+                     line + done);
+        memset(line + columns, 0, TILE * sizeof(float));
+        t->kept_lines[at] = wanted;
+    }
+    return line + part.column;
 }
 
 static void spread_unit(tiles *t, value at, tile part)
@@ -135,6 +155,8 @@ static void run_stage(tiles *t, stage when, tile part)
             spread_unit(t, *at, part);
         else if (own->kind == PRODUCT)
             read_product(t, *at, part);
+        else if (own->keeps_line)
+            t->values[*at] = kept_line(t, *at, part);
         else if (is_uniform(own) && !own->is_kept)
             fill(t, *at, source_value(t->s, own, part.row, 0));
         else if (is_uniform(own))
@@ -167,6 +189,8 @@ void evaluate_gathered(tiles *t, const size_t *rows, const size_t *columns, size
     point_at_slot(t, (tile){.slot = NOT_KEPT});
     for (const int8_t *at = t->s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
         const step *own = &t->s->list[*at];
+        if (own->keeps_line)
+            t->values[*at] = t->own[*at];
         if (own->kind < ARITHMETIC_KINDS)
             compute(t, *at, count);
         else if (rows)
@@ -253,9 +277,36 @@ static void join_chunk(tiles *t, int which, tile part)
     t->keys[which][0] = 0;
 }
 
+static const ascq_tensor *raw_input(const tiles *t)
+{
+    return t->s->job->in[t->s->list[t->scaling.v].tensor];
+}
+
+static const void *raw_codes(const tiles *t, size_t row, size_t column)
+{
+    const size_t bytes = (size_t)format_of(raw_input(t)->dtype)->bits / 8;
+    return (const char *)raw_input(t)->data + (row * t->s->columns + column) * bytes;
+}
+
+static void find_raw_amaxes(tiles *t, tile_walk walk)
+{
+    const window region = walk.region;
+    uint16_t amaxes[TILE];
+    const size_t count = walk.units == 1 ? 1 : round_up(walk.units, BULK_STEP);
+    memset(amaxes, 0, count * sizeof *amaxes);
+    for (size_t row = region.row; row < region.row + region.rows; row++)
+        t->scaling.forms->raise_amaxes(raw_codes(t, row, region.column), region.columns,
+                                       walk.at.block, amaxes);
+    decode_run(t->isa, raw_input(t)->dtype, amaxes, 0, count, t->own[t->s->statistics[0]]);
+}
+
 static void first_pass(tiles *t, tile_walk walk)
 {
     const steps *s = t->s;
+    if (t->scaling.is_raw) {
+        find_raw_amaxes(t, walk);
+        return;
+    }
     const int count = (s->statistics[0] != ABSENT) + (s->statistics[1] != ABSENT);
     for (int which = 0; which < count; which++)
         memset(t->keys[which], 0, walk.units * sizeof(uint32_t));
@@ -341,6 +392,35 @@ static void fetch_next_region(const tiles *t, const tile_walk *walk)
     }
 }
 
+static run_operand operand_of(tiles *t, value at, tile part)
+{
+    if (at == ABSENT)
+        return (run_operand){NULL, ALL_ALIKE};
+    const step *own = &t->s->list[at];
+    if (own->keeps_line)
+        return (run_operand){kept_line(t, at, part), 1};
+    if (own->kind == SPREAD)
+        return (run_operand){t->values[own->operands[0]] + part.unit,
+                             part.block >= part.count ? ALL_ALIKE : part.block};
+    *t->own[at] = source_value(t->s, own, part.row, 0);
+    t->is_filled[at] = false;
+    return (run_operand){t->own[at], ALL_ALIKE};
+}
+
+static void store_scaled(tiles *t, tile part)
+{
+    const scaling *how = &t->scaling;
+    const format *target = how->store->to.format;
+    const ascq_dtype dtype = how->is_raw ? raw_input(t)->dtype : ASCQ_FLOAT32;
+    const size_t first = index_in(t->run->window, part.row, part.column);
+    how->forms->store_scaled(&(scaled_run){
+        dtype, how->is_raw ? raw_codes(t, part.row, part.column) : t->values[how->v], part.count,
+        operand_of(t, how->factor, part), operand_of(t, how->addend, part), how->divides,
+        target->dtype, (char *)t->run->outputs[0] + first * (size_t)target->bits / 8,
+        window_size(t->run->window) * (size_t)target->bits / 8,
+        how->is_raw ? part.count * (size_t)format_of(dtype)->bits / 8 : 0});
+}
+
 void run_region(tiles *t, window region)
 {
     const bool is_known = t->run->statistics || t->s->units.kind == NO_UNITS;
@@ -350,12 +430,19 @@ void run_region(tiles *t, window region)
     compute_units(t, walk.units);
     if (!is_known)
         store_scales(t, region, walk.units);
+    if (t->scaling.is_raw)
+        walk.at.count = walk.width = region.columns;
     do {
-        point_at_slot(t, walk.at);
-        if (walk.at.slot == NOT_KEPT)
-            run_stage(t, BEFORE_UNIT, walk.at);
+        if (!t->scaling.is_raw) {
+            point_at_slot(t, walk.at);
+            if (walk.at.slot == NOT_KEPT)
+                run_stage(t, BEFORE_UNIT, walk.at);
+            else
+                fetch_next_region(t, &walk);
+        }
+        if (t->scaling.forms)
+            store_scaled(t, walk.at);
         else
-            fetch_next_region(t, &walk);
-        run_stage(t, AFTER_UNIT, walk.at);
+            run_stage(t, AFTER_UNIT, walk.at);
     } while (next_tile(&walk));
 }

@@ -2,12 +2,14 @@
 #ifndef ASCQ_STEPS_TILES_H
 #define ASCQ_STEPS_TILES_H
 
+#include "steps/scaling.h"
 #include "steps/tile_forms.h"
 
 typedef struct {
     const steps *s;
     ascq_isa isa;
     const tile_forms *forms;
+    scaling scaling;
     const window_run *run; /* NULL if nothing is stored. */
     ascq_status status;
     void *product_memory;
@@ -15,6 +17,7 @@ typedef struct {
     float *values[MAX_STEPS]; /* and where its values are now. */
     /* A buffer that holds one value throughout is not filled with it again. */
     bool is_filled[MAX_STEPS];
+    size_t kept_lines[MAX_STEPS]; /* The line that a READ keeps, plus 1. */
     uint32_t keys[MAX_STATISTICS][TILE];
 } tiles;
 
