@@ -50,7 +50,7 @@ static ascq_status run_regions(void *context, span regions)
 {
     const region_loop *loop = context;
     tiles *t = open_tiles(loop->s, loop->run->runner.isa, regions.scratch);
-    t->run = loop->run;
+    start_run(t, loop->run);
     if (loop->run->statistics && regions.begin == 0)
         store_known_scale(t);
     for (size_t i = regions.begin; i < regions.end; i++)

@@ -11,13 +11,13 @@ static int count_steps(const steps *s, stage when)
     return count;
 }
 
-/* In the dtype's default mode, into 8 bits or fewer, with every row at the start of a byte. */
-static bool is_usual_cast(const steps *s, encoding to)
+/* In the dtype's default mode, into 8 bits or fewer. */
+static bool is_usual_cast(encoding to)
 {
     ascq_rounding usual = ASCQ_DEFAULT_ROUNDING;
     resolve_rounding(to.format, &usual, NULL);
     return to.saturate && to.rounding == usual && to.format->kind != FORMAT_EXPONENT &&
-           (to.format->bits == 8 || (to.format->bits == 4 && s->columns % 2 == 0));
+           to.format->bits <= 8;
 }
 
 static bool is_operand(const steps *s, value at)
@@ -63,7 +63,7 @@ scaling find_scaling(const steps *s, ascq_isa isa)
     found.factor = last->operands[1];
     found.divides = last->kind == DIVIDE || last->kind == VECTOR_DIVIDE;
     if (!found.forms || !(found.divides || last->kind == MULTIPLY) ||
-        !is_usual_cast(s, found.store->to) || !is_operand(s, found.factor) ||
+        !is_usual_cast(found.store->to) || !is_operand(s, found.factor) ||
         (found.addend != ABSENT && !is_operand(s, found.addend)))
         return none;
 

@@ -86,6 +86,14 @@ tiles *open_tiles(const steps *s, ascq_isa isa, void *memory)
     return t;
 }
 
+void start_run(tiles *t, const window_run *run)
+{
+    t->run = run;
+    /* Rows that start inside a byte are stored step by step. */
+    if (t->scaling.forms && run->window.columns * (size_t)t->scaling.store->to.format->bits % 8)
+        t->scaling = (scaling){0};
+}
+
 static void read_product(tiles *t, value at, tile part)
 {
     const step *own = &t->s->list[at];

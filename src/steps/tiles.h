@@ -26,6 +26,9 @@ size_t tiles_bytes(const steps *s);
 /* `memory` has that many bytes, and is aligned. */
 tiles *open_tiles(const steps *s, ascq_isa isa, void *memory);
 
+/* Makes the tiles store into the run's outputs. */
+void start_run(tiles *t, const window_run *run);
+
 /* The most columns of a row, or of a strip down the columns, that run_region takes. */
 size_t region_width(const steps *s);
 

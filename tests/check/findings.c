@@ -34,9 +34,11 @@ static void check_one_change(sample *call, rng *rng)
             !isnan(ascq_decode(dtype, before)) || !isnan(ascq_decode(dtype, after));
 
         judge_outputs(call, golden->outputs, false);
-        const bool is_judged = (int64_t)index < identical || !not_judged;
+        /* A unit of which the model says nothing counts as not judged once it differs. */
+        const int64_t skipped = found->not_judged - not_judged;
+        const bool is_judged = !skipped && ((int64_t)index < identical || !not_judged);
         assert_int_equal(found->admissible + found->wrong, is_other && is_judged);
-        assert_int_equal(found->identical, identical - (is_other && is_judged));
+        assert_int_equal(found->identical, identical - skipped - (is_other && is_judged));
         if (found->wrong) {
             assert_int_equal(found->first.code, after);
             assert_int_equal(found->first.rank, call->options.only_rank);

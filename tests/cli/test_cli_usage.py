@@ -132,6 +132,12 @@ def test_keys_lists_the_rows_of_one_chip(ascq):
     assert "SwigluMxFp4QuantPerf" in ascq("keys").stdout
 
 
+def test_keys_lists_a_kernel_without_a_key_under_its_own_chip(ascq):
+    lines = ascq("keys", "dynamic_quant", "--soc=ascend950").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:]] == [["-", "DynamicQuantRegbase"]]
+    assert "Regbase" not in ascq("keys", "dynamic_quant", "--soc=ascend910b").stdout
+
+
 def test_info_follows_the_environment_and_the_options(ascq):
     facts = ascq.json("info", env={"ASCQ_ISA": "scalar", "OMP_NUM_THREADS": "3"})
     assert (facts["isa"], facts["threads"]) == ("scalar", 3)

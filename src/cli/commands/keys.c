@@ -18,13 +18,17 @@ static json_t *row_json(const ascq_op *op, const ascq_key_row *row)
 
 static void print_row(const ascq_op *op, const ascq_key_row *row, const ascq_key_row *previous)
 {
-    if (row->key == ASCQ_ANY_KEY) {
+    if (op->default_soc == ASCQ_DEFAULT_SOC) {
         printf("%s has no tiling keys\n", op->name);
         return;
     }
     if (!previous || previous->socs != row->socs)
         printf("%s on %s\n", op->name, soc_set_text(row->socs).chars);
-    printf("  %4d  %-35s %s\n", row->key, row->kernel, row->condition);
+    if (row->key == ASCQ_ANY_KEY)
+        printf("     -");
+    else
+        printf("  %4d", row->key);
+    printf("  %-35s %s\n", row->kernel, row->condition);
 }
 
 /* Appends to `rows`, or prints if that is NULL. Returns how many there are. */
@@ -34,7 +38,8 @@ static int list_rows(const ascq_op *op, ascq_soc soc, json_t *rows)
     const ascq_key_row *row = NULL;
     int listed = 0;
     for (int i = 0; (row = ascq_op_key(op, i)); i++) {
-        if (soc != ASCQ_DEFAULT_SOC && row->key != ASCQ_ANY_KEY && !(row->socs & BIT(soc)))
+        if (soc != ASCQ_DEFAULT_SOC && op->default_soc != ASCQ_DEFAULT_SOC &&
+            !(row->socs & BIT(soc)))
             continue;
         if (rows)
             json_array_append_new(rows, row_json(op, row));
