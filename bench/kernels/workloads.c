@@ -1,6 +1,6 @@
 #include "workloads.h"
 
-#include "core/text.h"
+#include "call/samples.h"
 #include "core/util.h"
 
 #include <stdio.h>
@@ -9,30 +9,33 @@
 
 #define CAST(from, to)                                                                             \
     {                                                                                              \
-        "cast " from " to " to, "cast", 0, 1, 4096, "x=" from ":Rx7168 dst_type=" to               \
+        "cast " from " to " to, "cast", 0, 1, 4096, "x=" from " H=7168 dst_type=" to               \
     }
 #define CASTS(dtype) CAST("float32", dtype), CAST(dtype, "float32")
-#define QUANT(name, soc, arguments)                                                                \
+#define QUANT(name, soc, words)                                                                    \
     {                                                                                              \
-        "ascend_quant_v2 " name, "ascend_quant_v2", soc, 1, 4096, arguments                        \
+        "ascend_quant_v2 " name, "ascend_quant_v2", soc, 1, 4096, words                            \
     }
-#define PER_CHANNEL "x=float16:Rx7168 scale=float16:7168 offset=float16:7168 "
-#define REDUCE(name, ranks, arguments)                                                             \
+#define PER_CHANNEL "H=7168 offset=:H "
+#define REDUCE(name, ranks, words)                                                                 \
     {                                                                                              \
-        "quant_all_reduce " name, "quant_all_reduce", 0, ranks, 8192 / (ranks), arguments          \
+        "quant_all_reduce " name, "quant_all_reduce", 0, ranks, 8192 / (ranks), "H=7168 " words    \
     }
-#define SWIGLU(name, dtype, arguments)                                                             \
+#define SWIGLU(name, dtype, words)                                                                 \
     {                                                                                              \
-        "swiglu_group_quant " name, "swiglu_group_quant", 0, 1, 4096,                              \
-            "x=" dtype ":Rx14336 " arguments                                                       \
+        "swiglu_group_quant " name, "swiglu_group_quant", 0, 1, 4096, "x=" dtype " H=7168 " words  \
     }
 #define MX "quant_mode=1 round_scale=true "
-#define KRONECKER(side)                                                                            \
-    "x=float16:Rx" side "x" side " kronecker_p1=float16:" side "x" side                            \
-    " kronecker_p2=float16:" side "x" side
+#define ROWS(op, name, soc, words)                                                                 \
+    {                                                                                              \
+        op " " name, op, soc, 1, 4096, "H=7168 " words                                             \
+    }
+#define MX_QUANT(name, words) ROWS("dynamic_mx_quant", name, 0, "x=:RxH " words)
+#define DEQUANT(name, soc, words)                                                                  \
+    ROWS("dequant_swiglu_quant", name, soc, "H=3584 activation_scale=:R " words)
 #define MC2(op)                                                                                    \
     {                                                                                              \
-        op ", 2 ranks", op, 0, 2, 1024, "a=bfloat16:Rx2048 b=bfloat16:2048x1024"                   \
+        op ", 2 ranks", op, 0, 2, 1024, "a=bfloat16 K=2048 N=1024"                                 \
     }
 
 const workload large_workloads[] = {
@@ -48,17 +51,17 @@ const workload large_workloads[] = {
     CASTS("int4"),
     CAST("bfloat16", "float8_e4m3fn"),
     QUANT("per channel", 0, PER_CHANNEL),
-    QUANT("per tensor", 0, "x=bfloat16:Rx7168 scale=bfloat16:1"),
-    QUANT("per head", 0, "x=float16:Rx56x128 scale=float16:56 axis=-2"),
+    QUANT("per tensor", 0, "x=bfloat16 H=7168 scale=:1"),
+    QUANT("per head", 0, "x=:RxNxH scale=:N N=56 H=128 axis=-2"),
     QUANT("NZ", 0, "x=float32:1xRx7168:NZ scale=float32:1 dst_type=int4"),
     QUANT("int4, floor", ASCQ_ASCEND950, PER_CHANNEL "dst_type=int4 round_mode=floor"),
     QUANT("e4m3fn", ASCQ_ASCEND950, PER_CHANNEL "dst_type=float8_e4m3fn"),
     QUANT("hifloat8", ASCQ_ASCEND950, PER_CHANNEL "dst_type=hifloat8"),
     QUANT("hifloat8, hybrid", ASCQ_ASCEND950, PER_CHANNEL "dst_type=hifloat8 round_mode=hybrid"),
-    REDUCE("int8, 2 ranks", 2, "x=int8:Rx7168 scales=float32:Rx56"),
-    REDUCE("int8, 8 ranks", 8, "x=int8:Rx7168 scales=float32:Rx56"),
-    REDUCE("MX e4m3fn, 4 ranks", 4, "x=float8_e4m3fn:Rx7168 scales=float8_e8m0:Rx112x2"),
-    REDUCE("hifloat8, 4 ranks", 4, "x=hifloat8:Rx7168 scales=float32:Rx56"),
+    REDUCE("int8, 2 ranks", 2, "x=int8"),
+    REDUCE("int8, 8 ranks", 8, "x=int8"),
+    REDUCE("MX e4m3fn, 4 ranks", 4, "x=float8_e4m3fn scales=float8_e8m0:RxH/64x2"),
+    REDUCE("hifloat8, 4 ranks", 4, "x=hifloat8"),
     SWIGLU("block fp8", "bfloat16", ""),
     SWIGLU("block fp8, origin", "float16", "output_origin=true clamp_limit=7"),
     SWIGLU("MXFP8", "bfloat16", MX),
@@ -68,8 +71,21 @@ const workload large_workloads[] = {
     SWIGLU("dynamic hifloat8", "bfloat16", "quant_mode=3"),
     SWIGLU("dynamic hifloat8, float32", "float32", "quant_mode=3"),
     SWIGLU("static hifloat8", "bfloat16", "scale=float32:1 quant_mode=2"),
-    {"flat_quant 64x64", "flat_quant", 0, 1, 4096, KRONECKER("64")},
-    {"flat_quant 64x64, MXFP4", "flat_quant", 0, 1, 4096, KRONECKER("64") " dst_dtype=float4_e2m1"},
+    ROWS("dynamic_quant", "int8", 0, "x=bfloat16"),
+    ROWS("dynamic_quant", "smoothed, asymmetric", 0, "smooth_scales=:H is_symmetrical=false"),
+    ROWS("dynamic_quant", "e4m3fn", ASCQ_ASCEND950, "x=bfloat16 dst_type=float8_e4m3fn"),
+    ROWS("dynamic_quant", "per tensor", ASCQ_ASCEND950, "x=bfloat16 quant_mode=pertensor"),
+    ROWS("dynamic_quant", "per channel", ASCQ_ASCEND950, "x=bfloat16 quant_mode=perchannel"),
+    MX_QUANT("MXFP8", "x=bfloat16 dst_type=float8_e4m3fn"),
+    MX_QUANT("MXFP4", "x=bfloat16 dst_type=float4_e2m1"),
+    MX_QUANT("MXFP8, first axis", "x=bfloat16 dst_type=float8_e4m3fn axis=0"),
+    ROWS("quantize", "per channel", 0, "x=bfloat16 scales=:H zero_points=int8:H dtype=int8"),
+    ROWS("quantize", "per tensor", 0, "x=bfloat16 scales=:1 dtype=float8_e4m3fn"),
+    DEQUANT("dynamic", 0, "quant_mode=dynamic"),
+    DEQUANT("dynamic, 8 groups", 0, "quant_mode=dynamic group_index=:G G=8"),
+    DEQUANT("static, on the 950", ASCQ_ASCEND950, "quant_scale=:GxH"),
+    {"flat_quant 64x64", "flat_quant", 0, 1, 4096, "M=64 N=64"},
+    {"flat_quant 64x64, MXFP4", "flat_quant", 0, 1, 4096, "M=64 N=64 dst_dtype=float4_e2m1"},
     MC2("matmul_all_reduce"),
     MC2("matmul_reduce_scatter"),
     MC2("all_gather_matmul"),
@@ -77,12 +93,12 @@ const workload large_workloads[] = {
 
 const workload small_workloads[] = {
     {"cast", "cast", 0, 1, 1000, "x=float32:R dst_type=float8_e4m3fn"},
-    {"ascend_quant_v2", "ascend_quant_v2", 0, 1, 10,
-     "x=float16:Rx100 scale=float16:100 offset=float16:100"},
-    {"swiglu_group_quant", "swiglu_group_quant", 0, 1, 4, "x=bfloat16:Rx256"},
-    {"quant_all_reduce", "quant_all_reduce", 0, 2, 2, "x=int8:Rx1024 scales=float32:Rx8"},
-    {"flat_quant", "flat_quant", 0, 1, 1, KRONECKER("32")},
-    {"matmul_all_reduce", "matmul_all_reduce", 0, 2, 16, "a=bfloat16:Rx16 b=bfloat16:16x16"},
+    {"ascend_quant_v2", "ascend_quant_v2", 0, 1, 10, "H=100 offset=:H"},
+    {"swiglu_group_quant", "swiglu_group_quant", 0, 1, 4, "H=128"},
+    {"quant_all_reduce", "quant_all_reduce", 0, 2, 2, "H=1024"},
+    {"dynamic_quant", "dynamic_quant", 0, 1, 4, "H=256"},
+    {"flat_quant", "flat_quant", 0, 1, 1, "M=32 N=32"},
+    {"matmul_all_reduce", "matmul_all_reduce", 0, 2, 16, "a=bfloat16 K=16 N=16"},
     {0}};
 
 static ascq_error error;
@@ -107,19 +123,6 @@ void *touched_memory(size_t bytes)
     return memset(memory, 1, bytes);
 }
 
-static ascq_tensor parse_tensor(char *words, int64_t rows)
-{
-    ascq_tensor tensor = {0};
-    must(ascq_dtype_parse(strsep(&words, ":"), &tensor.dtype, &error));
-    for (char *shape = strsep(&words, ":"); shape;) {
-        const char *length = strsep(&shape, "x");
-        tensor.shape[tensor.ndim++] = *length == 'R' ? rows : strtol(length, NULL, 10);
-    }
-    tensor.layout = words ? ASCQ_FRACTAL_NZ : ASCQ_ND;
-    must(ascq_tensor_bytes(&tensor, &tensor.bytes, &error));
-    return tensor;
-}
-
 static void give_memory(prepared *ready, ascq_tensor by_rank[], ascq_tensor model)
 {
     for (int rank = 0; rank < ready->call.ranks; rank++) {
@@ -129,18 +132,6 @@ static void give_memory(prepared *ready, ascq_tensor by_rank[], ascq_tensor mode
     }
 }
 
-static void take_argument(prepared *ready, char *word, int64_t rows)
-{
-    const char *name = strsep(&word, "=");
-    int input = 0;
-    if (ascq_op_input(ready->call.op, name, &input, NULL) != ASCQ_OK) {
-        must(ascq_attrs_set(ready->call.op, &ready->attrs, name, word, &error));
-        return;
-    }
-    give_memory(ready, ready->inputs[input], parse_tensor(word, rows));
-    ready->call.inputs[input] = ready->inputs[input];
-}
-
 prepared *prepare(const workload *work, int64_t rows)
 {
     prepared *ready = touched_memory(sizeof *ready);
@@ -148,11 +139,20 @@ prepared *prepare(const workload *work, int64_t rows)
                         .options = ASCQ_OPTIONS_INIT};
     ready->options.soc = work->soc;
     must(ascq_op_find(work->op, &ready->call.op, &error));
-    ready->attrs = ascq_attrs_default(ready->call.op);
-    text arguments = {""};
-    text_append(&arguments, "%s", work->arguments);
-    for (char *rest = arguments.chars; rest && *rest;)
-        take_argument(ready, strsep(&rest, " "), rows);
+    sample_space space;
+    must(read_sample_space(ready->call.op, work->words, &space, &error));
+    sample_point point = first_point(&space);
+    point.values[AXIS_ROWS] = (int32_t)rows;
+    planned_call call;
+    call_at(&space, &point, &call);
+    ready->attrs = call.attrs;
+    for (int i = 0; i < call.op->input_count; i++) {
+        if (!(call.given_inputs & BIT(i)))
+            continue;
+        must(ascq_tensor_bytes(&call.inputs[i], &call.inputs[i].bytes, &error));
+        give_memory(ready, ready->inputs[i], call.inputs[i]);
+        ready->call.inputs[i] = ready->inputs[i];
+    }
 
     must(ascq_plan_call(&ready->call, &ready->options, &ready->plan, &error));
     for (int i = 0; i < ready->plan.output_count; i++)

@@ -14,8 +14,7 @@ typedef struct {
     ascq_soc soc;
     int ranks;
     int64_t rows;
-    /* NAME=DTYPE:SHAPE and ATTR=VALUE, apart by spaces. In a shape, R stands for the rows. */
-    const char *arguments;
+    const char *words; /* What differs from the operator's first sample; see call/samples.h. */
 } workload;
 
 /* Each list ends with a row without a name. */

@@ -22,6 +22,12 @@ TOKENS, HIDDEN = 4096, 7168
 NUMPY, EAGER, COMPILED, TORCHAO = "NumPy", "PyTorch", "torch.compile", "torchao"
 QUANT_TARGETS = {NUMPY: 20.0, EAGER: 3.0, LIMIT: 0.5}
 SWIGLU_TARGETS = {NUMPY: 20.0, EAGER: 3.0, TORCHAO: 3.0, COMPILED: 1.0, LIMIT: 0.25}
+SHARES_OF_THE_LIMIT = {
+    "dynamic_quant": 0.5,
+    "dynamic_mx_quant": 0.4,
+    "quantize": 0.4,
+    "dequant_swiglu_quant": 0.2,
+}
 BLAS_SPIN_SECONDS = 0.1
 
 
@@ -194,6 +200,56 @@ def swiglu(key: int, settings: Settings) -> Row:
     return row
 
 
+def _beside_torch(row: Row, op: str, arguments: tuple[Any, ...], settings: Settings) -> Row:
+    """The peers are with_torch's function of that name, as it is and compiled."""
+    tensors = [view(each) if isinstance(each, np.ndarray) else each for each in arguments]
+
+    def in_torch(function: Callable[..., Any]) -> Any:
+        y = function(*tensors)[0]
+        return float4_codes(y) if arguments[-1] == "float4_e2m1" else y
+
+    eager = getattr(with_torch, op)
+    row.peers = {EAGER: partial(in_torch, eager)}
+    if not settings.quick:
+        torch.compiler.reset()
+        row.peers[COMPILED] = partial(in_torch, torch.compile(eager, dynamic=False))
+    row.targets = {COMPILED: 1.0, LIMIT: SHARES_OF_THE_LIMIT[op]}
+    return row
+
+
+def dynamic_quant(dtype: str, soc: str, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS), HIDDEN), "bfloat16")
+    row = library_row("dynamic_quant", {"x": x}, soc, dst_type=dtype)
+    return _beside_torch(row, "dynamic_quant", (x, dtype), settings)
+
+
+def dynamic_mx_quant(dtype: str, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS), HIDDEN), "bfloat16")
+    row = library_row("dynamic_mx_quant", {"x": x}, dst_type=dtype)
+    return _beside_torch(row, "dynamic_mx_quant", (x, dtype), settings)
+
+
+def quantize(dtype: str, settings: Settings) -> Row:
+    x = normal((settings.rows(TOKENS), HIDDEN), "bfloat16")
+    scales = np.abs(normal((HIDDEN,), "float32", 0.01, seed=1)) + np.float32(0.02)
+    zero_points = normal((HIDDEN,), "int8", 4, seed=2) if dtype == "int8" else None
+    inputs = {"x": x, "scales": scales} | ({} if zero_points is None else {"zero_points": zero_points})
+    row = library_row("quantize", inputs, dtype=dtype)
+    return _beside_torch(row, "quantize", (x, scales, zero_points, dtype), settings)
+
+
+def dequant_swiglu_quant(dtype: str, soc: str, settings: Settings) -> Row:
+    rows = settings.rows(TOKENS)
+    inputs = {
+        "x": normal((rows, HIDDEN), "int32", 10000),
+        "weight_scale": np.abs(normal((HIDDEN,), "float32", 0.01, seed=1)),
+        "activation_scale": np.abs(normal((rows,), "float32", 0.01, seed=2)),
+    }
+    attrs: dict[str, Any] = {"activate_left": True, "quant_mode": "dynamic", "dst_type": dtype}
+    row = library_row("dequant_swiglu_quant", inputs, soc, **attrs)
+    return _beside_torch(row, "dequant_swiglu_quant", (*inputs.values(), dtype), settings)
+
+
 def flat_quant(side: int, dtype: str, settings: Settings) -> Row:
     x = normal((settings.rows(TOKENS), side, side), "bfloat16")
     p1, p2 = (normal((side, side), "bfloat16", side**-0.5, seed) for seed in (1, 2))
@@ -256,6 +312,7 @@ QUANT_CALLS = (
     ("tensor", "float8_e5m2", "ascend950"),
     ("head", "hifloat8", "ascend950"),
 )
+ROW_QUANT_CALLS = ("int8", "ascend910b"), ("float8_e4m3fn", "ascend950")
 REDUCE_CALLS = (
     ("int8", "float32", 8),
     ("float8_e5m2", "float8_e8m0", 4),
@@ -272,6 +329,10 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
         for c in REDUCE_CALLS
     },
     **{f"swiglu {k}": partial(swiglu, k) for k in (1000, 1100, 2000, 2100, 3000, 4000, 4100)},
+    **{f"dynamic_quant {c[0]}": partial(dynamic_quant, *c) for c in ROW_QUANT_CALLS},
+    **{f"dynamic_mx_quant {t}": partial(dynamic_mx_quant, t) for t in ("float8_e4m3fn", "float4_e2m1")},
+    **{f"quantize {t}": partial(quantize, t) for t in ("int8", "float8_e4m3fn")},
+    **{f"dequant_swiglu_quant {c[0]}": partial(dequant_swiglu_quant, *c) for c in ROW_QUANT_CALLS},
     **{
         f"flat_quant {side}x{side}, {dtype}": partial(flat_quant, side, dtype)
         for side in (64, 128)

@@ -112,3 +112,29 @@ def flat_quant(x: Tensor, p1: Tensor, p2: Tensor, dtype: str) -> tuple[Tensor, T
         return to_mxfp4(u.bfloat16())
     scale = u.abs().amax((1, 2), keepdim=True) / 7
     return saturate(u.div_(scale), "int4"), scale
+
+
+def dynamic_quant(x: Tensor, dtype: str) -> tuple[Tensor, Tensor]:
+    v = x.float()
+    scale = v.abs().amax(-1, keepdim=True) / (127 if dtype == "int8" else TOP[dtype])
+    return saturate(v.div_(scale), dtype), scale
+
+
+def dynamic_mx_quant(x: Tensor, dtype: str) -> tuple[Tensor, Tensor]:
+    if dtype == "float4_e2m1":
+        return to_mxfp4(x)
+    blocks = x.float().view(-1, 32)
+    scales = (blocks.abs().amax(1, keepdim=True).log2().floor() - 8).exp2()
+    return saturate(blocks.div_(scales), dtype), scales.to(torch.float8_e8m0fnu)
+
+
+def quantize(x: Tensor, scales: Tensor, zero_points: Tensor | None, dtype: str) -> tuple[Tensor]:
+    v = x.float().div_(scales)
+    return (saturate(v if zero_points is None else v.add_(zero_points), dtype),)
+
+
+def dequant_swiglu_quant(
+    x: Tensor, weight_scale: Tensor, activation_scale: Tensor, dtype: str
+) -> tuple[Tensor, Tensor]:
+    a, b = x.float().mul_(weight_scale).mul_(activation_scale[:, None]).chunk(2, dim=-1)
+    return dynamic_quant(torch.nn.functional.silu(a).mul_(b), dtype)

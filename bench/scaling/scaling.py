@@ -21,6 +21,13 @@ THREAD_LIMIT_MIB = 16
 CASES = [
     ("ascend_quant_v2", 4096, "x=bfloat16:{rows}x7168 scale=bfloat16:7168"),
     ("swiglu_group_quant", 4096, "x=bfloat16:{rows}x7168"),
+    ("dynamic_quant", 4096, "x=bfloat16:{rows}x7168 smooth_scales=bfloat16:7168"),
+    ("dynamic_quant", 4096, "x=bfloat16:{rows}x7168 --soc ascend950 quant_mode=pertensor"),
+    ("dynamic_mx_quant", 4096, "x=bfloat16:{rows}x7168 dst_type=float8_e4m3fn"),
+    ("dynamic_mx_quant", 4096, "x=bfloat16:{rows}x7168 axis=0"),
+    ("quantize", 4096, "x=bfloat16:{rows}x7168 scales=float32:7168 dtype=int8"),
+    ("dequant_swiglu_quant", 4096, "x=int32:{rows}x7168 weight_scale=float32:7168 "
+     "activation_scale=float32:{rows} quant_mode=dynamic"),
     ("flat_quant", 1024, "x=float16:{rows}x64x64 kronecker_p1=float16:64x64 "
      "kronecker_p2=float16:64x64"),
     ("quant_all_reduce", 1024, "x=int8:{rows}x7168 scales=float32:{rows}x56 --ranks 4"),
@@ -81,8 +88,9 @@ def main() -> int:
     parser.add_argument("operators", nargs="*", help="all by default")
     options = parser.parse_args()
     cases = [case for case in CASES if case[0] in options.operators or not options.operators]
-    if len(cases) < len(set(options.operators)):
-        parser.error("the operators are " + ", ".join(case[0] for case in CASES))
+    known = dict.fromkeys(case[0] for case in CASES)
+    if set(options.operators) - set(known):
+        parser.error("the operators are " + ", ".join(known))
 
     print("| operator | command | seconds | at 10x | CPU time grows | scratch, MiB | at 10x |"
           " with mapped files, MiB | at 10x |")  # fmt: skip
@@ -93,11 +101,12 @@ def main() -> int:
             measure_case(options.ascq, [op, *call.format(rows=n).split()], options.threads)
             for n in (rows, 10 * rows)
         )
+        attrs = "".join(f" {word}" for word in call.split() if "=" in word and ":" not in word)
         for step, a in usual.items():
             b = large[step]
             peak = max(peak, a.scratch_mib, b.scratch_mib)
             print(
-                f"| `{op}` | {step} | {a.seconds:.2f} | {b.seconds:.2f} |"
+                f"| `{op}{attrs}` | {step} | {a.seconds:.2f} | {b.seconds:.2f} |"
                 f" {b.cpu_seconds / a.cpu_seconds:.1f}x | {a.scratch_mib:.0f} |"
                 f" {b.scratch_mib:.0f} | {a.resident_mib:.0f} | {b.resident_mib:.0f} |",
                 flush=True,

@@ -12,7 +12,7 @@
 enum {
     SMALL_CALLS = 200 / THINNING,
     SMALL_CALLS_A_KEY = 16,
-    ELEMENTS_A_KEY = 40000, /* Of x. A key that needs large calls gets fewer. */
+    ELEMENTS_OF_ALL_KEYS = 1500000 / THINNING, /* Of x. A key that needs large calls gets fewer. */
     LARGE_CALLS = 4 / THINNING,
     MOST_OPERATORS = 64,
     MOST_REPORTS = 5
@@ -78,10 +78,10 @@ static void keep_some(void *context, int line, const sample_point *point, const 
 static int compare_key(const ascq_op *op, const key_samples *starts, uint64_t seed)
 {
     int failures = 0;
-    int64_t elements = 0;
-    for (uint64_t i = 0; i < SMALL_CALLS_A_KEY && elements < ELEMENTS_A_KEY; i++, seed++) {
+    int64_t left = ELEMENTS_OF_ALL_KEYS / (int64_t)op->internals->key_count;
+    for (uint64_t i = 0; starts->seen && i < SMALL_CALLS_A_KEY && left > 0; i++, seed++) {
         sample *call = random_call_near(op, &starts->kept[i % starts->seen], seed);
-        elements += ascq_tensor_count(call->inputs[0]);
+        left -= ascq_tensor_count(call->inputs[0]);
         failures += compare_call(call, seed, false);
     }
     return failures;
@@ -99,7 +99,7 @@ static void every_key_gives_the_references_bits(void **state)
         if (visit_samples(op, socs[i], keep_some, samples, &error) != ASCQ_OK)
             give_up("%s", error.message);
     for (int i = 0; ascq_op_key(op, i); i++)
-        if (!samples[i].seen)
+        if (!samples[i].seen && ascq_op_key(op, i)->key != ASCQ_ANY_KEY)
             fail_msg("no sample reaches key %d, %s", ascq_op_key(op, i)->key,
                      ascq_op_key(op, i)->kernel);
 

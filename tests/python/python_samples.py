@@ -1,15 +1,20 @@
-"""One small call of each operator, with every attribute away from its default where it can be."""
+"""Small calls of each operator: the rows of its covering list, with seeded data."""
+
+import csv
+import subprocess
+from ast import literal_eval
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from ml_dtypes import bfloat16
+from conftest import PROGRAM
+
+import ascq
+from ascq._call import find_op
 
 
 def normal(shape, dtype=np.float16, seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
-
-
-def ranks_of(shape, dtype=np.float16, seed=0):
-    return [normal(shape, dtype, seed + rank) for rank in range(2)]
 
 
 def same_bits(a, b):
@@ -18,44 +23,51 @@ def same_bits(a, b):
     return a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes()
 
 
-SAMPLES = {
-    "cast": (
-        {"x": normal((3, 5), np.float32) * 300},
-        {"dst_type": "float8_e4m3fn", "round_mode": "ceil", "saturate": True},
-    ),
-    "ascend_quant_v2": (
-        {"x": normal((4, 16)) * 9, "scale": normal(4, seed=1), "offset": normal(4, seed=2)},
-        {"sqrt_mode": True, "round_mode": "floor", "dst_type": "int4", "axis": -2},
-    ),
-    "flat_quant": (
-        {"x": normal((3, 4, 8)), "kronecker_p1": normal((4, 4)), "kronecker_p2": normal((8, 8))},
-        {"clip_ratio": 0.75, "dst_dtype": "int32"},
-    ),
-    "swiglu_group_quant": (
-        {"x": normal((3, 256), bfloat16), "weight": normal(3, np.float32), "group_index": [1, 1]},
-        {
-            "quant_mode": 1,
-            "dst_type": "float8_e5m2",
-            "block_size": 32,
-            "round_scale": True,
-            "clamp_limit": 1.5,
-            "output_origin": True,
-        },
-    ),
-    "quant_all_reduce": (
-        {"x": ranks_of((2, 1024), np.int8), "scales": ranks_of((2, 8), np.float32)},
-        {"output_dtype": "float32"},
-    ),
-    "matmul_all_reduce": (
-        {"a": ranks_of((5, 4)), "b": ranks_of((3, 5), seed=7)},
-        {"trans_a": True, "trans_b": True},
-    ),
-    "all_gather_matmul": (
-        {"a": ranks_of((4, 5)), "b": ranks_of((3, 5), seed=7)},
-        {"trans_b": True, "gather_output": True},
-    ),
-    "matmul_reduce_scatter": (
-        {"a": ranks_of((5, 4)), "b": ranks_of((3, 5), seed=7)},
-        {"trans_a": True, "trans_b": True, "padding": True},
-    ),
-}
+class Row(NamedTuple):
+    kernel: str
+    inputs: dict
+    attrs: dict
+    soc: str | None
+    cells: dict
+
+
+def _row(op, cells):
+    row = {column: literal_eval(cell or "(None,)") for column, cell in list(cells.items())[2:]}
+    tensors = zip(row["input_dtypes"], row["input_shapes"], row["input_formats"], strict=True)
+    specs = {
+        info.name.decode(): ascq.Spec(dtype, shape, layout)
+        for info, (dtype, shape, layout) in zip(find_op(op).inputs, tensors, strict=False)
+        if shape is not None
+    }
+    attrs, (soc,) = dict(row["attributes"]), row["soc_series"]
+    ranks = {"ranks": attrs.pop("world_size")} if "world_size" in attrs else {}
+    if cells["op_name"] == "dynamic_quant_v2":
+        attrs.setdefault("is_symmetrical", False)
+    return Row(cells["op_name"], ascq.generate(op, specs, attrs, soc, **ranks), attrs, soc, row)
+
+
+@cache
+def covering_rows(op):
+    listed = subprocess.check_output([PROGRAM, "suite", "--cover", op], text=True)
+    return [_row(op, cells) for cells in csv.DictReader(listed.splitlines())]
+
+
+def _richness(op, row):
+    """Rows count only if they have arrays that are not empty, and need no chip to be named."""
+    try:
+        plan = ascq.plan(op, row.inputs, row.attrs)
+    except ascq.Error:
+        return ()
+    arrays = [value[0] if isinstance(value, list) else value for value in row.inputs.values()]
+    is_plain = all(isinstance(array, np.ndarray) and array.size for array in arrays)
+    is_whole = all(spec.nbytes for spec in plan.outputs.values())
+    ranks = max(len(value) if isinstance(value, list) else 1 for value in row.inputs.values())
+    return is_plain and is_whole, len(plan.outputs), -ranks, len(row.attrs) + len(row.inputs)
+
+
+def _richest(op):
+    row = max(covering_rows(op), key=lambda row: _richness(op, row))
+    return row.inputs, row.attrs
+
+
+SAMPLES = {op: _richest(op) for op in ascq.operators()}

@@ -9,7 +9,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from python_samples import SAMPLES, normal, same_bits
+from python_samples import SAMPLES, covering_rows, normal, same_bits
 
 import ascq
 from ascq import _c
@@ -37,11 +37,11 @@ def test_ranks_counts_a_collective_whose_inputs_are_all_shared():
 
 @pytest.mark.parametrize("op", ascq.operators())
 def test_a_typed_function_gives_what_run_gives(op):
-    inputs, attrs = SAMPLES[op]
-    expected = list(ascq.run(op, inputs, attrs, isa="scalar", threads=1).values())
-    typed = getattr(ascq, op)(**inputs, **attrs)
-    outputs = typed if isinstance(typed, tuple) else [typed]
-    assert same_bits(list(outputs), expected)
+    for _, inputs, attrs, soc, _ in covering_rows(op):
+        expected = list(ascq.run(op, inputs, attrs, soc).values())
+        typed = getattr(ascq, op)(**inputs, **attrs, **({"soc": soc} if soc else {}))
+        outputs = typed if isinstance(typed, tuple) else [typed]
+        assert same_bits([output for output in outputs if output is not None], expected)
 
 
 @pytest.mark.parametrize("op", ascq.operators())

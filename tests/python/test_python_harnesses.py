@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, float8_e4m3fn
-from python_samples import normal, same_bits
+from python_samples import covering_rows, normal, same_bits
 
 import ascq
 from ascq import ttk_golden
@@ -70,6 +70,33 @@ def test_a_fractal_nz_input_in_the_shape_of_its_matrix_gives_a_golden_in_that_sh
 def test_a_chip_may_have_any_of_its_names(chip, expected):
     attrs = {"sqrt_mode": True, "round_mode": "ceil", "short_soc_version": chip}
     assert plugin("ascend_quant_v2")(np.float32([1e30]), np.float32([1e-23]), **attrs) == expected
+
+
+@pytest.mark.parametrize(
+    "op", ["dequant_swiglu_quant", "dynamic_mx_quant", "dynamic_quant", "quantize"]
+)
+def test_each_row_of_a_covering_list_gets_the_outputs_that_it_declares(op):
+    for row in covering_rows(op):
+        given = iter(row.inputs.values())
+        tensors = [None if shape is None else next(given) for shape in row.cells["input_shapes"]]
+        goldens = plugin(row.kernel)(*tensors, **row.cells["attributes"], short_soc_version=row.soc)
+        goldens = goldens if isinstance(goldens, tuple) else (goldens,)
+        assert len(goldens) == len(row.cells["output_shapes"])
+        expected = list(ascq.run(op, row.inputs, row.attrs, row.soc).values())
+        assert same_bits([golden for golden in goldens if golden is not None], expected)
+
+
+def test_the_two_dynamic_quant_kernels_differ_in_their_default():
+    x = np.float16([[0, 51, 255]])
+    y, scale = plugin("dynamic_quant")(x, None, None, dst_type=2, **CONTEXT)
+    assert (y.tolist(), scale.tolist()) == ([[0, 25, 127]], [pytest.approx(255 / 127)])
+    y, scale, offset = plugin("dynamic_quant_v2")(x, None, None, dst_type=2, **CONTEXT)
+    assert (y.tolist(), scale.tolist(), offset.tolist()) == ([[-128, -77, 127]], [1], [-128])
+
+
+def test_without_a_chip_dynamic_quant_takes_the_one_that_has_its_target():
+    y, _ = plugin("dynamic_quant")(np.float16([[1, 2]]), dst_type=36)
+    assert (y.dtype.name, y.tolist()) == ("float8_e4m3fn", [[224, 448]])
 
 
 def widened(tensor):
@@ -305,6 +332,12 @@ def test_the_environment_names_the_executors_chip(executors, monkeypatch):
     monkeypatch.setenv("ASCQ_SOC", "ascend950")
     assert executor(quant_case(35, "round")).float().tolist() == [0.5, 1, 2, 3, 4, 5, 96, -0.5]
     assert executor(quant_case(34, "round"))[1] == 8
+
+
+def test_the_dynamic_quant_executor_returns_y_and_its_scale(executors):
+    data = case(x=np.float16([[127, -3]]), smoothScaleOptional=np.float16([2, 4]))
+    y, scale = executors["aclnn_dynamic_quant"]()(data)
+    assert (y.tolist(), scale.tolist()) == ([[127, -6]], [2])
 
 
 def flat_case():

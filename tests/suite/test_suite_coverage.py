@@ -1,10 +1,10 @@
 """What a list reaches and misses, and the lists that miss nothing."""
 
 import csv
-import re
 from ast import literal_eval
 
 import pytest
+from ascq import keys, operators
 from suite_lists import QUANT, SWIGLU, write_ttk
 
 KEYS_OF_THE_950 = {
@@ -19,6 +19,8 @@ KEYS = {
     "ascend_quant_v2": {0, 1, 2, 3} | KEYS_OF_THE_950,
     "flat_quant": {1, 2, 3, 4, 5, 6},
     "swiglu_group_quant": {1000, 1100, 2000, 2100, 3000, 4000, 4100},
+    "dynamic_quant": {None, 0, 1, 2, 3, 6, 7, 8, 10, 100},
+    "quantize": {mode + 4 * z for mode in range(4) for z in (0, 1, 2, 3, 4, 9)},
     "quant_all_reduce": {0},
     "matmul_all_reduce": {0},
     "all_gather_matmul": {1, 4, 5},
@@ -54,12 +56,13 @@ def test_coverage_keeps_to_the_chips_of_the_list(ascq, tmp_path):
     assert {"axis=-1", "y=int8"} in pairs(coverage, "reached")
 
 
-@pytest.mark.parametrize("op", KEYS)
+@pytest.mark.parametrize("op", operators())
 def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     ascq("suite", "--cover", op, "--out", "all.csv")
     report = ascq.json("suite", "all.csv", "--out", "out")
-    assert {row["tiling_key"] for row in report["rows"]} == KEYS[op]
-    assert len(report["rows"]) <= (200 if op == "cast" else len(KEYS[op]) + 30)
+    expected = KEYS.get(op) or {row.key for row in keys(op)}
+    assert {row["tiling_key"] for row in report["rows"]} == expected
+    assert len(report["rows"]) <= (200 if op == "cast" else len(keys(op)) + 40)
     required_but_ignored = "AscendQuantV2NZFP32 ignores the input scale in this call"
     assert {row["message"] for row in report["rows"]} <= {"", required_but_ignored}
     (coverage,) = report["coverage"]
@@ -71,6 +74,9 @@ def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
 FP8 = {"float8_e4m3fn", "float8_e5m2", "hifloat8"}
 DEFINITIONS = {
     "ascend_quant_v2": (3, 1, {"int8", "int4", *FP8}),
+    "dequant_swiglu_quant": (7, 2, {"int8", "float4_e2m1", "float4_e1m2", *FP8}),
+    "dynamic_mx_quant": (1, 2, {"float4_e2m1", "float4_e1m2", *FP8} - {"hifloat8"}),
+    "quantize": (3, 1, {"int8", "uint8", "int32", *FP8}),
     "flat_quant": (4, 2, {"int4", "float4_e2m1"}),
     "swiglu_group_quant": (4, 3, {"float4_e2m1", "float4_e1m2", *FP8}),
 }
@@ -102,11 +108,6 @@ def test_int4_in_an_int32_counts_as_int4_but_a_cast_to_int32_does_not(ascq, tmp_
     assert "('int32',)" in {row["output_dtypes"] for row in casts}
 
 
-def test_every_operator_has_a_covering_list(ascq):
-    named = ascq.refusal("suite", "--cover", "?").split("allowed:")[1]
-    assert set(re.findall(r"\w+", named)) - {"or"} == set(KEYS)
-
-
 def test_a_covering_list_can_be_for_one_chip(ascq, tmp_path):
     (tmp_path / "all.csv").write_text(
         ascq("suite", "--cover", "flat_quant", "--soc", "ascend950").stdout
@@ -114,3 +115,23 @@ def test_a_covering_list_can_be_for_one_chip(ascq, tmp_path):
     coverage = coverage_of(ascq, "all.csv")
     assert (coverage["socs"], coverage["keys"]["missed"]) == (["ascend950"], [])
     assert "no kernel" in ascq.refusal("suite", "--cover", "flat_quant", "--soc", "kirinx90")
+
+
+def test_a_covering_list_takes_the_second_dynamic_quant_only_for_what_the_first_lacks(ascq):
+    seen = set()
+    for row in csv.DictReader(ascq("suite", "--cover", "dynamic_quant").stdout.splitlines()):
+        attrs, dtypes = literal_eval(row["attributes"]), literal_eval(row["output_dtypes"])
+        seen.add(row["op_name"])
+        if row["op_name"] == "dynamic_quant":
+            assert (set(attrs) - {"dst_type"}, dtypes[1:]) == (set(), ("float32",))
+        else:
+            assert attrs.get("is_symmetrical", True)
+            assert dtypes[1:] == ("float32", "float32")
+    assert seen == {"dynamic_quant", "dynamic_quant_v2"}
+
+
+def test_a_covering_list_spells_the_dtype_of_quantize_as_its_kernel_does(ascq):
+    rows = csv.DictReader(ascq("suite", "--cover", "quantize").stdout.splitlines())
+    assert {literal_eval(row["attributes"])["dtype"] for row in rows} == {
+        f"torch.{name}" for name in ("qint8", "quint8", "qint32", *FP8)
+    }

@@ -122,7 +122,7 @@ static void stray(draft *draft, bool may_be_empty)
 /* Rows may have to be a multiple of something, which their number already is. */
 static bool grow(draft *draft)
 {
-    const int32_t step = draft->point.values[AXIS_ROWS];
+    const size_t step = max_size(draft->point.values[AXIS_ROWS], 1);
     draft->keeps_key = false;
     for (int round = 0; round < 64 && elements_of(&draft->call) < LARGE_ELEMENTS; round++) {
         const int32_t rows = draft->point.values[AXIS_ROWS];
