@@ -2,10 +2,6 @@
 
 #include "call/job.h"
 
-enum {
-    STEPS_A_LINE = 1 << 13
-};
-
 int32_t attr_bits(const ascq_op *op, const ascq_attrs *attrs, int index)
 {
     int32_t bits = 0;
@@ -21,8 +17,7 @@ sample_point first_point(const sample_space *space)
     return point;
 }
 
-/* Draws one axis in `share` anew. */
-static void redraw(const sample_space *space, uint64_t seed, uint32_t share, sample_point *point)
+void redraw_point(const sample_space *space, uint64_t seed, uint32_t share, sample_point *point)
 {
     for (int i = 0; i < AXIS_COUNT; i++) {
         const sample_axis *axis = &space->axes[i];
@@ -32,13 +27,6 @@ static void redraw(const sample_space *space, uint64_t seed, uint32_t share, sam
         if ((uint32_t)seed % share == 0)
             point->values[i] = axis->values[(seed >> 32) % (uint64_t)axis->count];
     }
-}
-
-sample_point drawn_point(const sample_space *space, uint64_t seed)
-{
-    sample_point point = first_point(space);
-    redraw(space, seed, 1, &point);
-    return point;
 }
 
 static ascq_tensor shaped(const sample_shape *shape, const sample_point *point)
@@ -100,32 +88,4 @@ uint32_t inputs_of_several_dtypes(const ascq_op *op)
         }
     }
     return inputs;
-}
-
-/* A line can have millions of combinations, of which few exist. So a step starts from the last call
- * that did, and changes all, a half or a quarter of it. In the long run all are equally likely. */
-ascq_status visit_samples(const ascq_op *op, ascq_soc soc, sample_visitor *visit, void *context,
-                          ascq_error *error)
-{
-    ascq_options options = ASCQ_OPTIONS_INIT;
-    options.soc = soc;
-    sample_space space;
-    planned_call call;
-    for (int line = 0; line == 0 || line < sample_line_count(op); line++) {
-        TRY(read_sample_line(op, line, &space, error));
-        sample_point last = first_point(&space);
-        for (int step = 0; step < STEPS_A_LINE; step++) {
-            sample_point next = last;
-            if (step > 0)
-                redraw(&space, (uint64_t)(line * STEPS_A_LINE + step), BIT(step % 3), &next);
-            if (step > 0 && memcmp(&next, &last, sizeof next) == 0)
-                continue;
-            call_at(&space, &next, &call);
-            if (plan_sample(&call, &options, NULL) != ASCQ_OK)
-                continue;
-            last = next;
-            visit(context, line, &next, &call);
-        }
-    }
-    return ASCQ_OK;
 }

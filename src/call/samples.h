@@ -21,6 +21,7 @@
 
 enum {
     MAX_ATTRS = sizeof(ascq_attrs) / sizeof(uint32_t) - 1,
+    MAX_KEY_ROWS = 256,
     MAX_SAMPLE_CHOICES = 24,
     MAX_SAMPLE_SHAPES = 48
 };
@@ -93,7 +94,8 @@ ascq_status read_sample_line(const ascq_op *op, int line, sample_space *space, a
 /* The first choice on each axis. */
 sample_point first_point(const sample_space *space);
 
-sample_point drawn_point(const sample_space *space, uint64_t seed);
+/* Draws one axis in `share` anew. */
+void redraw_point(const sample_space *space, uint64_t seed, uint32_t share, sample_point *point);
 
 /* Fills all of `call` but its plan. */
 void call_at(const sample_space *space, const sample_point *point, planned_call *call);
@@ -109,7 +111,8 @@ int32_t attr_bits(const ascq_op *op, const ascq_attrs *attrs, int index);
 typedef void sample_visitor(void *context, int line, const sample_point *point,
                             const planned_call *call);
 
-/* Visits some thousand calls of each line that the chip takes, and the same ones each time. */
+/* Visits some thousand calls of each line, and the same ones each time: calls that the chip takes,
+ * and that give nothing that their kernel ignores. */
 ascq_status visit_samples(const ascq_op *op, ascq_soc soc, sample_visitor *visit, void *context,
                           ascq_error *error);
 

@@ -53,16 +53,14 @@ def covering_rows(op):
 
 
 def _richness(op, row):
-    """Rows count only if they have arrays that are not empty, and need no chip to be named."""
+    """Best are rows for the default chip, whose tensors are all arrays with some content."""
     try:
-        plan = ascq.plan(op, row.inputs, row.attrs)
+        outputs = ascq.run(op, row.inputs, row.attrs)
     except ascq.Error:
         return ()
-    arrays = [value[0] if isinstance(value, list) else value for value in row.inputs.values()]
-    is_plain = all(isinstance(array, np.ndarray) and array.size for array in arrays)
-    is_whole = all(spec.nbytes for spec in plan.outputs.values())
-    ranks = max(len(value) if isinstance(value, list) else 1 for value in row.inputs.values())
-    return is_plain and is_whole, len(plan.outputs), -ranks, len(row.attrs) + len(row.inputs)
+    tensors = [v if isinstance(v, list) else [v] for v in (row.inputs | outputs).values()]
+    is_plain = all(isinstance(t[0], np.ndarray) and any(t[0].tobytes()) for t in tensors)
+    return is_plain, len(outputs), -len(tensors[0]), len(row.attrs) + len(row.inputs)
 
 
 def _richest(op):

@@ -231,8 +231,9 @@ static void try_forcing_a_key(sample *sample, rng *rng)
 
 static bool draw_small(draft *draft)
 {
+    draft->point = first_point(&draft->space);
     for (int tries = 0; tries < 300; tries++) {
-        draft->point = drawn_point(&draft->space, roll(&draft->rng));
+        redraw_point(&draft->space, roll(&draft->rng), 1, &draft->point);
         if (plans(draft))
             return elements_of(&draft->call) <= SMALL_ELEMENTS;
     }

@@ -28,7 +28,7 @@ static void keep_candidate(void *context, int line, const sample_point *point,
                            const planned_call *call)
 {
     candidate_list *list = context;
-    if (packs_int4_in_int32(call) || gives_what_is_ignored(call))
+    if (packs_int4_in_int32(call) || !element_count(call->inputs))
         return;
     if (list->count == list->capacity) {
         const size_t capacity = 2 * list->capacity + 64;

@@ -32,19 +32,6 @@ bool packs_int4_in_int32(const planned_call *call)
     return unpacked_output(call->op, 0, output).dtype != output->dtype;
 }
 
-bool gives_what_is_ignored(const planned_call *call)
-{
-    const ascq_op *op = call->op;
-    const ascq_attrs defaults = ascq_attrs_default(op);
-    bool gives = false;
-    for (int i = 0; i < op->input_count; i++)
-        gives |= op->inputs[i].optional && call->given_inputs & call->plan.ignored_inputs & BIT(i);
-    for (int i = 0; i < op->attr_count; i++)
-        gives |= call->plan.ignored_attrs & BIT(i) &&
-                 attr_bits(op, &call->attrs, i) != attr_bits(op, &defaults, i);
-    return gives;
-}
-
 /* What the kernel ignores is no feature of the call. */
 static int list_features(const coverage *coverage, const planned_call *call,
                          feature found[MAX_CALL_FEATURES])
@@ -108,7 +95,7 @@ static void add_possible(void *context, int line, const sample_point *point,
 {
     (void)line;
     (void)point;
-    if (gives_what_is_ignored(call))
+    if (!element_count(call->inputs))
         return;
     coverage *coverage = context;
     feature found[MAX_CALL_FEATURES];

@@ -8,8 +8,7 @@
 #include <stdio.h>
 
 enum {
-    MAX_FEATURES = 64,
-    MAX_KEY_ROWS = 256
+    MAX_FEATURES = 64
 };
 
 /* One value of one option, such as a dtype of x or a round_mode. */
@@ -41,9 +40,6 @@ typedef struct {
     reach possible;
     reach reached;
 } coverage;
-
-/* Such a call is no sample of what the kernel does. */
-bool gives_what_is_ignored(const planned_call *call);
 
 /* Counts what the chip offers as possible. */
 void add_chip(coverage *coverage, ascq_soc soc);
