@@ -233,7 +233,9 @@ def quantize(dtype: str, settings: Settings) -> Row:
     x = normal((settings.rows(TOKENS), HIDDEN), "bfloat16")
     scales = np.abs(normal((HIDDEN,), "float32", 0.01, seed=1)) + np.float32(0.02)
     zero_points = normal((HIDDEN,), "int8", 4, seed=2) if dtype == "int8" else None
-    inputs = {"x": x, "scales": scales} | ({} if zero_points is None else {"zero_points": zero_points})
+    inputs = {"x": x, "scales": scales} | (
+        {} if zero_points is None else {"zero_points": zero_points}
+    )
     row = library_row("quantize", inputs, dtype=dtype)
     return _beside_torch(row, "quantize", (x, scales, zero_points, dtype), settings)
 
@@ -330,7 +332,10 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
     },
     **{f"swiglu {k}": partial(swiglu, k) for k in (1000, 1100, 2000, 2100, 3000, 4000, 4100)},
     **{f"dynamic_quant {c[0]}": partial(dynamic_quant, *c) for c in ROW_QUANT_CALLS},
-    **{f"dynamic_mx_quant {t}": partial(dynamic_mx_quant, t) for t in ("float8_e4m3fn", "float4_e2m1")},
+    **{
+        f"dynamic_mx_quant {t}": partial(dynamic_mx_quant, t)
+        for t in ("float8_e4m3fn", "float4_e2m1")
+    },
     **{f"quantize {t}": partial(quantize, t) for t in ("int8", "float8_e4m3fn")},
     **{f"dequant_swiglu_quant {c[0]}": partial(dequant_swiglu_quant, *c) for c in ROW_QUANT_CALLS},
     **{

@@ -17,7 +17,15 @@ from atk.tasks.api_execute.base_api import BaseApi
 import ascq
 
 # ATK's loader seems to look for its base classes in the executor file's own namespace.
-__all__ = ["AclnnBaseApi", "AscendQuantV3", "BaseApi", "DynamicQuant", "FlatQuant", "FlatQuantOnDevice"]
+__all__ = [
+    "AclnnBaseApi",
+    "AscendQuantV3",
+    "BaseApi",
+    "DynamicQuant",
+    "FlatQuant",
+    "FlatQuantOnDevice",
+    "Quantize",
+]
 
 _QUANTIZED_DTYPES = {"torch.quint8": "int8", "torch.qint8": "int8", "torch.quint4x2": "int4"}
 _INT4_IN_INT32 = 8
@@ -63,6 +71,17 @@ class DynamicQuant(BaseApi):
         given = input_data.kwargs
         inputs = {"x": given["x"], "smooth_scales": given.get("smoothScaleOptional")}
         return tuple(map(_to_torch, ascq.run("dynamic_quant", inputs, soc=_soc()).values()))
+
+
+@register("function_quantize")
+class Quantize(BaseApi):
+    """The golden of aclnnQuantize, which is modelled only for the 950."""
+
+    def __call__(self, input_data: Any, with_output: bool = False) -> Any:
+        given = input_data.kwargs
+        tensors = given["x"], given["scales"], given.get("zeroPoints")
+        y = ascq.quantize(*tensors, dtype=given["dtype"], axis=given["axis"], soc=_soc())
+        return _to_torch(y)
 
 
 @register("function_aclnnFlatQuant")

@@ -340,6 +340,16 @@ def test_the_dynamic_quant_executor_returns_y_and_its_scale(executors):
     assert (y.tolist(), scale.tolist()) == ([[127, -6]], [2])
 
 
+def test_the_quantize_executor_needs_the_950(executors, monkeypatch):
+    torch = pytest.importorskip("torch")
+    tensors = {"x": np.float32([-9, 5]), "scales": np.float32([2]), "zeroPoints": np.int8([1])}
+    executor, data = executors["function_quantize"](), case(**tensors, dtype=torch.uint8, axis=0)
+    with pytest.raises(ascq.InvalidError, match="950"):
+        executor(data)
+    monkeypatch.setenv("ASCQ_SOC", "ascend950")
+    assert executor(data).tolist() == [0, 4]
+
+
 def flat_case():
     one = np.eye(8, dtype=np.float16)
     x = np.full((3, 8, 8), 28, np.float16)

@@ -26,7 +26,9 @@ def made(ascq, tmp_path, row):
         ("DynamicQuantV2", {"is_symmetrical": True}, False),
     ],
 )
-def test_the_second_dynamic_quant_is_asymmetric_by_default(ascq, tmp_path, kernel, attrs, has_offset):
+def test_the_second_dynamic_quant_is_asymmetric_by_default(
+    ascq, tmp_path, kernel, attrs, has_offset
+):
     case = case_in(made(ascq, tmp_path, {**DYNAMIC, "op_name": kernel, "attributes": attrs}))
     assert ("offset" in case["outputs"]) == has_offset
 
@@ -35,8 +37,18 @@ def test_the_second_dynamic_quant_is_asymmetric_by_default(ascq, tmp_path, kerne
     ("call", "shapes", "dtypes", "has_offset"),
     [
         ("aclnnDynamicQuant", ((9, 64), (9,)), ("int8", "fp32"), False),
-        ("aclnnDynamicQuantV2", (None, (9, 64), (9,), None), ("int32", "int8", "fp32", "fp32"), False),
-        ("aclnnDynamicQuantV2", (None, (9, 64), (9,), (9,)), ("int32", "int8", "fp32", "fp32"), True),
+        (
+            "aclnnDynamicQuantV2",
+            (None, (9, 64), (9,), None),
+            ("int32", "int8", "fp32", "fp32"),
+            False,
+        ),
+        (
+            "aclnnDynamicQuantV2",
+            (None, (9, 64), (9,), (9,)),
+            ("int32", "int8", "fp32", "fp32"),
+            True,
+        ),
     ],
 )
 def test_an_aclnn_call_is_asymmetric_if_it_has_an_offset(

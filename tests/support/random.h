@@ -28,7 +28,7 @@ static inline bool one_in(rng *rng, int count)
     return roll_between(rng, 1, count) == 1;
 }
 
-#define PICK(rng, ...)                                                                            \
+#define PICK(rng, ...)                                                                             \
     ((const int[]){__VA_ARGS__})[roll(rng) % (sizeof((const int[]){__VA_ARGS__}) / sizeof(int))]
 
 /* Fills a tensor in one of several styles: bell-shaped around 2^exponent, on a grid of ties, tiny,

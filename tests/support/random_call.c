@@ -229,13 +229,14 @@ static void try_forcing_a_key(sample *sample, rng *rng)
     sample->options.key = ASCQ_ANY_KEY;
 }
 
+/* An empty call tests little, so `stray` makes the few that are needed. */
 static bool draw_small(draft *draft)
 {
     draft->point = first_point(&draft->space);
     for (int tries = 0; tries < 300; tries++) {
         redraw_point(&draft->space, roll(&draft->rng), 1, &draft->point);
         if (plans(draft))
-            return elements_of(&draft->call) <= SMALL_ELEMENTS;
+            return element_count(draft->call.inputs) && elements_of(&draft->call) <= SMALL_ELEMENTS;
     }
     return false;
 }
