@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 import ascq  # TTK loads this file by its path, where a relative import would fail.
-from ascq._call import attr_names, find_op
+from ascq._attrs import attr_names
+from ascq._call import find_op
 from ascq._promotion import dtype_name, in_own_dtypes, promotion_refusal
 from ascq._tensors import as_array, storage_of
 

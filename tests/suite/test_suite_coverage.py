@@ -4,8 +4,9 @@ import csv
 from ast import literal_eval
 
 import pytest
-from ascq import keys, operators
 from suite_lists import QUANT, SWIGLU, write_ttk
+
+from ascq import keys, operators
 
 KEYS_OF_THE_950 = {
     granularity + 4 * offset + 8 * rounding + 64 * sqrt_mode
