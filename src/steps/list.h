@@ -153,9 +153,13 @@ typedef struct {
 /* Gives the list's bits for whole units, faster. */
 typedef ascq_status hand_kernel(const steps *s, const window_run *run);
 
+/* Gives the bits of the value that is reduced and then scaled, for a part of a row, faster. */
+typedef void hand_activation(const steps *s, size_t row, size_t column, size_t count, float *v);
+
 struct steps {
-    /* These first four are for an operator to set, if they apply. */
+    /* These first five are for an operator to set, if they apply. */
     hand_kernel *by_hand;
+    hand_activation *v_by_hand;
     bool zeroes_rest;     /* Rows from `live_rows` on are not unwritten, but zero. */
     bool skips_nan_units; /* What a device makes of a unit with a NaN is not known. */
     float amax_becomes;   /* Just before the cast to 8 bits, as a rule. It speeds checks up. */

@@ -176,6 +176,15 @@ static void run_stage(tiles *t, stage when, tile part)
     store_tile(t, when, part);
 }
 
+static void run_before_unit(tiles *t, tile part)
+{
+    point_at_slot(t, part);
+    if (t->run && t->scaling.forms && t->s->v_by_hand)
+        t->s->v_by_hand(t->s, part.row, part.column, part.count, t->values[t->scaling.v]);
+    else
+        run_stage(t, BEFORE_UNIT, part);
+}
+
 void evaluate_tile(tiles *t, size_t row, size_t column, size_t count)
 {
     const tile part = {row, column, count, .slot = NOT_KEPT};
@@ -319,8 +328,7 @@ static void first_pass(tiles *t, tile_walk walk)
     for (int which = 0; which < count; which++)
         memset(t->keys[which], 0, walk.units * sizeof(uint32_t));
     do {
-        point_at_slot(t, walk.at);
-        run_stage(t, BEFORE_UNIT, walk.at);
+        run_before_unit(t, walk.at);
         for (int which = 0; which < count; which++) {
             const step *own = &s->list[s->statistics[which]];
             t->forms->raise_keys(own->kind, t->values[own->operands[0]], walk.at.count,
@@ -377,29 +385,6 @@ void store_known_scale(tiles *t)
     store_scales(t, t->run->window, 1);
 }
 
-/* The second pass reads nothing, so the memory is free to fetch what the next region will. */
-static void fetch_next_region(const tiles *t, const tile_walk *walk)
-{
-    const steps *s = t->s;
-    for (const int8_t *at = s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
-        const step *own = &s->list[*at];
-        if (own->kind != READ || own->reading.lines != s->rows || own->reading.width < s->columns)
-            continue;
-        const ascq_tensor *tensor = s->job->in[own->tensor];
-        const size_t bytes = (size_t)format_of(tensor->dtype)->bits / 8;
-        size_t row = walk->at.row;
-        size_t column = walk->at.column + walk->region.columns;
-        if (column >= s->columns) {
-            row += walk->region.rows;
-            column -= s->columns;
-        }
-        const size_t first = row * own->reading.width + offset_read(&own->reading, column);
-        const size_t count = walk->at.count * (own->reading.part >= EVEN_ELEMENTS ? 2 : 1);
-        if (row < s->rows)
-            fetch_early((const char *)tensor->data + first * bytes, count * bytes);
-    }
-}
-
 static run_operand operand_of(tiles *t, value at, tile part)
 {
     if (at == ABSENT)
@@ -441,13 +426,10 @@ void run_region(tiles *t, window region)
     if (t->scaling.is_raw)
         walk.at.count = walk.width = region.columns;
     do {
-        if (!t->scaling.is_raw) {
+        if (!t->scaling.is_raw && walk.at.slot == NOT_KEPT)
+            run_before_unit(t, walk.at);
+        else if (!t->scaling.is_raw)
             point_at_slot(t, walk.at);
-            if (walk.at.slot == NOT_KEPT)
-                run_stage(t, BEFORE_UNIT, walk.at);
-            else
-                fetch_next_region(t, &walk);
-        }
         if (t->scaling.forms)
             store_scaled(t, walk.at);
         else

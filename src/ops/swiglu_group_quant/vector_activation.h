@@ -2,10 +2,10 @@
 #ifndef ASCQ_OPS_SWIGLU_GROUP_QUANT_VECTOR_ACTIVATION_H
 #define ASCQ_OPS_SWIGLU_GROUP_QUANT_VECTOR_ACTIVATION_H
 
+#include "formats/silu.h"
 #include "formats/vector_decode.h"
 #include "formats/vector_encode.h"
 #include "formats/vector_exp.h"
-#include "ops/swiglu_group_quant/gate_table.h"
 #include "ops/swiglu_group_quant/op.h"
 #include "steps/run.h"
 #include "steps/units.h"
@@ -22,8 +22,7 @@ typedef struct {
 static inline swiglu_window swiglu_window_of(const steps *s, const window_run *run)
 {
     const swiglu_call call = swiglu_call_of(s->job);
-    return (swiglu_window){s, run, call, swiglu_gate_table(call.x->dtype),
-                           swiglu_gate(call.attrs.clamp_limit)};
+    return (swiglu_window){s, run, call, silu_table(call.x->dtype), silu(call.attrs.clamp_limit)};
 }
 
 /* The task's spans count from the window's first row. */

@@ -1,4 +1,4 @@
-#include "ops/swiglu_group_quant/gate_table.h"
+#include "formats/silu.h"
 
 #include "formats/exp.h"
 #include "formats/format.h"
@@ -12,7 +12,7 @@ enum {
 static float float16_gates[CODES];
 static float bfloat16_gates[CODES];
 
-float swiglu_gate(float a)
+float silu(float a)
 {
     return a / (exp_rounded(-a) + 1.0f);
 }
@@ -20,7 +20,7 @@ float swiglu_gate(float a)
 static void fill(float *gates, ascq_dtype dtype)
 {
     for (uint32_t code = 0; code < CODES; code++)
-        gates[code] = swiglu_gate(decode(format_of(dtype), code));
+        gates[code] = silu(decode(format_of(dtype), code));
 }
 
 static void fill_float16(void)
@@ -33,7 +33,7 @@ static void fill_bfloat16(void)
     fill(bfloat16_gates, ASCQ_BFLOAT16);
 }
 
-const float *swiglu_gate_table(ascq_dtype dtype)
+const float *silu_table(ascq_dtype dtype)
 {
     static pthread_once_t float16_once = PTHREAD_ONCE_INIT;
     static pthread_once_t bfloat16_once = PTHREAD_ONCE_INIT;
