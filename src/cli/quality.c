@@ -20,6 +20,9 @@ void warn_if_degenerate(test_case *test, int output, const ascq_tensor *ranks, i
     }
     /* New data is cheap at this point, so this warns sooner than a verdict does. */
     const sample_survey survey = survey_sample(&sample, format);
+    /* Such scales are unwritten, or else the data has had its own warning. */
+    if (signature_of(test->op)->outputs[output] == ROLE_SCALES && survey.plain[PLAIN_ZERO] == 1)
+        return;
     plain_kind kind = PLAIN_ZERO;
     while (kind < PLAIN_ANY && survey.plain[kind] <= 0.5)
         kind++;

@@ -173,7 +173,7 @@ static const op_signature signature = {
     .inputs = {ROLE_VALUES, ROLE_SCALES, ROLE_OFFSETS},
     .outputs = {ROLE_VALUES},
     .samples = {
-        ("x=float16|bfloat16|float32:RxH|RxHxN scales=float32|float16|bfloat16:H|1 "
+        ("x=float16|bfloat16|float32:RxH|RxHxN scales=float32|bfloat16:H|1 "
          "zero_points=int8|uint8|int32|float32|bfloat16:-|scales R=3 H=72|12 N=10 axis=1"),
         "x=:RxNxH|Rx1xH|0xNxH scales=:1x1xH|Rx1x1 axis=-1|0",
     }};

@@ -65,11 +65,7 @@ def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     assert {row["tiling_key"] for row in report["rows"]} == expected
     assert len(report["rows"]) <= (200 if op == "cast" else len(keys(op)) + 40)
     required_but_ignored = "AscendQuantV2NZFP32 ignores the input scale in this call"
-    allowed = {"", required_but_ignored}
-    if op == "dequant_swiglu_quant":  # Its static mode does not write the scale.
-        zero = "the golden scale is mostly zero: 100% of its elements, so it tests little"
-        allowed.add(f"may test nothing: {zero}")
-    assert {row["message"] for row in report["rows"]} <= allowed
+    assert {row["message"] for row in report["rows"]} <= {"", required_but_ignored}
     (coverage,) = report["coverage"]
     assert coverage["keys"]["on_other_chips"] == []
     assert [coverage[part]["missed"] for part in ("keys", "dtypes", "pairs")] == [[], [], []]

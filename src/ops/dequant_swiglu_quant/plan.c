@@ -42,11 +42,6 @@ static ascq_status check_attributes(const job *job, const dequant_call *call)
                           shape_text(job->in[X]).chars, ascq_dtype_name(attrs.dst_type));
     }
     TRY(require_rounding(job, attrs.round_mode, attrs.dst_type, roundings));
-    if (attrs.activate_dim != -1 && attrs.activate_dim != job->in[X]->ndim - 1)
-        return refuse(
-            job->error,
-            "activate_dim is %d, but it must be -1 or %d: only the last dimension is modelled",
-            attrs.activate_dim, job->in[X]->ndim - 1);
     const int last_mode = is_950 ? ASCQ_GLU_INTERLEAVED : ASCQ_GLU_CLAMPED_AFTER;
     if (attrs.swiglu_mode < 0 || attrs.swiglu_mode > last_mode)
         return refuse(job->error, "swiglu_mode is %d, but %s it must be from 0 to %d",
@@ -185,6 +180,12 @@ static ascq_status plan(job *job)
 {
     const ascq_tensor *x = job->in[X];
     const ascq_tensor *counts = job->in[GROUP_INDEX];
+    const attrs_type attrs = ATTRS_OF(attrs_type, job);
+    if (x->ndim >= 2 && attrs.activate_dim != -1 && attrs.activate_dim != x->ndim - 1)
+        return refuse(
+            job->error,
+            "activate_dim is %d, but it must be -1 or %d: only the last dimension is modelled",
+            attrs.activate_dim, x->ndim - 1);
     if (x->ndim < 2 || element_count(x) == 0 || last_dim(x) % 2)
         return refuse(job->error,
                       "x is %s, but it must be [..., 2H], in two dimensions or more, and not empty",
