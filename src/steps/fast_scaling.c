@@ -1,4 +1,5 @@
 /* Each case of a switch here makes one argument of an inlined loop a constant. */
+#include "core/dtype.h"
 #include "formats/mx.h"
 #include "formats/vector_decode.h"
 #include "formats/vector_encode.h"
@@ -18,9 +19,8 @@ ALWAYS_INLINE quad operand_quad(run_operand operand, size_t index)
     return values;
 }
 
-ALWAYS_INLINE void scale_quads(ascq_dtype source, ascq_dtype target, const scaled_run *given)
+ALWAYS_INLINE void scale_quads(ascq_dtype source, ascq_dtype target, scaled_run run)
 {
-    const scaled_run run = *given;
     const vector_target to = {target, target == ASCQ_HIFLOAT8 ? ASCQ_ROUND : ASCQ_RINT, true,
                               should_stream(run.codes, run.total_bytes)};
     const size_t bytes = (size_t)format_of(source)->bits / 8;
@@ -46,9 +46,23 @@ ALWAYS_INLINE void scale_quads(ascq_dtype source, ascq_dtype target, const scale
     }
 }
 
+/* MX blocks get a loop without tests, since their casts leave the least time to spare. */
+ALWAYS_INLINE void scale_to(ascq_dtype source, ascq_dtype target, const scaled_run *run)
+{
+    scaled_run mx = *run;
+    mx.factor.block = MX_BLOCK;
+    mx.addend.values = NULL;
+    mx.divides = false;
+    if (dtype_in(target, FP8_DTYPES | FP4_DTYPES) && run->factor.block == MX_BLOCK &&
+        !run->addend.values && !run->divides)
+        scale_quads(source, target, mx);
+    else
+        scale_quads(source, target, *run);
+}
+
 #define TARGET_CASE(target)                                                                        \
     case target:                                                                                   \
-        scale_quads(source, target, run);                                                          \
+        scale_to(source, target, run);                                                             \
         break
 
 ALWAYS_INLINE void scale_from(ascq_dtype source, const scaled_run *run)
@@ -62,7 +76,7 @@ ALWAYS_INLINE void scale_from(ascq_dtype source, const scaled_run *run)
         TARGET_CASE(ASCQ_INT4);
         TARGET_CASE(ASCQ_UINT8);
     default:
-        scale_quads(source, ASCQ_INT8, run);
+        scale_to(source, ASCQ_INT8, run);
     }
 }
 
