@@ -85,3 +85,10 @@ def test_c_examples_compile_and_print_what_they_say(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_walk_through_quotes_the_operator_as_it_stands():
+    excerpts = blocks(ROOT / "CONTRIBUTING.md", "C")
+    source = (ROOT / "src/ops/quantize.c").read_text()
+    assert excerpts
+    assert [excerpt for excerpt in excerpts if excerpt not in source] == []

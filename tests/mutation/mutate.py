@@ -18,9 +18,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+PINS = ROOT / "bench/faults/pins.txt"
 # Each part's files under src/, and the size of its sample.
 PARTS = {
-    "models": (["ops/*/steps.c", "ops/*/reference.c", "steps/mx.c"], 100),
+    "models": (["ops/*/steps.c", "ops/*/reference.c", "ops/*quant*.c", "steps/mx.c"], 100),
     "plans": (["ops/*/plan.c"], 100),
     "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 50),
 }
@@ -135,19 +136,24 @@ class Builder:
 
 def tests_of(source):
     """Each is a program and its arguments; the quickest come first."""
-    family = source.parent.name
+    family = source.stem if source.parent.name == "ops" else source.parent.name
     if source.name.startswith("bounds") or family in ("range", "check"):
         quick = ["steps_forms", "check_ranges", "check_reports", "check_range_ends"]
         slow = ["check_findings", "check_saturation", "check_random"]
         slow += ["rank_verdicts", "check_matmuls"] if family == "mc2" else []
         own = ["--family", family] if source.name.startswith("bounds") else []
-        devices = ["bench_faults", "--quick", *own]
+        devices = ["bench_faults", "--quick", "--pins", PINS, *own]
         return [*([f"test_{name}"] for name in quick), devices, *([f"test_{n}"] for n in slow)]
+    checks = [[f"test_{name}"] for name in ("steps_windows", "check_range_ends", "check_findings")]
     if family == "steps":
-        return [["test_swiglu_values"], ["test_flat_quant"], ["test_same_bits"]]
+        users = ("swiglu_values", "flat_quant", "dynamic_mx_quant")
+        return [*([f"test_{name}"] for name in users), *checks, ["bench_faults", "--quick"]]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
-    operators = "*matmul*" if family == "mc2" else family
-    return [[f"test_{name}"] for name in own] + [["test_same_bits", operators]]
+    tests = [[f"test_{name}"] for name in own]
+    tests.append(["test_same_bits", "*matmul*" if family == "mc2" else family])
+    if source.name == "plan.c":
+        return tests
+    return [*tests, *checks, ["bench_faults", "--quick", "--family", family, "--pins", PINS]]
 
 
 def fate(builder, mutant):
