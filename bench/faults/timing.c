@@ -31,6 +31,13 @@ static const struct workload {
      "matmul_all_reduce ranks=4 a=bfloat16[512,2048] b=bfloat16[2048,1024]"},
     {MC2, "2 ranks of 128 x 28672 x 256",
      "all_gather_matmul ranks=2 a=float16[128,28672] b=float16[28672,256]"},
+    {DYNAMIC_QUANT, "2048 x 7168 to int8", "dynamic_quant x=bfloat16[2048,7168]"},
+    {MX_QUANT, "2048 x 7168 to MXFP8",
+     "dynamic_mx_quant x=bfloat16[2048,7168] dst_type=float8_e4m3fn"},
+    {QUANTIZE, "2048 x 7168 to int8",
+     "quantize x=bfloat16[2048,7168] scales=float32[7168] dtype=int8"},
+    {DEQUANT, "2048 x 7168 to int8",
+     "dequant_swiglu_quant x=int32[2048,7168] weight_scale=float32[7168] quant_mode=dynamic"},
 };
 /* clang-format on */
 
@@ -89,7 +96,7 @@ bool print_timings(void)
         const double run = time_run(call, golden);
         const double identical = time_check(call, golden) / run;
         const double other = legal ? time_check(call, legal) / run : identical;
-        printf("%-20s%-32s %9.1f %9.1fx ", families[w->family].name, w->name, 1e3 * run, identical);
+        printf("%-22s%-30s %9.1f %9.1fx ", families[w->family].name, w->name, 1e3 * run, identical);
         printf(legal ? "%7.1fx\n" : "       -\n", other);
         all_passed &= !isnan(identical + other);
         if (legal)
