@@ -146,7 +146,7 @@ static range unflushed_quotient(range a, range b)
             return within_one_ulp(quotient);
     }
     range quotient = range_exact_quotient(a, b);
-    if (a.low == 0 && a.high == 0) /* Nothing is rounded. */
+    if ((a.low == 0 && a.high == 0) || (isinf(b.low) && b.low == b.high)) /* Nothing is rounded. */
         return quotient;
     if (has_numbers(quotient) && is_finite_range(a) && !has_zero(b)) {
         /* An overflow may be the largest number, 1 ulp up. */
@@ -156,9 +156,16 @@ static range unflushed_quotient(range a, range b)
     return within_one_ulp(quotient);
 }
 
+/* A positive divisor is never flushed to -0. */
+static range flushed_divisor(range b)
+{
+    return signbit(b.low) ? ANY_ZERO : only(0.0f);
+}
+
 range range_quotient(range a, range b)
 {
-    return or_flushed(unflushed_quotient(or_flushed(a), or_flushed(b)));
+    const range divisors = has_subnormal(b) ? hull(b, flushed_divisor(b)) : b;
+    return or_flushed(unflushed_quotient(or_flushed(a), divisors));
 }
 
 range range_quotient_by(flush_way way, range a, range b)
@@ -167,7 +174,7 @@ range range_quotient_by(flush_way way, range a, range b)
     if (way == FLUSHED_TO_ZERO && (has_subnormal(a) || has_subnormal(kept)))
         return has_subnormal(a) && has_zero(b) ? hull(ANY_ZERO, ONLY_NAN) : ANY_ZERO;
     if (way == FLUSHED_DIVISOR && has_subnormal(b))
-        return range_exact_quotient(or_flushed(a), signbit(b.low) ? ANY_ZERO : only(0.0f));
+        return range_exact_quotient(or_flushed(a), flushed_divisor(b));
     return kept;
 }
 

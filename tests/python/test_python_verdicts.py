@@ -116,3 +116,20 @@ def test_truncating():
     assert "AssertionError: FAIL" in output
     assert "trunc" in output.split("AssertionError: FAIL")[1]
     assert "_check.py" not in output
+
+
+@pytest.mark.parametrize(
+    ("first", "codes", "scale"),
+    [(np.inf, [0, 0], np.inf), (2.0**-130, [127, -128], 0)],
+    ids=["infinite", "subnormal"],
+)
+def test_an_extreme_amax_leaves_the_910b_one_scale_and_one_row(first, codes, scale):
+    x = np.float32([[first, -min(first, 1.0)]]).astype("bfloat16")
+
+    def passes(codes, scale):
+        actual = {"y": np.int8([codes]), "scale": np.float32([scale])}
+        return ascq.check("dynamic_quant", {"x": x}, actual, key=0)
+
+    assert passes(codes, scale)
+    assert not any(passes(codes, wrong) for wrong in (np.nan, -np.inf, 1))
+    assert not passes([5, codes[1]], scale)
