@@ -209,6 +209,13 @@ def test_a_golden_that_tests_nothing_gets_a_warning(ascq, call, law, warning):
     assert ("warning" in done.stderr) == bool(warning)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_spare_mx_scales_are_no_sign_of_a_weak_golden(ascq, axis):
+    shape = "20x9000" if axis == 0 else "9000x20"
+    done = ascq("gen", "dynamic_mx_quant", f"x=bfloat16:{shape}", f"axis={axis}", "--out", "c")
+    assert "warning" not in done.stderr
+
+
 def test_int32_is_judged_as_the_int4_that_it_packs(ascq):
     call = ["gen", *QUANT, "dst_type=int32", "--dist=scale=constant:1000", "--out", "c"]
     assert "mostly saturated" in ascq(*call).stderr
