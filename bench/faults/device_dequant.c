@@ -44,7 +44,7 @@ static float dequantized(const dequantizer *d, size_t offset)
     const size_t entry = d->group * 2 * d->hidden + offset;
     const ascq_tensor *bias = d->bug == MISSING_BIAS ? NULL : d->bias;
     const bool is_integer = bias && bias->dtype == ASCQ_INT32;
-    const bool adds_first = bias && is_integer != (d->bug == BIAS_ON_OTHER_SIDE);
+    const bool adds_first = bias && (is_integer ? d->bug != BIAS_LAST : d->bug == BIAS_FIRST);
     float value = load_value(d->x, index);
     if (adds_first && is_integer && d->bug != BIAS_ADDED_AS_FLOAT)
         value =

@@ -74,7 +74,8 @@ static size_t misread_index(const steps *s, const step *read, size_t row, size_t
         return (read->variant == NEXT_ELEMENT ? index + 1 : index + count - 1) % count;
     case PREVIOUS_LINE:
     case NEXT_LINE:
-        return (read->variant == NEXT_LINE ? index + how->width : index + count - how->width) % count;
+        return (read->variant == NEXT_LINE ? index + how->width : index + count - how->width) %
+               count;
     case FIRST_LINE:
         return index % how->width;
     default:
@@ -92,34 +93,39 @@ static float misread(const steps *s, const step *read, size_t row, size_t column
 }
 
 enum {
+    ALL_TABLES = ASCQ_MAX_INPUTS, /* In place of an input: all that have a line for each group. */
     /* The variants of each misreading: which input, and whether the offsets go with it. */
-    STRUCK = 2 * ASCQ_MAX_INPUTS
+    STRUCK = 2 * (ALL_TABLES + 1)
 };
 
 /* Returns the name of the scale, or NULL if it cannot be misread so. */
 static const char *misread_scale(steps *s, misreading way, int variant)
 {
-    const tensor_role *roles = signature_of(s->job->op)->inputs;
     const int input = variant % STRUCK / 2;
     const bool with_offsets = variant % 2 == (way <= LAST_READS_FIRST);
-    bool can_be = false;
-    bool has_offsets = false;
-    for (const step *own = s->list; own < s->list + s->count; own++) {
-        const reading *how = &own->reading;
-        has_offsets |= own->kind == READ && roles[own->tensor] == ROLE_OFFSETS;
-        if (own->kind == READ && own->tensor == input && roles[input] == ROLE_SCALES)
-            can_be = way >= PREVIOUS_LINE ? how->lines > 1 && how->width > 1
-                                          : how->lines * how->width > 1 || how->by_group;
+    uint32_t scales = 0;
+    uint32_t terms = 0;
+    for (value at = 0; at < s->count; at++) {
+        const reading *how = &s->list[at].reading;
+        const int tensor = s->list[at].tensor;
+        const bool can_be = way >= PREVIOUS_LINE ? how->lines > 1 && how->width > 1
+                                                 : how->lines * how->width > 1 || how->by_group;
+        if (reads(s, at, ROLE_SCALES) && can_be &&
+            (input == ALL_TABLES ? how->by_group : tensor == input))
+            scales |= BIT(tensor);
+        if (with_offsets &&
+            (reads(s, at, ROLE_OFFSETS) || (input == ALL_TABLES && reads(s, at, ROLE_BIASES))))
+            terms |= BIT(tensor);
     }
-    if (!can_be || (with_offsets && !has_offsets))
+    if (!scales || (with_offsets && !terms) ||
+        (input == ALL_TABLES && __builtin_popcount(scales | terms) == 1))
         return NULL;
     for (step *own = s->list; own < s->list + s->count; own++)
-        if (own->kind == READ &&
-            (own->tensor == input || (with_offsets && roles[own->tensor] == ROLE_OFFSETS))) {
+        if (own->kind == READ && (scales | terms) & BIT(own->tensor)) {
             own->reading.special = misread;
             own->variant = way;
         }
-    return s->job->op->inputs[input].name;
+    return input == ALL_TABLES ? "entry of each table" : s->job->op->inputs[input].name;
 }
 
 static bool lose_last_given_scale(steps *s, int variant, text *words)
@@ -138,7 +144,8 @@ static bool take_other_axis(steps *s, int variant, text *words)
     const char *name = misread_scale(s, way, variant);
     if (name)
         text_append(words, "the %s runs along %s", name,
-                    way == FIRST_FOR_ALL ? "no axis: its first element serves all" : "the wrong axis");
+                    way == FIRST_FOR_ALL ? "no axis: its first element serves all"
+                                         : "the wrong axis");
     return name;
 }
 
@@ -201,6 +208,18 @@ static bool ignore_groups(steps *s, int variant, text *words)
     return rebuild_steps(s->job, s);
 }
 
+static bool move_group_edges(steps *s, int is_late, text *words)
+{
+    if (s->groups < 2)
+        return false;
+    size_t *ends = s->group_ends;
+    for (size_t group = 0; group + 1 < s->groups; group++)
+        ends[group] = is_late ? min_size(ends[group] + 1, ends[s->groups - 1])
+                              : ends[group] - (ends[group] > 0);
+    text_append(words, "each group but the last ends one row %s", is_late ? "late" : "early");
+    return rebuild_steps(s->job, s);
+}
+
 /* clang-format off */
 const bug reading_bugs[] = {
     {"swapped_halves",     swap_halves,             1,          NULL},
@@ -210,5 +229,6 @@ const bug reading_bugs[] = {
     {"lost_last_scale",    lose_last_given_scale,   4 * STRUCK, NULL},
     {"wrong_scale_axis",   take_other_axis,         4 * STRUCK, NULL},
     {"shifted_scale",      shift_scale,             5 * STRUCK, NULL},
+    {"group_edge",         move_group_edges,        2,          NULL},
     {0}};
 /* clang-format on */

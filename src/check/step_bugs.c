@@ -1,14 +1,7 @@
 /* Bugs in a list's arithmetic: a step dropped, swapped, fused, narrowed or replaced. */
 #include "check/step_bugs.h"
 
-#include "check/scale_ranges.h"
 #include "steps/edit.h"
-
-static bool reads(const steps *s, value at, tensor_role role)
-{
-    return at != ABSENT && s->list[at].kind == READ &&
-           signature_of(s->job->op)->inputs[s->list[at].tensor] == role;
-}
 
 /* Whether the step applies an input to an element's value. */
 static bool applies(const steps *s, const step *own, int input)
@@ -49,10 +42,66 @@ static bool drop_input(steps *s, int input, tensor_role role, text *words)
         return drop_input(s, input, role, words);                                                  \
     }
 
-DROPS(drop_offset, ROLE_OFFSETS)
 DROPS(drop_weight, ROLE_WEIGHTS)
 DROPS(drop_bias, ROLE_BIASES)
 DROPS(drop_scale, ROLE_SCALES)
+
+/* The name of the offset, given or computed, that a step adds; or NULL. */
+static const char *added_offset(const steps *s, const step *own)
+{
+    if (own->kind != ADD)
+        return NULL;
+    const step *term = &s->list[own->operands[1]];
+    for (int output = 0; term->kind == SPREAD && output < ASCQ_MAX_OUTPUTS; output++)
+        if (is_scale_output(s, output) && signature_of(s->job->op)->outputs[output] == ROLE_OFFSETS)
+            return s->job->op->outputs[output].name;
+    return reads(s, own->operands[1], ROLE_OFFSETS) ? term->name : NULL;
+}
+
+/* Ends the words with `fate`, and returns the step that adds the offset; or ABSENT. */
+static value offset_sum(const steps *s, const char *fate, text *words)
+{
+    for (value at = 0; at < s->count; at++)
+        if (added_offset(s, &s->list[at])) {
+            text_append(words, "the %s is %s", added_offset(s, &s->list[at]), fate);
+            return at;
+        }
+    return ABSENT;
+}
+
+static bool drop_offset(steps *s, int variant, text *words)
+{
+    (void)variant;
+    const value at = offset_sum(s, "missing", words);
+    if (at != ABSENT)
+        drop_step(s, at, 0);
+    return at != ABSENT;
+}
+
+static bool negate_offset(steps *s, int variant, text *words)
+{
+    (void)variant;
+    const value at = offset_sum(s, "subtracted, not added", words);
+    if (at != ABSENT)
+        s->list[at].kind = SUBTRACT;
+    return at != ABSENT;
+}
+
+static float nearest_integer(float a, const step *own)
+{
+    (void)own;
+    return rintf(a);
+}
+
+static bool add_offset_last(steps *s, int variant, text *words)
+{
+    (void)variant;
+    static const named_step rounding = {.of = nearest_integer};
+    const value at = offset_sum(s, "added after the value is rounded to an integer", words);
+    if (at != ABSENT)
+        follow_with(s, s->list[at].operands[0], named(&rounding, 0.0f));
+    return at != ABSENT;
+}
 
 /* The first step that scales a value, among those that lead to `at`; or ABSENT. */
 static value first_scaling(const steps *s, value at)
@@ -62,7 +111,7 @@ static value first_scaling(const steps *s, value at)
          at = s->list[at].operands[0]) {
         const step *factor = &s->list[s->list[at].operands[1]];
         if (!reads(s, s->list[at].operands[1], ROLE_SCALES) &&
-            !reads(s, factor->operands[1], ROLE_SCALES))
+            !reads(s, factor->operands[factor->kind != CHOOSE], ROLE_SCALES))
             break;
         found = at;
     }
@@ -104,6 +153,44 @@ static bool add_bias_first(steps *s, int variant, text *words)
     return add_before_scaling(s, ROLE_BIASES);
 }
 
+/* Makes an integer bias a term of its own, in float32. */
+static bool detach_bias(steps *s, bool follows_scales)
+{
+    bool has_moved = false;
+    for (value at = 0; at < s->count && s->count + 2 <= MAX_STEPS; at++) {
+        step bias = s->list[at];
+        if (bias.kind != READ || bias.reading.addend == ABSENT)
+            continue;
+        bias.tensor = bias.reading.addend;
+        bias.reading.addend = s->list[at].reading.addend = ABSENT;
+        bias.reading.lines = s->groups;
+        bias.reading.by_group = true;
+        insert_step(s, at, bias);
+        value term = at + 1;
+        for (value later = term; follows_scales && later < s->count; later++)
+            if (s->list[later].operands[0] == term &&
+                reads(s, s->list[later].operands[1], ROLE_SCALES))
+                term = later;
+        follow_with(s, term, step_of(ADD, ABSENT, at, ABSENT));
+        has_moved = true;
+    }
+    return has_moved;
+}
+
+static bool add_bias_last(steps *s, int variant, text *words)
+{
+    (void)variant;
+    text_append(words, "the int32 bias is added after the scales are applied");
+    return detach_bias(s, true);
+}
+
+static bool add_bias_as_float(steps *s, int variant, text *words)
+{
+    (void)variant;
+    text_append(words, "the int32 bias is added in float32, not as an integer");
+    return detach_bias(s, false);
+}
+
 static bool fuse(steps *s, int variant, text *words)
 {
     (void)variant;
@@ -124,7 +211,10 @@ static bool replace_scaling(steps *s, int input, bool divides, text *words)
 {
     bool has_replaced = false;
     for (step *own = s->list; own < s->list + s->count; own++) {
-        const bool is_scaling = (own->kind == (divides ? MULTIPLY : VECTOR_DIVIDE));
+        const bool inverts =
+            !divides && own->kind == DIVIDE && s->list[own->operands[0]].kind == CONSTANT &&
+            reads(s, own->operands[1], ROLE_SCALES) && s->list[own->operands[1]].tensor == input;
+        const bool is_scaling = inverts || own->kind == (divides ? MULTIPLY : VECTOR_DIVIDE);
         if (!is_scaling || signature_of(s->job->op)->inputs[input] != ROLE_SCALES)
             continue;
         /* The factor may be the scale's square. */
@@ -132,7 +222,7 @@ static bool replace_scaling(steps *s, int input, bool divides, text *words)
         const bool is_square = factor->kind == MULTIPLY &&
                                factor->operands[0] == factor->operands[1] &&
                                s->list[factor->operands[0]].tensor == input;
-        if (applies(s, own, input) || is_square) {
+        if (applies(s, own, input) || is_square || inverts) {
             own->kind = divides ? DIVIDE : MULTIPLY;
             has_replaced = true;
         }
@@ -167,20 +257,26 @@ static bool narrow_arithmetic(steps *s, int variant, text *words)
     enum {
         ONLY_V,
         WITH_INPUTS,
-        WITHOUT_INPUTS
+        WITHOUT_INPUTS,
+        V_AND_SCALED
     };
     const bool likes_bfloat16 = s->job->in[0]->dtype == ASCQ_BFLOAT16;
     const ascq_dtype dtype = variant % 2 == likes_bfloat16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16;
     const int reach = variant / 2;
     const value v = activation(s);
-    if (s->product != ABSENT || s->count <= 2 || (reach == ONLY_V && v == ABSENT))
+    if (s->product != ABSENT || s->count <= 2 || (reach == ONLY_V && v == ABSENT) ||
+        (reach == V_AND_SCALED && s->statistics[0] == ABSENT))
         return false;
     step rounding = step_of(ROUND, ABSENT, ABSENT, ABSENT);
     rounding.to = (encoding){format_of(dtype), ASCQ_RINT, false};
-    for (value at = v == ABSENT ? s->count - 1 : v; at >= (reach == ONLY_V ? v : 0); at--) {
+    for (value at = s->count - 1; at >= 0; at--) {
         const step *own = &s->list[at];
-        if (own->stage == BEFORE_UNIT &&
-            (own->kind < ARITHMETIC_KINDS || (own->kind == READ && reach == WITH_INPUTS)))
+        const bool leads_to_v =
+            own->stage == BEFORE_UNIT && (v == ABSENT || at <= v) &&
+            (own->kind < ARITHMETIC_KINDS || (own->kind == READ && reach == WITH_INPUTS));
+        const bool scales =
+            own->stage == AFTER_UNIT && (own->kind == MULTIPLY || own->kind == VECTOR_DIVIDE);
+        if (reach == V_AND_SCALED ? at == v || scales : leads_to_v && (reach != ONLY_V || at == v))
             follow_with(s, at, rounding);
     }
     text_append(words, "%s in %s, not float32", reach == ONLY_V ? "v is held" : "the arithmetic is",
@@ -271,39 +367,19 @@ static bool drop_clamp(steps *s, int variant, text *words)
     return drop_bounds(s, BEFORE_UNIT, UINT32_MAX, &(text){""});
 }
 
-static float at_least(float a, const step *own)
-{
-    return max_or_nan(a, own->constant);
-}
-
-static float times(float a, const step *own)
-{
-    return a * own->constant;
-}
-
 static float unless_nan(float a, const step *own)
 {
     return isnan(a) ? own->constant : a;
 }
 
-/* Its operand is set where it is inserted. */
-static step named(const named_step *trick, float parameter)
-{
-    return (step){NAMED, {ABSENT, ABSENT, ABSENT}, .constant = parameter, .named = trick};
-}
-
-static const named_step lower_bound = {.of = at_least};
-static const named_step factor = {.of = times};
 static const named_step guard = {.of = unless_nan};
 
-static void insert_before_store(steps *s, int output, step added)
+static bool has_other_side(const steps *s, value bound)
 {
-    value at = 0;
-    while (s->list[at].kind != STORE || s->list[at].tensor != output)
-        at++;
-    added.operands[0] = s->list[at].operands[0];
-    if (insert_step(s, at, added) == at)
-        s->list[at + 1].operands[0] = at;
+    for (const step *own = s->list; own < s->list + s->count; own++)
+        if (own->operands[0] == bound && is_bound(s, own))
+            return true;
+    return is_bound(s, &s->list[s->list[bound].operands[0]]);
 }
 
 /* Variant 0 adds a side, and the others are the bits of those that are dropped. */
@@ -314,8 +390,8 @@ static bool change_clamp(steps *s, int variant, text *words)
         return (uint32_t)variant < all && drop_bounds(s, BEFORE_UNIT, (uint32_t)variant, words);
     for (value at = 0; at < s->count; at++) {
         const step *own = &s->list[at];
-        if (own->kind == MINIMUM && is_bound(s, own) && !is_bound(s, &s->list[own->operands[0]])) {
-            follow_with(s, at, named(&lower_bound, -s->list[own->operands[1]].constant));
+        if (own->kind == MINIMUM && is_bound(s, own) && !has_other_side(s, at)) {
+            follow_with(s, at, lower_bound(-s->list[own->operands[1]].constant));
             text_append(words, "the gate is also clamped from below");
             return true;
         }
@@ -348,57 +424,9 @@ static bool loosen_exp(steps *s, int variant, text *words)
     return has_exp;
 }
 
-static bool lose_last_scale(steps *s, int variant, text *words)
-{
-    static const char *const fates[] = {"it is left zero", "the one before is stored",
-                                        "the one before is used", "zero is used"};
-    const bool is_each_row = variant % 2;
-    if (scale_output(s) == ABSENT ||
-        (is_each_row && (s->units.kind != ALONG_ROWS || s->scales_per_line == 1)))
-        return false;
-    step *own = &s->list[s->stores[scale_output(s)]];
-    own->variant = STORES_ZERO + variant / 2;
-    own->amount = !is_each_row;
-    text_append(words, "the last scale%s is lost: %s", is_each_row ? " of each row" : "",
-                fates[variant / 2]);
-    return true;
-}
-
-static bool shift_scale_exponent(steps *s, int variant, text *words)
-{
-    const bool is_low = variant % 2;
-    const bool data_follows = variant / 2;
-    const int output = scale_output(s);
-    bool has_given_scale = false;
-    for (value at = 0; at < s->count; at++)
-        has_given_scale |= reads(s, at, ROLE_SCALES) && s->list[at].reading.by_group;
-    if ((output == ABSENT && !(has_given_scale && data_follows)) || s->count + 2 > MAX_STEPS)
-        return false;
-    if (output != ABSENT)
-        insert_before_store(s, output, named(&factor, is_low ? 0.5f : 2.0f));
-    if (data_follows)
-        insert_before_store(s, 0, named(&factor, is_low ? 2.0f : 0.5f));
-    text_append(words, "the scale's %s is one too %s, and the data %s",
-                s->has_pairs ? "code" : "exponent", is_low ? "low" : "high",
-                data_follows ? "follows it" : "does not follow it");
-    return true;
-}
-
-static bool keep_signs(steps *s, int variant, text *words)
-{
-    (void)variant;
-    const value at = s->statistics[0];
-    if (at == ABSENT || s->list[at].kind != MAX_ABS)
-        return false;
-    s->list[at].kind = HIGHEST;
-    follow_with(s, at, named(&lower_bound, 0.0f));
-    text_append(words, "the amax is the largest value, not the largest magnitude");
-    return true;
-}
-
 /* clang-format off */
 const bug step_bugs[] = {
-    {"missing_offset",            drop_offset,          ASCQ_MAX_INPUTS, NULL},
+    {"missing_offset",            drop_offset,          1,               NULL},
     {"offset_before_scale",       add_offset_first,     1,               NULL},
     {"fused_multiply_add",        fuse,                 1,               NULL},
     {"missing_weight",            drop_weight,          ASCQ_MAX_INPUTS, NULL},
@@ -410,13 +438,14 @@ const bug step_bugs[] = {
     {"unrounded_intermediate",    skip_rounding,        MAX_STEPS + 1,   NULL},
     {"divided_by_scale",          divide_by_scale,      ASCQ_MAX_INPUTS, NULL},
     {"multiplied_by_scale",       multiply_by_scale,    ASCQ_MAX_INPUTS, NULL},
-    {"half_precision_arithmetic", narrow_arithmetic,    6,               NULL},
+    {"half_precision_arithmetic", narrow_arithmetic,    8,               NULL},
     {"saturation_mode",           saturate_casts,       1,               NULL},
     {"no_saturation",             let_casts_overflow,   1,               NULL},
     {"inaccurate_exp",            loosen_exp,           1,               NULL},
-    {"lost_last_scale",           lose_last_scale,      8,               NULL},
-    {"scale_code_off_by_one",     shift_scale_exponent, 4,               NULL},
-    {"signed_peak",               keep_signs,           1,               NULL},
     {"missing_min_peak",          drop_least_amax,      2,               NULL},
+    {"negated_offset",            negate_offset,        1,               NULL},
+    {"offset_after_rounding",     add_offset_last,      1,               NULL},
+    {"bias_after_scale",          add_bias_last,        1,               NULL},
+    {"bias_in_float32",           add_bias_as_float,    1,               NULL},
     {0}};
 /* clang-format on */

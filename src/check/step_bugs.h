@@ -5,16 +5,18 @@
 #include "check/bugs.h"
 
 /* Each ends with a row that has no id. */
-extern const bug step_bugs[], reading_bugs[];
+extern const bug step_bugs[], reading_bugs[], scale_bugs[];
 
-/* A unit's last scale may be lost. That edit only marks the scale's store: its variant is one of
- * these, and its amount is 1 for the tensor's last scale, and 0 for each row's. */
+/* Some edits only mark the scales' store, with one of these as its variant. For a lost scale, its
+ * amount is 1 for the tensor's last, and 0 for the last of each row or column. */
 typedef enum {
-    NOT_LOST,
+    UNMARKED,
     STORES_ZERO,
     STORES_PREVIOUS,
     USES_PREVIOUS,
-    USES_ZERO
-} scale_loss;
+    USES_ZERO,
+    FILLS_SPARES,
+    UNPAIRED
+} scale_mark;
 
 #endif

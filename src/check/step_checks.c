@@ -144,21 +144,33 @@ static bool enter_unit(trial *self, unit part)
     return true;
 }
 
-static scale_loss loss_at(const steps *s, unit part)
+static scale_mark mark_of(const steps *s, int output)
 {
-    const step *own = scale_output(s) == ABSENT ? NULL : &s->list[s->stores[scale_output(s)]];
-    if (!own || !own->variant)
-        return NOT_LOST;
-    const size_t period = own->amount ? written_count(s, own->tensor) : s->scales_per_line;
-    return (part.scale + 1) % period ? NOT_LOST : (scale_loss)own->variant;
+    return output != ABSENT && is_scale_output(s, output)
+               ? (scale_mark)s->list[s->stores[output]].variant
+               : UNMARKED;
+}
+
+static scale_mark loss_at(const steps *s, unit part)
+{
+    const int output = scale_output(s);
+    const scale_mark mark = mark_of(s, output);
+    if (mark == UNMARKED || mark > USES_ZERO)
+        return UNMARKED;
+    const window own = part.elements;
+    const bool is_last = s->list[s->stores[output]].amount
+                             ? part.scale + 1 == written_count(s, output)
+                         : s->units.kind == DOWN_COLUMNS ? (own.row + own.rows) % s->units.slab == 0
+                                                         : own.column + own.columns == s->columns;
+    return is_last ? mark : UNMARKED;
 }
 
 static bool enter_faulty_unit(trial *self, unit part, bool is_scale)
 {
     const steps *s = &self->s;
-    scale_loss loss = loss_at(s, part);
+    scale_mark loss = loss_at(s, part);
     if (!is_scale && loss < USES_PREVIOUS)
-        loss = NOT_LOST;
+        loss = UNMARKED;
     const unit previous = unit_of_scale(s, part.scale - (part.scale > 0));
     const bool takes_previous =
         (loss == STORES_PREVIOUS || loss == USES_PREVIOUS) && window_size(previous.elements);
@@ -178,7 +190,7 @@ static bool evaluate(trial *self, position at)
     const steps *s = &self->s;
     const step *store = &s->list[s->stores[at.output]];
     if (store->stage == PER_UNIT)
-        return enter_faulty_unit(self, unit_of_scale(s, at.index), true);
+        return enter_faulty_unit(self, unit_of_scale(s, at.index), at.output == scale_output(s));
     const size_t row = at.index / s->columns;
     const size_t column = at.index % s->columns;
     if (store->stage == AFTER_UNIT && !enter_faulty_unit(self, unit_at(s, row, column), false))
@@ -217,13 +229,26 @@ static range widened(range set, float part)
     return part == 0 ? set : range_product(set, (range){1 - part, 1 + part, false});
 }
 
+/* The scale that a kernel puts at `index` if it does not interleave the pairs. */
+static size_t paired_index(const steps *s, size_t index)
+{
+    const size_t line = index / s->columns;
+    return (line / 2 * s->columns + index % s->columns) * 2 + line % 2;
+}
+
 static void predict_one(trial *self, fault fault, probe *probe)
 {
     const steps *s = &self->s;
-    const position at = probe->at;
+    position at = probe->at;
+    if (mark_of(s, at.output) == UNPAIRED)
+        at.index = paired_index(s, at.index);
     if (!is_computed(s, at)) {
-        predict_exactly(probe, 0.0f);
         const bool is_spare = s->has_pairs && at.index < written_count(s, at.output);
+        predict_exactly(probe, is_spare ? 0x1p-127f : 0.0f);
+        if (is_spare && mark_of(s, at.output) == FILLS_SPARES) {
+            probe->likeliest = 1.0f;
+            probe->allowed = (range){0x1p-126f, INFINITY, true};
+        }
         probe->is_unwritten = !s->zeroes_rest && !is_spare;
         return;
     }
@@ -297,10 +322,10 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     consider_cast_faults(diagnosis, s->list[s->stores[0]].to);
     for (size_t i = 0; i < quirks->bug_count; i++)
         try_edits(checker, diagnosis, &quirks->bugs[i]);
-    for (const bug *row = reading_bugs; row->id; row++)
-        try_edits(checker, diagnosis, row);
-    for (const bug *row = step_bugs; row->id; row++)
-        try_edits(checker, diagnosis, row);
+    const bug *const tables[] = {reading_bugs, step_bugs, scale_bugs};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const bug *row = tables[i]; row->id; row++)
+            try_edits(checker, diagnosis, row);
     end_edit(trial_of(checker));
     if (quirks->list_product_bugs)
         quirks->list_product_bugs(checker->job, diagnosis);

@@ -301,6 +301,18 @@ static bool ignore_dst_type_max(steps *s, int variant, text *words)
     return rebuild_with(s, "dst_type_max", "0");
 }
 
+static bool close_gap(steps *s, int variant, text *words)
+{
+    (void)variant;
+    text_append(words, "the amax takes in the last whole vector, which the vendor's kernel skips");
+    for (value at = 0; at < s->count; at++)
+        if (s->list[at].kind == CHOOSE) {
+            drop_step(s, at, 2);
+            return true;
+        }
+    return false;
+}
+
 static const char *inferred_step(const job *job, suspect wrong)
 {
     if (wrong.at.output == Y)
@@ -317,7 +329,8 @@ static const char *inferred_step(const job *job, suspect wrong)
                : NULL;
 }
 
-static const bug bugs[] = {{"dst_type_max_ignored", ignore_dst_type_max, 1, NULL}};
+static const bug bugs[] = {{"dst_type_max_ignored", ignore_dst_type_max, 1, NULL},
+                           {"no_gap", close_gap, 1, NULL}};
 static const op_quirks quirks = {TABLE(bugs), .inferred_step = inferred_step};
 
 /* ---- The table. */

@@ -46,3 +46,30 @@ bool rebuild_with(steps *s, const char *attribute, const char *setting)
     s->job = own;
     return true;
 }
+
+bool reads(const steps *s, value at, tensor_role role)
+{
+    return at != ABSENT && s->list[at].kind == READ &&
+           signature_of(s->job->op)->inputs[s->list[at].tensor] == role;
+}
+
+void insert_before_store(steps *s, int output, step added)
+{
+    value at = 0;
+    while (s->list[at].kind != STORE || s->list[at].tensor != output)
+        at++;
+    added.operands[0] = s->list[at].operands[0];
+    if (insert_step(s, at, added) == at)
+        s->list[at + 1].operands[0] = at;
+}
+
+static float at_least(float a, const step *own)
+{
+    return max_or_nan(a, own->constant);
+}
+
+step lower_bound(float least)
+{
+    static const named_step bound = {.of = at_least};
+    return named(&bound, least);
+}

@@ -13,6 +13,20 @@ void reroute(steps *s, value from, value to);
 /* Inserts a step of one operand after `at`, and lets it stand for `at` from there on. */
 value follow_with(steps *s, value at, step added);
 
+/* Inserts a step of one operand that only an output's store sees. */
+void insert_before_store(steps *s, int output, step added);
+
+/* Steps for those two, which set the operand. */
+static inline step named(const named_step *trick, float parameter)
+{
+    return (step){NAMED, {ABSENT, ABSENT, ABSENT}, .constant = parameter, .named = trick};
+}
+
+step lower_bound(float least);
+
+/* Whether `at`, which may be ABSENT, reads an input that has this role. */
+bool reads(const steps *s, value at, tensor_role role);
+
 /* Lets one of its operands stand for a step. */
 void drop_step(steps *s, value at, int operand);
 

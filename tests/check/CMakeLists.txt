@@ -1,3 +1,3 @@
-foreach(part random ranges matmuls reports findings range_ends evidence saturation)
+foreach(part random ranges matmuls reports findings range_ends evidence saturation inferred)
   ascq_add_test(check_${part} SOURCES ${part}.c judged.c LIBRARIES ascq_test_support)
 endforeach()

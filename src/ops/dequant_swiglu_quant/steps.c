@@ -122,6 +122,9 @@ static bool take_other_mode(steps *s, int mode, text *words)
 {
     static const char *const settings[] = {"0", "1", "2", "3"};
     text_append(words, "swiglu_mode is taken as %d", mode);
+    /* That is a missing clamp, and no more. */
+    if (mode == ASCQ_GLU_PLAIN && dequant_call_of(s->job).mode == ASCQ_GLU_CLAMPED_AFTER)
+        return false;
     return rebuild_with(s, "swiglu_mode", settings[mode]);
 }
 
@@ -141,7 +144,7 @@ static const char *inferred_step(const job *job, suspect wrong)
 }
 
 static const bug bugs[] = {{"swapped_halves", flip_activate_left, 2, NULL},
-                           {"other_swiglu_mode", take_other_mode, 4, NULL},
-                           {"glu_attribute_ignored", ignore_glu_attribute, 2, NULL}};
+                           {"glu_attribute_ignored", ignore_glu_attribute, 2, NULL},
+                           {"other_swiglu_mode", take_other_mode, 4, NULL}};
 
 const op_quirks dequant_swiglu_quirks = {TABLE(bugs), .inferred_step = inferred_step};
