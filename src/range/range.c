@@ -172,9 +172,9 @@ range range_quotient_by(flush_way way, range a, range b)
 {
     const range kept = unflushed_quotient(a, b);
     if (way == FLUSHED_TO_ZERO && (has_subnormal(a) || has_subnormal(kept)))
-        return has_subnormal(a) && has_zero(b) ? hull(ANY_ZERO, ONLY_NAN) : ANY_ZERO;
+        return has_subnormal(a) && has_zero(or_flushed(b)) ? hull(ANY_ZERO, ONLY_NAN) : ANY_ZERO;
     if (way == FLUSHED_DIVISOR && has_subnormal(b))
-        return range_exact_quotient(or_flushed(a), flushed_divisor(b));
+        return range_exact_quotient(a, flushed_divisor(b));
     return kept;
 }
 

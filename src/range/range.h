@@ -101,8 +101,8 @@ range range_quotient(range a, range b);
 /* The ways to such a quotient, which can lie far apart, with no legal value between. */
 typedef enum {
     NOT_FLUSHED,
-    FLUSHED_TO_ZERO, /* The dividend or the result. */
-    FLUSHED_DIVISOR,
+    FLUSHED_TO_ZERO, /* The result or the dividend; with the divisor too, that gives NaN. */
+    FLUSHED_DIVISOR, /* Alone. */
     FLUSH_WAYS
 } flush_way;
 

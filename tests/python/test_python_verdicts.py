@@ -133,3 +133,13 @@ def test_an_extreme_amax_leaves_the_910b_one_scale_and_one_row(first, codes, sca
     assert passes(codes, scale)
     assert not any(passes(codes, wrong) for wrong in (np.nan, -np.inf, 1))
     assert not passes([5, codes[1]], scale)
+
+
+def test_a_subnormal_over_a_subnormal_is_kept_zero_or_saturated_and_nothing_between():
+    inputs = {"x": np.float32([5 * 2.0**-140]), "scales": np.float32([2.0**-140])}
+    passing = [
+        code
+        for code in range(-128, 128)
+        if ascq.check("quantize", inputs, np.int8([code]), {"dtype": "int8"})
+    ]
+    assert passing == [0, 5, 127]

@@ -150,7 +150,8 @@ TEST(the_ways_to_flush_a_quotient_lie_apart)
     assert_false(holds(range_quotient_by(NOT_FLUSHED, tiny, tiny), 0.5f));
     assert_true(range_quotient_by(FLUSHED_TO_ZERO, tiny, only(0x1p-20f)).high == 0);
     assert_true(range_quotient_by(FLUSHED_DIVISOR, only(0x1p-20f), tiny).low == INFINITY);
-    assert_true(range_quotient_by(FLUSHED_DIVISOR, tiny, tiny).has_nan);
+    assert_true(range_quotient_by(FLUSHED_TO_ZERO, tiny, tiny).has_nan);
+    assert_false(range_quotient_by(FLUSHED_DIVISOR, tiny, tiny).has_nan);
 }
 
 int main(void)
