@@ -5,7 +5,7 @@
 #include "check/bugs.h"
 
 /* Each ends with a row that has no id. */
-extern const bug step_bugs[], reading_bugs[], scale_bugs[];
+extern const bug reading_bugs[], operand_bugs[], step_bugs[], scale_bugs[];
 
 /* Some edits only mark the scales' store, with one of these as its variant. For a lost scale, its
  * amount is 1 for the tensor's last, and 0 for the last of each row or column. */

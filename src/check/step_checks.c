@@ -322,7 +322,7 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     consider_cast_faults(diagnosis, s->list[s->stores[0]].to);
     for (size_t i = 0; i < quirks->bug_count; i++)
         try_edits(checker, diagnosis, &quirks->bugs[i]);
-    const bug *const tables[] = {reading_bugs, step_bugs, scale_bugs};
+    const bug *const tables[] = {reading_bugs, operand_bugs, step_bugs, scale_bugs};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const bug *row = tables[i]; row->id; row++)
             try_edits(checker, diagnosis, row);
