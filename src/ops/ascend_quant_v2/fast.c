@@ -225,8 +225,9 @@ ascq_status TUNED(quant_by_hand)(const steps *s, const window_run *run)
     size_t scratch_size = has_long_runs(&tuned.call) ? QUAD : SEGMENT;
     if (!has_long_runs(&tuned.call) && tuned.period <= LONGEST_PERIOD) {
         scratch_size = 0;
-        tuned.table_size =
-            round_up(min_size(element_count(tuned.call.x), tuned.period + SEGMENT), QUAD);
+        /* A window may start anywhere, so its last quad may end that far past x. */
+        const size_t reach = element_count(tuned.call.x) + QUAD;
+        tuned.table_size = round_up(min_size(reach, tuned.period + SEGMENT), QUAD);
         tuned.table = allocate(2 * tuned.table_size * sizeof(float), run->runner.error);
         if (!tuned.table)
             return ASCQ_NO_MEMORY;
