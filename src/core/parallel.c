@@ -83,8 +83,11 @@ ascq_status check_in(const span *piece)
 
 static void work(loop *loop, int worker)
 {
+    /* The entry point has seen to its own thread, unless a callback runs there. */
+    const bool sets_env = worker > 0 || loop->runner->progress;
     fenv_t callers_env;
-    enter_float_env(&callers_env);
+    if (sets_env)
+        enter_float_env(&callers_env);
     /* OpenBLAS's OpenMP build takes its thread count from this setting, which is the thread's. */
     const int callers_threads = omp_get_max_threads();
     omp_set_num_threads(1);
@@ -105,7 +108,8 @@ static void work(loop *loop, int worker)
             atomic_compare_exchange_strong(&loop->status, &(int){ASCQ_OK}, (int)status);
     }
     omp_set_num_threads(callers_threads);
-    leave_float_env(&callers_env);
+    if (sets_env)
+        leave_float_env(&callers_env);
 }
 
 typedef struct {

@@ -18,6 +18,12 @@ void text_append(text *to, const char *format, ...)
     va_end(arguments);
 }
 
+void text_join(text *into, const char *const parts[])
+{
+    for (; *parts; parts++)
+        strncat(into->chars, *parts, sizeof into->chars - 1 - strlen(into->chars));
+}
+
 void text_append_choice(text *to, const char *item, size_t index, size_t count)
 {
     text_append(to, "%s%s", index == 0 ? "" : index + 1 == count ? " or " : ", ", item);

@@ -12,6 +12,9 @@ typedef struct {
 /* Cuts what does not fit. */
 void text_append(text *to, const char *format, ...) PRINTF_LIKE(2);
 
+/* Appends strings up to a NULL. For words that a sound call makes too, where printf is too slow. */
+void text_join(text *into, const char *const parts[]);
+
 /* Appends item `index` of `count`, as in "a, b or c". */
 void text_append_choice(text *to, const char *item, size_t index, size_t count);
 

@@ -4,28 +4,20 @@
 
 #include <stdlib.h>
 
-stage stage_of(const steps *s, const step *own)
-{
-    if (own->kind == READ || own->kind == INSIDE_WINDOW || own->kind == PRODUCT)
-        return BEFORE_UNIT;
-    if (own->kind == SPREAD)
-        return AFTER_UNIT;
-    stage latest = is_reduction(own) ? PER_UNIT : PER_CALL;
-    for (int i = 0; i < MAX_OPERANDS && own->operands[i] != ABSENT; i++)
-        if (s->list[own->operands[i]].stage > latest)
-            latest = s->list[own->operands[i]].stage;
-    return latest;
-}
-
 static void trace_operands(steps *s, step *own)
 {
     own->stage = stage_of(s, own);
     own->is_free = own->kind == VECTOR_DIVIDE || own->kind == EXP || own->kind == PRODUCT;
     own->is_kept = false;
+    own->keeps_line = own->kind == READ && !own->reading.special && own->reading.width > 1 &&
+                      own->reading.lines < s->rows && s->columns <= LONGEST_KEPT_LINE;
     for (int i = 0; i < MAX_OPERANDS && own->operands[i] != ABSENT; i++) {
         step *operand = &s->list[own->operands[i]];
         own->is_free |= operand->is_free;
-        operand->is_kept |= own->stage == AFTER_UNIT && operand->stage == BEFORE_UNIT;
+        if (own->stage == AFTER_UNIT && operand->stage == BEFORE_UNIT) {
+            operand->is_kept = true;
+            operand->keeps_line = false;
+        }
     }
 }
 
@@ -64,10 +56,6 @@ bool finish_steps(steps *s)
         if (own->kind == PRODUCT)
             s->product = at;
     }
-    for (step *own = s->list; own < s->list + s->count; own++)
-        own->keeps_line = own->kind == READ && !own->is_kept && !own->reading.special &&
-                          own->reading.width > 1 && own->reading.lines < s->rows &&
-                          s->columns <= LONGEST_KEPT_LINE;
     lay_out_scales(s);
     return true;
 }

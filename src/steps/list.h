@@ -205,9 +205,6 @@ static inline step constant_step(float number)
     return (step){.kind = CONSTANT, .operands = {ABSENT, ABSENT, ABSENT}, .constant = number};
 }
 
-/* For a step whose operands are in the list. */
-stage stage_of(const steps *s, const step *own);
-
 static inline bool is_element_stage(stage when)
 {
     return when == BEFORE_UNIT || when == AFTER_UNIT;
@@ -216,6 +213,20 @@ static inline bool is_element_stage(stage when)
 static inline bool is_reduction(const step *step)
 {
     return step->kind == MAX_ABS || step->kind == HIGHEST || step->kind == LOWEST;
+}
+
+/* For a step whose operands are in the list. */
+static inline stage stage_of(const steps *s, const step *own)
+{
+    if (own->kind == READ || own->kind == INSIDE_WINDOW || own->kind == PRODUCT)
+        return BEFORE_UNIT;
+    if (own->kind == SPREAD)
+        return AFTER_UNIT;
+    stage latest = is_reduction(own) ? PER_UNIT : PER_CALL;
+    for (int i = 0; i < MAX_OPERANDS && own->operands[i] != ABSENT; i++)
+        if (s->list[own->operands[i]].stage > latest)
+            latest = s->list[own->operands[i]].stage;
+    return latest;
 }
 
 static inline bool is_scale_output(const steps *s, int output)

@@ -13,44 +13,57 @@ void stop_after_groups(steps *s)
     s->live_rows = group_end(s, s->groups - 1);
 }
 
-static value append(steps *s, step next)
+/* The step is written in its place: copying it about would take most of a small call's time. */
+static value append(steps *s, step_kind kind, value a, value b, value c)
 {
-    next.stage = stage_of(s, &next);
     /* finish_steps refuses a list that has run over. */
-    const value place = s->count < MAX_STEPS ? s->count : MAX_STEPS - 1;
-    s->list[place] = next;
+    const value at = s->count < MAX_STEPS ? s->count : MAX_STEPS - 1;
+    static const step blank;
+    step *next = memcpy(&s->list[at], &blank, sizeof blank);
+    next->kind = kind;
+    next->operands[0] = a;
+    next->operands[1] = b;
+    next->operands[2] = c;
+    next->stage = stage_of(s, next);
     s->count++;
-    return place;
+    return at;
+}
+
+static value append_source(steps *s, step_kind kind)
+{
+    return append(s, kind, ABSENT, ABSENT, ABSENT);
 }
 
 /* Where a unit's value meets an element's, it is spread first. */
-static value compute(steps *s, step next)
+static value compute(steps *s, step_kind kind, value a, value b, value c)
 {
+    value operands[MAX_OPERANDS] = {a, b, c};
     bool has_element = false;
-    for (int i = 0; i < MAX_OPERANDS && next.operands[i] != ABSENT; i++)
-        has_element |= is_element_stage(s->list[next.operands[i]].stage);
-    for (int i = 0; has_element && i < MAX_OPERANDS && next.operands[i] != ABSENT; i++)
-        if (s->list[next.operands[i]].stage == PER_UNIT)
-            next.operands[i] = append(s, step_of(SPREAD, next.operands[i], ABSENT, ABSENT));
-    return append(s, next);
+    for (int i = 0; i < MAX_OPERANDS && operands[i] != ABSENT; i++)
+        has_element |= is_element_stage(s->list[operands[i]].stage);
+    for (int i = 0; has_element && i < MAX_OPERANDS && operands[i] != ABSENT; i++)
+        if (s->list[operands[i]].stage == PER_UNIT)
+            operands[i] = append(s, SPREAD, operands[i], ABSENT, ABSENT);
+    return append(s, kind, operands[0], operands[1], operands[2]);
 }
 
 value constant(steps *s, float number)
 {
-    return append(s, constant_step(number));
+    const value at = append_source(s, CONSTANT);
+    s->list[at].constant = number;
+    return at;
 }
 
 static value read_lines(steps *s, int input, size_t lines, bool by_group)
 {
-    step next = step_of(READ, ABSENT, ABSENT, ABSENT);
-    next.tensor = input;
-    next.name = s->job->op->inputs[input].name;
-    lines = max_size(lines, 1);
-    next.reading = (reading){.lines = lines,
-                             .width = element_count(s->job->in[input]) / lines,
-                             .by_group = by_group,
-                             .addend = ABSENT};
-    return append(s, next);
+    const value at = append_source(s, READ);
+    s->list[at].tensor = input;
+    reading *how = &s->list[at].reading;
+    how->lines = max_size(lines, 1);
+    how->width = element_count(s->job->in[input]) / how->lines;
+    how->by_group = by_group;
+    how->addend = ABSENT;
+    return called(s, s->job->op->inputs[input].name, at);
 }
 
 value input(steps *s, int input)
@@ -87,9 +100,9 @@ value plus_integers(steps *s, value source, int input)
 
 value inside(steps *s, window part)
 {
-    step next = step_of(INSIDE_WINDOW, ABSENT, ABSENT, ABSENT);
-    next.inside = part;
-    return append(s, next);
+    const value at = append_source(s, INSIDE_WINDOW);
+    s->list[at].inside = part;
+    return at;
 }
 
 static encoding nearest_on_device(const steps *s, ascq_dtype dtype)
@@ -99,16 +112,16 @@ static encoding nearest_on_device(const steps *s, ascq_dtype dtype)
 
 value product(steps *s, const product_source *source, ascq_dtype dtype)
 {
-    step next = step_of(PRODUCT, ABSENT, ABSENT, ABSENT);
-    next.product = source;
-    next.to = nearest_on_device(s, dtype);
-    return append(s, next);
+    const value at = append_source(s, PRODUCT);
+    s->list[at].product = source;
+    s->list[at].to = nearest_on_device(s, dtype);
+    return at;
 }
 
 #define BINARY(function, kind)                                                                     \
     value function(steps *s, value a, value b)                                                     \
     {                                                                                              \
-        return compute(s, step_of(kind, a, b, ABSENT));                                            \
+        return compute(s, kind, a, b, ABSENT);                                                     \
     }
 
 BINARY(add, ADD)
@@ -123,27 +136,27 @@ BINARY(finite_or, FINITE_OR)
 
 value exponential(steps *s, value a)
 {
-    return compute(s, step_of(EXP, a, ABSENT, ABSENT));
+    return compute(s, EXP, a, ABSENT, ABSENT);
 }
 
 value choose(steps *s, value condition, value yes, value no)
 {
-    return compute(s, step_of(CHOOSE, condition, yes, no));
+    return compute(s, CHOOSE, condition, yes, no);
 }
 
 value narrow_to(steps *s, value a, ascq_dtype dtype)
 {
-    step next = step_of(ROUND, a, ABSENT, ABSENT);
-    next.to = nearest_on_device(s, dtype);
-    return compute(s, next);
+    const value at = compute(s, ROUND, a, ABSENT, ABSENT);
+    s->list[at].to = nearest_on_device(s, dtype);
+    return at;
 }
 
 value apply(steps *s, const named_step *trick, value a, float parameter)
 {
-    step next = step_of(NAMED, a, ABSENT, ABSENT);
-    next.named = trick;
-    next.constant = parameter;
-    return compute(s, next);
+    const value at = compute(s, NAMED, a, ABSENT, ABSENT);
+    s->list[at].named = trick;
+    s->list[at].constant = parameter;
+    return at;
 }
 
 value swish(steps *s, value a, float alpha, value (*division)(steps *, value, value))
@@ -157,7 +170,7 @@ static value reduce(steps *s, step_kind kind, value a, unit_shape units)
     if (units.kind == ALONG_ROWS && units.block == 0)
         units.block = max_size(s->columns, 1);
     s->units = units;
-    return append(s, step_of(kind, a, ABSENT, ABSENT));
+    return append(s, kind, a, ABSENT, ABSENT);
 }
 
 value max_abs(steps *s, value a, unit_shape units)
@@ -185,12 +198,11 @@ void store(steps *s, int output, value a, cast_mode mode)
 {
     const ascq_dtype dtype =
         unpacked_output(s->job->op, output, &s->job->plan.outputs[output]).dtype;
-    step next = step_of(STORE, a, ABSENT, ABSENT);
-    next.tensor = output;
-    next.to = (encoding){format_of(dtype), mode.rounding,
+    step *own = &s->list[append(s, STORE, a, ABSENT, ABSENT)];
+    own->tensor = output;
+    own->to = (encoding){format_of(dtype), mode.rounding,
                          mode.saturate || (saturates(s->job) && dtype_in(dtype, HALF_DTYPES))};
-    resolve_rounding(next.to.format, &next.to.rounding, NULL);
-    append(s, next);
+    resolve_rounding(own->to.format, &own->to.rounding, NULL);
 }
 
 value called(steps *s, const char *name, value a)

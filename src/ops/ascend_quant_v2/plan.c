@@ -52,11 +52,11 @@ static ascq_status check_dtypes(const job *job)
                               (runs_on(job, SOC_950) ? FP8_DTYPES | DTYPE(ASCQ_HIFLOAT8) : 0);
     const ascq_dtype x = job->in[QUANT_X]->dtype;
     text when = {""};
-    text_append(&when, "on %s", ascq_soc_name(job->options.soc));
+    text_join(&when, (const char *[]){"on ", ascq_soc_name(job->options.soc), NULL});
     TRY(require_dtype("x", x, sources, when.chars, job->error));
     TRY(require_dtype("dst_type", ATTRS_OF(attrs_type, job).dst_type, targets, when.chars,
                       job->error));
-    text_append(&when, " with a %s x", ascq_dtype_name(x));
+    text_join(&when, (const char *[]){" with a ", ascq_dtype_name(x), " x", NULL});
     return require_dtype("scale", job->in[QUANT_SCALE]->dtype,
                          x == ASCQ_FLOAT32 && !runs_on(job, SOC_KIRIN) ? sources : DTYPE(x),
                          when.chars, job->error);

@@ -157,7 +157,7 @@ static ascq_status check_factor(const job *job, int input, size_t side)
 static ascq_status check_attrs(const job *job, attrs_type attrs)
 {
     text when = {""};
-    text_append(&when, "on %s", ascq_soc_name(job->options.soc));
+    text_join(&when, (const char *[]){"on ", ascq_soc_name(job->options.soc), NULL});
     TRY(require_dtype("dst_dtype", attrs.dst_dtype,
                       DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT32) |
                           (runs_on(job, SOC_950) ? DTYPE(ASCQ_FLOAT4_E2M1) : 0),

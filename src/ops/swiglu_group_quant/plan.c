@@ -137,7 +137,9 @@ static ascq_status plan(job *job)
                       "quant_mode is %d, but it must be 0 (%s), 1 (%s), 2 (%s) or 3 (%s)",
                       attrs.quant_mode, modes[0], modes[1], modes[2], modes[3]);
     text when = {""};
-    text_append(&when, "in quant_mode %d (%s)", attrs.quant_mode, modes[attrs.quant_mode]);
+    const char digit[] = {(char)('0' + attrs.quant_mode), 0};
+    text_join(&when,
+              (const char *[]){"in quant_mode ", digit, " (", modes[attrs.quant_mode], ")", NULL});
     TRY(check_x(job, when.chars));
     const swiglu_call call = swiglu_call_of(job);
     TRY(check_optional_inputs(job, &call, when.chars));

@@ -22,7 +22,8 @@ typedef struct {
 static inline swiglu_window swiglu_window_of(const steps *s, const window_run *run)
 {
     const swiglu_call call = swiglu_call_of(s->job);
-    return (swiglu_window){s, run, call, silu_table(call.x->dtype), silu(call.attrs.clamp_limit)};
+    return (swiglu_window){s, run, call, silu_table(call.x->dtype),
+                           call.clamps ? silu(call.attrs.clamp_limit) : 0.0f};
 }
 
 /* The task's spans count from the window's first row. */
