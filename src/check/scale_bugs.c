@@ -149,7 +149,7 @@ static bool raise_top(steps *s, int variant, text *words)
                     has_raised = true;
                 }
         }
-    text_append(words, "the largest value is scaled to %d, not to %d", (int)top + 1, (int)top);
+    text_append(words, "the largest value is scaled to %.0f, not to %.0f", top + 1.0, (double)top);
     return has_raised;
 }
 

@@ -153,7 +153,8 @@ typedef struct {
 /* Gives the list's bits for whole units, faster. */
 typedef ascq_status hand_kernel(const steps *s, const window_run *run);
 
-/* Gives the bits of the value that is reduced and then scaled, for a part of a row, faster. */
+/* Gives the bits of the value that is reduced and then scaled, faster. `count` is a multiple of
+ * BULK_STEP. */
 typedef void hand_activation(const steps *s, size_t row, size_t column, size_t count, float *v);
 
 struct steps {

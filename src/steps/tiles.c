@@ -179,7 +179,7 @@ static void run_stage(tiles *t, stage when, tile part)
 static void run_before_unit(tiles *t, tile part)
 {
     point_at_slot(t, part);
-    if (t->run && t->scaling.forms && t->s->v_by_hand)
+    if (t->run && t->scaling.forms && t->s->v_by_hand && part.count % BULK_STEP == 0)
         t->s->v_by_hand(t->s, part.row, part.column, part.count, t->values[t->scaling.v]);
     else
         run_stage(t, BEFORE_UNIT, part);

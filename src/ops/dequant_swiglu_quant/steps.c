@@ -1,7 +1,6 @@
 #include "steps/steps.h"
 
 #include "check/quirks.h"
-#include "formats/bulk.h"
 #include "ops/dequant_swiglu_quant/op.h"
 
 DECLARE_TUNED(hand_activation, dequant_swiglu_by_hand);
@@ -96,8 +95,7 @@ void dequant_swiglu_steps(const job *job, steps *s)
 {
     static hand_activation *const by_hand[ISA_COUNT] = {TUNED_ENTRIES(dequant_swiglu_by_hand)};
     const dequant_call call = dequant_call_of(job);
-    if (call.mode == ASCQ_GLU_PLAIN && call.bias == ASCQ_NO_DTYPE && !job->in[QUANT_SCALE] &&
-        call.hidden % BULK_STEP == 0)
+    if (call.mode == ASCQ_GLU_PLAIN && call.bias == ASCQ_NO_DTYPE && !job->in[QUANT_SCALE])
         s->v_by_hand = by_hand[job->runner.isa];
     set_matrix(s, call.rows, call.hidden);
     stop_after_groups(s);
