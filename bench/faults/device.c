@@ -143,12 +143,12 @@ float device_divide(const device *device, float a, float b)
     return pushed(device, device->divide, (double)flushed(device, a) / flushed(device, b));
 }
 
-float device_peak(const device *device, const float *values, size_t count)
+float device_amax(const device *device, const float *values, size_t count)
 {
-    float peak = 0.0f;
+    float amax = 0.0f;
     for (size_t i = 0; i < count; i++)
-        peak = max_or_nan(peak, device->bug == SIGNED_PEAK ? values[i] : fabsf(values[i]));
-    return fabsf(peak);
+        amax = max_or_nan(amax, device->bug == SIGNED_PEAK ? values[i] : fabsf(values[i]));
+    return fabsf(amax);
 }
 
 void store_float4_block(const device *device, const ascq_tensor *output, size_t first,

@@ -178,7 +178,7 @@ float device_divide(const device *device, float a, float b);
 float rounded(lean lean, double exact);
 
 /* The largest magnitude, or NaN if there is one. */
-float device_peak(const device *device, const float *values, size_t count);
+float device_amax(const device *device, const float *values, size_t count);
 
 /* Quantizes `count` bfloat16 values under the e8m0 `code`; by 0 if the block `vanishes`. */
 void store_float4_block(const device *device, const ascq_tensor *output, size_t first,

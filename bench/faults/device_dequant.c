@@ -125,10 +125,10 @@ static float row_amax(const dequantizer *d, const float *v)
 {
     const size_t count = reduced_count(d->device, d->hidden);
     if (d->family != PLAIN || d->hidden <= LONGEST_UNCUT_ROW || !d->device->meets_nan_quirks)
-        return device_peak(d->device, v, count);
+        return device_amax(d->device, v, count);
     float amax = -FLT_MAX;
     for (size_t begin = 0; begin < count; begin += PIECE)
-        amax = fmaxf(amax, device_peak(d->device, v + begin, min_size(PIECE, count - begin)));
+        amax = fmaxf(amax, device_amax(d->device, v + begin, min_size(PIECE, count - begin)));
     return amax;
 }
 

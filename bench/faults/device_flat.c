@@ -46,11 +46,11 @@ static void quantize_int4(const flat *f, size_t token, bool is_last)
     const device *device = f->device;
     const size_t size = f->m * f->n;
     const float clip = f->bug == MISSING_CLIP_RATIO ? 1.0f : f->attrs.clip_ratio;
-    const float peak = device_peak(device, f->u, size);
-    const float scale = f->key == 5 ? peak * device_divide(device, clip, 7.0f)
-                                    : device_divide(device, peak * clip, 7.0f);
+    const float amax = device_amax(device, f->u, size);
+    const float scale = f->key == 5 ? amax * device_divide(device, clip, 7.0f)
+                                    : device_divide(device, amax * clip, 7.0f);
     const float multiplier =
-        peak != 0.0f ? device_divide(device, device_divide(device, 7.0f, clip), peak) : 7.0f;
+        amax != 0.0f ? device_divide(device, device_divide(device, 7.0f, clip), amax) : 7.0f;
     if (f->bug != LAST_SCALE_ZERO || !is_last)
         store_value(f->scales, token, scale);
     for (size_t i = 0; i < size; i++) {
@@ -59,17 +59,17 @@ static void quantize_int4(const flat *f, size_t token, bool is_last)
     }
 }
 
-static uint32_t float4_code(const flat *f, float peak)
+static uint32_t float4_code(const flat *f, float amax)
 {
     const float top = f->attrs.dst_type_max;
-    const uint32_t field = exponent_field(peak);
+    const uint32_t field = exponent_field(amax);
     if (field == 255)
         return 0xFF;
     if (top == 0.0f)
         return field < 2 ? 0 : field - 2;
     if (top == 6.0f || top == 7.0f)
-        return field < 2 ? 0 : (((float_bits(peak) >> 16) + (top == 6.0f ? 0x3F : 0x1F)) >> 7) - 2;
-    const float ratio = peak * device_divide(f->device, 1.0f, top);
+        return field < 2 ? 0 : (((float_bits(amax) >> 16) + (top == 6.0f ? 0x3F : 0x1F)) >> 7) - 2;
+    const float ratio = amax * device_divide(f->device, 1.0f, top);
     const uint32_t of_ratio = exponent_field(ratio);
     return of_ratio + (of_ratio >= 1 && of_ratio <= 253 && float_bits(ratio) << 9 != 0);
 }
@@ -82,13 +82,13 @@ static void quantize_float4(const flat *f, size_t token)
     for (size_t block = 0; block < per_token; block++) {
         const size_t first = min_size(32 * block, size);
         const size_t count = min_size(32, size - first);
-        const float peak = device_peak(f->device, f->u + first, count);
-        uint32_t code = float4_code(f, peak);
+        const float amax = device_amax(f->device, f->u + first, count);
+        uint32_t code = float4_code(f, amax);
         code -= f->bug == SCALE_HALVED && code > 0 && code < 0xFF;
         const bool by_exponent = top == 0.0f || top == 6.0f || top == 7.0f;
         store_scale_code(f->device, f->scales, token * per_token + block, per_token, code);
         store_float4_block(f->device, f->out, token * size + first, f->u + first, count, code,
-                           by_exponent ? exponent_field(peak) == 0 : peak == 0.0f);
+                           by_exponent ? exponent_field(amax) == 0 : amax == 0.0f);
     }
 }
 

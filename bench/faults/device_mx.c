@@ -99,7 +99,7 @@ static void scale_block(const microscaler *m, size_t slab, size_t block, size_t 
     float values[LARGEST_BLOCK];
     for (size_t i = 0; i < count; i++)
         values[i] = load_value(m->x, first + i * m->after);
-    const float amax = device_peak(m->device, values, reduced_count(m->device, count));
+    const float amax = device_amax(m->device, values, reduced_count(m->device, count));
     const uint32_t code = code_of(m, amax);
     const bool is_lost = m->bug == LAST_SCALE_ZERO && (block + 1) * size >= m->length;
     store_block_code(m, slab, block, column,

@@ -40,14 +40,14 @@ static float activation(const swiglu *s, size_t row, size_t column)
     return s->bug == HALF_PRECISION ? round_to(s->x->dtype, v) : v;
 }
 
-static float at_least(const swiglu *s, float peak, float least)
+static float at_least(const swiglu *s, float amax, float least)
 {
-    return s->bug == MISSING_MIN_PEAK ? peak : max_or_nan(peak, least);
+    return s->bug == MISSING_MIN_PEAK ? amax : max_or_nan(amax, least);
 }
 
-static float over_top(const swiglu *s, float peak)
+static float over_top(const swiglu *s, float amax)
 {
-    return peak * bits_float(s->y->dtype == ASCQ_FLOAT8_E4M3FN ? 0x3B124925 : 0x37924925);
+    return amax * bits_float(s->y->dtype == ASCQ_FLOAT8_E4M3FN ? 0x3B124925 : 0x37924925);
 }
 
 /* The exponent field of the power of two at or above `scale`. */
@@ -62,10 +62,10 @@ static void quantize_fp8(const swiglu *s, size_t block, const float *v)
     float finite[128];
     for (size_t i = 0; i < 128; i++)
         finite[i] = isfinite(v[i]) ? v[i] : 0.0f;
-    const float peak = at_least(s, device_peak(s->device, finite, 128), 1e-4f);
-    float scale = over_top(s, peak);
+    const float amax = at_least(s, device_amax(s->device, finite, 128), 1e-4f);
+    float scale = over_top(s, amax);
     float multiplier =
-        device_divide(s->device, s->y->dtype == ASCQ_FLOAT8_E4M3FN ? 448.0f : 57344.0f, peak);
+        device_divide(s->device, s->y->dtype == ASCQ_FLOAT8_E4M3FN ? 448.0f : 57344.0f, amax);
     if (s->attrs.round_scale && s->bug != IGNORES_ROUND_SCALE) {
         scale = ldexpf(1.0f, (int)field_above(s, scale) - 127);
         multiplier = 1.0f / scale;
@@ -80,7 +80,7 @@ static void quantize_fp8(const swiglu *s, size_t block, const float *v)
 static void quantize_mxfp8(const swiglu *s, size_t block, const float *v)
 {
     const uint32_t n =
-        field_above(s, over_top(s, at_least(s, device_peak(s->device, v, 32), 1e-4f)));
+        field_above(s, over_top(s, at_least(s, device_amax(s->device, v, 32), 1e-4f)));
     store_scale_code(s->device, s->y_scale, block, s->hidden / 32, n);
     for (size_t i = 0; i < 32; i++)
         store_cast(s->device, s->y, block * 32 + i, v[i] * bits_float((254 - n) << 23), ASCQ_RINT,
@@ -104,7 +104,7 @@ static void quantize_mxfp4(const swiglu *s, size_t block, const float *v)
     float w[32];
     for (size_t i = 0; i < 32; i++)
         w[i] = rounds ? narrowed(s->device, s->x->dtype, v[i]) : v[i];
-    const uint32_t field = exponent_field(device_peak(s->device, w, 32));
+    const uint32_t field = exponent_field(device_amax(s->device, w, 32));
     const uint32_t emax = (s->y->dtype == ASCQ_FLOAT4_E2M1 ? 2 : 0) + (s->bug == SCALE_HALVED);
     const uint32_t code = field == 255 ? 0xFF : field > emax ? field - emax : 0;
     store_scale_code(s->device, s->y_scale, block, s->hidden / 32, code);
@@ -132,12 +132,12 @@ static float group_multiplier(const swiglu *s, size_t group, const float *v, siz
     if (s->scale && s->attrs.quant_mode == ASCQ_SWIGLU_STATIC_HIFLOAT8)
         return load_value(s->scale, group);
     const float top = s->attrs.dst_type_max;
-    float peak = at_least(s, device_peak(s->device, v, count), 1e-8f);
-    if (s->counts && isnan(peak))
-        peak = 1e-8f;
-    const float scale = device_divide(s->device, peak, top);
+    float amax = at_least(s, device_amax(s->device, v, count), 1e-8f);
+    if (s->counts && isnan(amax))
+        amax = 1e-8f;
+    const float scale = device_divide(s->device, amax, top);
     store_value(s->y_scale, group, scale);
-    return s->counts ? device_divide(s->device, top, peak) : device_divide(s->device, 1.0f, scale);
+    return s->counts ? device_divide(s->device, top, amax) : device_divide(s->device, 1.0f, scale);
 }
 
 static void quantize_groups(const swiglu *s, const float *v)

@@ -64,11 +64,11 @@ def swiglu(x: Array, key: int) -> tuple[Any, ...]:
     if origin is not None and key == 3000:
         v = origin.astype(np.float32)
     blocks = v.reshape(-1, 128 if key < 2000 else 32)
-    peak = np.maximum(np.abs(blocks).max(axis=1, keepdims=True), 1e-4)
+    amax = np.maximum(np.abs(blocks).max(axis=1, keepdims=True), 1e-4)
     if key == 3000:
-        scales = np.exp2(np.floor(np.log2(peak)) - 2)
+        scales = np.exp2(np.floor(np.log2(amax)) - 2)
     else:
-        scales = peak / 448 if key < 2000 else np.exp2(np.ceil(np.log2(peak / 448)))
+        scales = amax / 448 if key < 2000 else np.exp2(np.ceil(np.log2(amax / 448)))
     blocks /= scales
     y = blocks.astype(ml_dtypes.float4_e2m1fn if key == 3000 else ml_dtypes.float8_e4m3fn)
     return y, scales if key < 2000 else scales.astype(ml_dtypes.float8_e8m0fnu), origin

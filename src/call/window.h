@@ -22,8 +22,8 @@ static inline size_t index_in(window part, size_t row, size_t column)
     return (row - part.row) * part.columns + (column - part.column);
 }
 
-/* Steps `at`, which starts zeroed, through `whole`: by as many whole rows as have `budget` elements,
- * or where a row is longer, by parts of it that are multiples of `block`. */
+/* Steps `at`, which starts zeroed, through `whole`: by as many whole rows as have `budget`
+ * elements, or where a row is longer, by parts of it that are multiples of `block`. */
 bool next_window(window *at, window whole, size_t budget, size_t block);
 
 /* The runner for one of those parts. */

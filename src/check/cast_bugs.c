@@ -110,9 +110,11 @@ void consider_cast_faults(diagnosis *diagnosis, encoding to)
                      rounding_names[mode], ways[mode], rounding_names[to.rounding]);
     if (target->kind == FORMAT_EXPONENT)
         return;
-    consider(diagnosis, (fault){&floor_half, 0, 0}, "the cast to %s rounds as floor(x + 0.5)", name);
+    consider(diagnosis, (fault){&floor_half, 0, 0}, "the cast to %s rounds as floor(x + 0.5)",
+             name);
     if (to.saturate)
-        consider(diagnosis, (fault){&no_saturation, 0, 0}, "the cast to %s does not saturate", name);
+        consider(diagnosis, (fault){&no_saturation, 0, 0}, "the cast to %s does not saturate",
+                 name);
     for (int keeps_nan = 0; !to.saturate && keeps_nan < 2; keeps_nan++)
         consider(diagnosis, (fault){&saturation_mode, keeps_nan, 0},
                  "the cast to %s saturates, as on a device in saturation mode", name);

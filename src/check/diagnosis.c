@@ -94,8 +94,7 @@ static void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t cou
     for (size_t i = 0; i < count; i++)
         probes[i] = (probe){probes[i].at, NAN, NO_VALUE, false, probes[i].faultless};
     if (diagnosis->status == ASCQ_OK)
-        diagnosis->status =
-            checker->checks->predict(checker, fault, probes, count);
+        diagnosis->status = checker->checks->predict(checker, fault, probes, count);
     if (swaps)
         swap_nibbles(checker, probes, count);
 }
@@ -138,7 +137,8 @@ static double absent_errors(const diagnosis *diagnosis, double share)
     double told = 0;
     for (size_t i = 0; i < diagnosis->others; i++) {
         told += has_any(others[i].allowed);
-        absent += diagnosis->is_right[i] && has_any(others[i].allowed) && !explains(diagnosis, &others[i]);
+        absent += diagnosis->is_right[i] && has_any(others[i].allowed) &&
+                  !explains(diagnosis, &others[i]);
         present += !diagnosis->is_right[i] && explains(diagnosis, &others[i]);
     }
     const double expected = share * diagnosis->wrong_count * told / diagnosis->element_count;

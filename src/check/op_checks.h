@@ -9,7 +9,8 @@ typedef struct op_checks {
      * returns the same status on all ranks. */
     ascq_status (*judge)(const checker *checker);
 
-    /* The rest follows a failure, and has this much of the checker's memory, which starts zeroed. */
+    /* The rest follows a failure, and has this much of the checker's memory, which starts zeroed.
+     */
     size_t (*memory_bytes)(const checker *checker);
     /* Appends the inputs that an element comes from. */
     void (*describe)(const checker *checker, position at, text *inputs);

@@ -34,7 +34,9 @@ void consider_miscounted_rank(diagnosis *diagnosis, int rank, bool adds)
 int times_counted(fault fault, int source, int rank, int ranks)
 {
     const int counted = fault.variant == BY_STEP ? (source - rank + ranks) % ranks : source;
-    return counted != fault.amount ? 1 : 1 + (fault.bug == &doubled_rank) - (fault.bug == &missing_rank);
+    return counted != fault.amount
+               ? 1
+               : 1 + (fault.bug == &doubled_rank) - (fault.bug == &missing_rank);
 }
 
 size_t contributions_bytes(const job *job, size_t count)

@@ -3,8 +3,10 @@
 
 const char *saturation_words(const job *job)
 {
-    return saturates(job) ? "in saturation mode, every float16 and bfloat16 result saturates, and no float32 one"
-                          : "casts to floats do not saturate (the device is in INF_NAN mode; a 910B that is not needs overflow_mode saturation)";
+    return saturates(job) ? "in saturation mode, every float16 and bfloat16 result saturates, and "
+                            "no float32 one"
+                          : "casts to floats do not saturate (the device is in INF_NAN mode; a "
+                            "910B that is not needs overflow_mode saturation)";
 }
 
 const char *inferred_saturation(const checker *checker, position at, float golden, float device)

@@ -199,7 +199,8 @@ void judge_element(const checker *checker, int worker, position at, uint32_t gol
     const format *target = format_of(output_shape(checker, at.output)->dtype);
     const uint32_t code = actual_code(checker, at);
     /* An int32 that no float32 is cast to would be rounded into its range. */
-    const bool is_cast = target->dtype != ASCQ_INT32 || code == encode(target, decode(target, code), ASCQ_RINT, true);
+    const bool is_cast = target->dtype != ASCQ_INT32 ||
+                         code == encode(target, decode(target, code), ASCQ_RINT, true);
     if (!is_cast || !holds(allowed, decode(target, code))) {
         note_wrong(checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, allowed});
     } else if (!same_value(target, code, golden_code)) {

@@ -82,7 +82,8 @@ static void decode_operand(const workspace *space, half_matrix from, size_t line
     for (size_t run = 0; run < runs; run++) {
         float *values = to->values + run * length;
         if (run + RUNS_AHEAD < runs) /* Runs are too short for the processor to foresee. */
-            fetch_early((const char *)from.data + (run + RUNS_AHEAD) * stride * sizeof(uint16_t), length * sizeof(uint16_t));
+            fetch_early((const char *)from.data + (run + RUNS_AHEAD) * stride * sizeof(uint16_t),
+                        length * sizeof(uint16_t));
         decode_run(space->isa, from.dtype, from.data, run * stride, length, values);
         space->loops->survey(values, length, to->units + (by_lines ? run : 0), !by_lines, seen);
     }

@@ -51,7 +51,8 @@ static inline value stored_value_of(const steps *s, int output)
 
 static inline range stored_range_of(const evaluation *e, int output)
 {
-    return range_cast(e->ranges[stored_value_of(e->s, output)], e->s->list[e->s->stores[output]].to);
+    return range_cast(e->ranges[stored_value_of(e->s, output)],
+                      e->s->list[e->s->stores[output]].to);
 }
 
 /* The range of an output's element, once its unit is evaluated. Of those that the ways of flushing

@@ -1,5 +1,5 @@
-/* The rules by which kernels find an MX block's scale. Each gives it as a value, 2^(code - 127), and
- * NaN for the code 255, which an infinity or a NaN gets. E is a float32's exponent field. */
+/* The rules by which kernels find an MX block's scale. Each gives it as a value, 2^(code - 127),
+ * and NaN for the code 255, which an infinity or a NaN gets. E is a float32's exponent field. */
 #ifndef ASCQ_STEPS_MX_H
 #define ASCQ_STEPS_MX_H
 

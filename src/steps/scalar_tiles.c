@@ -38,7 +38,10 @@ static const tile_forms scalar_forms = {{
 #include "steps/arithmetic.h"
 #undef STEP
                                         },
-                                        raise_keys, spread, store_values, finish_stores};
+                                        raise_keys,
+                                        spread,
+                                        store_values,
+                                        finish_stores};
 
 const tile_forms *tile_forms_for(ascq_isa isa)
 {

@@ -1,5 +1,5 @@
-/* The loops over one tile. fast_tiles.c has them for each instruction set, and scalar_tiles.c for none.
- * Floats lie in buffers of a whole tile, and a loop may go on to its end. */
+/* The loops over one tile. fast_tiles.c has them for each instruction set, and scalar_tiles.c for
+ * none. Floats lie in buffers of a whole tile, and a loop may go on to its end. */
 #ifndef ASCQ_STEPS_TILE_FORMS_H
 #define ASCQ_STEPS_TILE_FORMS_H
 

@@ -204,20 +204,20 @@ TEST(flat_quant_edges_land_on_the_ties_of_t_and_of_int4_under_every_size_of_scal
     sample *call = call_with_data(FLAT_EDGES("float16"), ASCQ_DATA_EDGES);
     outcome *golden = golden_outputs(call);
     census seen = {.dtype = ASCQ_INT4};
-    census peaks = {.dtype = ASCQ_FLOAT16};
+    census amaxes = {.dtype = ASCQ_FLOAT16};
     size_t tied = 0;
     for (size_t at = 0; at < (size_t)12 * 512; at++) {
         const double scale = load_value(golden->outputs[1], at / 512);
         count_value(&seen, transformed(call, at, &tied) / scale, 32);
         if (at % 512 == 0)
-            count_value(&peaks, 7 * scale, 1);
+            count_value(&amaxes, 7 * scale, 1);
     }
     assert_in_range(tied, 100, SIZE_MAX);
     assert_percent(seen, ties, 5);
     assert_percent(seen, ties_in_tail, 1);
-    assert_percent(peaks, subnormals, 0);
-    assert_percent(peaks, zeros, 0);
-    assert_percent(peaks, not_finite, 10);
+    assert_percent(amaxes, subnormals, 0);
+    assert_percent(amaxes, zeros, 0);
+    assert_percent(amaxes, not_finite, 10);
     outcome_free(golden);
     sample_free(call);
 }
@@ -228,19 +228,19 @@ TEST(flat_quant_edges_land_on_the_ties_and_scale_boundaries_of_float4)
     outcome *golden = golden_outputs(call);
     census seen = {.dtype = ASCQ_FLOAT4_E2M1};
     size_t tied = 0;
-    bool has_peak[9 * 32] = {false}; /* In units of 1/32, the step of bfloat16 from 4 to 8. */
+    bool has_amax[9 * 32] = {false}; /* In units of 1/32, the step of bfloat16 from 4 to 8. */
     for (size_t block = 0; block < (size_t)12 * 16; block++) {
-        double peak = 0;
+        double amax = 0;
         for (size_t at = 32 * block; at < 32 * block + 32; at++) {
             const double v = transformed(call, at, &tied) / load_value(golden->outputs[1], block);
             count_value(&seen, v, 32);
-            peak = fmax(peak, fabs(v));
+            amax = fmax(amax, fabs(v));
         }
-        has_peak[(size_t)(32 * peak)] = true;
+        has_amax[(size_t)(32 * amax)] = true;
     }
     assert_percent(seen, ties, 5);
     assert_percent(seen, beyond_top, 1);
-    assert_true(has_peak[0] && has_peak[4 * 32] && has_peak[4 * 32 + 1] && has_peak[8 * 32 - 1]);
+    assert_true(has_amax[0] && has_amax[4 * 32] && has_amax[4 * 32 + 1] && has_amax[8 * 32 - 1]);
     outcome_free(golden);
     sample_free(call);
 }
@@ -260,19 +260,19 @@ TEST(swiglu_edges_land_beside_the_ties_of_fp8_and_on_them_behind_a_subnormal)
     outcome *golden = golden_outputs(call);
     census seen = {.dtype = ASCQ_FLOAT8_E4M3FN};
     size_t at_top = 0;
-    size_t at_least_peak = 0;
+    size_t at_least_amax = 0;
     for (size_t at = 0; at < (size_t)20 * 256; at++) {
         const double scale = load_value(golden->outputs[1], at / 32);
         count_value(&seen, activation(call, at) / scale, 256);
         at_top += fabs(activation(call, at) / scale) == 448;
-        at_least_peak += scale == 0x1p-22;
+        at_least_amax += scale == 0x1p-22;
     }
     assert_percent(seen, ties, 5);
     assert_percent(seen, beside_ties, 20);
     assert_percent(seen, subnormals, 5);
     assert_percent(seen, zeros, 8);
     assert_percent(seen, not_finite, 0);
-    assert_true(at_top > 0 && at_least_peak > 0);
+    assert_true(at_top > 0 && at_least_amax > 0);
     outcome_free(golden);
     sample_free(call);
 }

@@ -6,8 +6,6 @@ from ast import literal_eval
 import pytest
 from suite_lists import QUANT, SWIGLU, write_ttk
 
-from ascq import keys, operators
-
 KEYS_OF_THE_950 = {
     granularity + 4 * offset + 8 * rounding + 64 * sqrt_mode
     for granularity in range(3)
@@ -57,13 +55,14 @@ def test_coverage_keeps_to_the_chips_of_the_list(ascq, tmp_path):
     assert {"axis=-1", "y=int8"} in pairs(coverage, "reached")
 
 
-@pytest.mark.parametrize("op", operators())
+@pytest.mark.parametrize("op", [*KEYS, "dynamic_mx_quant", "dequant_swiglu_quant"])
 def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     ascq("suite", "--cover", op, "--out", "all.csv")
     report = ascq.json("suite", "all.csv", "--out", "out")
-    expected = KEYS.get(op) or {row.key for row in keys(op)}
+    table = [row["tiling_key"] for row in ascq.json("keys", op)["keys"]]
+    expected = KEYS.get(op) or set(table)
     assert {row["tiling_key"] for row in report["rows"]} == expected
-    assert len(report["rows"]) <= (200 if op == "cast" else len(keys(op)) + 40)
+    assert len(report["rows"]) <= (200 if op == "cast" else len(table) + 40)
     required_but_ignored = "AscendQuantV2NZFP32 ignores the input scale in this call"
     assert {row["message"] for row in report["rows"]} <= {"", required_but_ignored}
     (coverage,) = report["coverage"]
