@@ -165,6 +165,7 @@ static ascq_status prepare_check(checker *checker, steps *list, const ascq_tenso
 
 static ascq_status judge(checker *checker, const ascq_check_options *chosen)
 {
+    /* NOLINTNEXTLINE(*NullDereference): agreeing with other ranks never clears a failure. */
     TRY(checker->checks->judge(checker));
     close_tallies(checker);
     checker->verdict->passed = true;

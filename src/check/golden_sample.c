@@ -34,8 +34,7 @@ sample_survey survey_sample(const golden_sample *sample, const format *format)
     sample_survey survey = {0};
     const float top = decode(format, format->largest);
     const float bottom = format->min ? (float)format->min : -top;
-    code_counts seen;
-    memset(seen.counts, 0, sizeof seen.counts);
+    code_counts seen = {{0}, {0}};
     for (size_t slot = 0; slot < SAMPLE_SIZE; slot++) {
         if (!sample->is_known[slot])
             continue;

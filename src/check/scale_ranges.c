@@ -200,6 +200,7 @@ bool evaluate_unit_under(evaluation *e, range amaxes, const float *scale)
     for (value at = 0; at < s->count; at++)
         all[at] = s->list[at].stage == PER_UNIT ? NO_VALUE : e->ranges[at];
     /* An amax of zero, or a subnormal one, can have a multiplier of its own. */
+    /* NOLINTNEXTLINE(*NullDereference): float32 has a format. */
     const uint32_t tried[] = {codes.begin, 1, BIT(codes.format->fraction_bits), codes.end - 1};
     for (size_t i = 0; i < COUNT_OF(tried); i++)
         if (tried[i] >= codes.begin + (i > 0) && tried[i] < codes.end)

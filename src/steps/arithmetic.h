@@ -14,7 +14,7 @@ STEP(MULTIPLY,      a * b,
 STEP(FUSED_ADD,     fmaf(a, b, c),
                     EACH_VECTOR(fma_f32(a, b, c)),
                     range_fused_sum(a, b, c))
-STEP(DIVIDE,        a / b,
+STEP(DIVIDE,        a / b, /* NOLINT(bugprone-branch-clone): the next differs in its range. */
                     EACH_VECTOR(a / b),
                     range_exact_quotient(a, b))
 STEP(VECTOR_DIVIDE, a / b,

@@ -9,7 +9,7 @@ float step_point(const step *step, float a, float b, float c)
 #define STEP(kind, scalar, vector, interval)                                                       \
     case kind:                                                                                     \
         return scalar;
-#include "steps/arithmetic.h" /* NOLINT(bugprone-branch-clone) */
+#include "steps/arithmetic.h"
 #undef STEP
     case CONSTANT:
         return step->constant;

@@ -244,7 +244,7 @@ static ascq_status range_at(const steps *s, const step *own, void *memory, size_
     const size_t column = element % self->call.columns;
     if (!ranges->is_known[column])
         TRY(find_ranges(self, own->to.format->dtype, proven, column));
-    *found = ranges->u[element];
+    *found = ranges->u[element]; /* NOLINT(*NullDereference): only a check asks for ranges. */
     return ASCQ_OK;
 }
 
