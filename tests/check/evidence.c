@@ -166,8 +166,8 @@ TEST(seeded_data_of_ordinary_calls_has_no_warning)
         "swiglu_group_quant quant_mode=3 x=float16[32,512]{}",
         ("flat_quant x=bfloat16[32,16,32]{} kronecker_p1=bfloat16[16,16]{} "
          "kronecker_p2=bfloat16[32,32]{}"),
-        "flat_quant dst_dtype=float4_e2m1 x=float16[32,16,32]{} kronecker_p1=float16[16,16]{} "
-        "kronecker_p2=float16[32,32]{}",
+        ("flat_quant dst_dtype=float4_e2m1 x=float16[32,16,32]{} kronecker_p1=float16[16,16]{} "
+         "kronecker_p2=float16[32,32]{}"),
         "quant_all_reduce ranks=2 x=int8[4,1024]{} scales=float32[4,8]{}",
         "matmul_all_reduce ranks=8 a=bfloat16[32,512]{} b=bfloat16[512,32]{}",
         "matmul_reduce_scatter ranks=4 a=float16[32,512]{} b=float16[512,32]{}",

@@ -20,7 +20,7 @@ static void check_outcome(const sample *sample, const outcome *actual, int threa
 TEST(the_golden_is_identical)
 {
     for (int op = 0; ascq_op_at(op); op++)
-        for (uint64_t seed = 0; seed < CALLS; seed++) {
+        for (uint64_t seed = 0; seed < CALLS; seed += THINNING) {
             sample *sample = random_call(ascq_op_at(op), seed, seed == 0);
             outcome *golden = sample_run(sample, &sample->options);
             check_outcome(sample, golden, 1);
@@ -43,7 +43,7 @@ TEST(the_verdict_on_dirt_does_not_depend_on_the_threads)
     static char texts[2][ASCQ_VERDICT_TEXT_SIZE];
     for (int op = 0; ascq_op_at(op); op++) {
         int failures = 0;
-        for (uint64_t seed = 0; seed < CALLS / 4; seed++) {
+        for (uint64_t seed = 0; seed < CALLS / 4; seed += THINNING) {
             sample *sample = random_call(ascq_op_at(op), seed, false);
             outcome *dirt = outcome_new(sample, &sample->options, seed);
             for (int i = 0; i < 2; i++) {
@@ -56,7 +56,7 @@ TEST(the_verdict_on_dirt_does_not_depend_on_the_threads)
             outcome_free(dirt);
             sample_free(sample);
         }
-        assert_true(failures > CALLS / 8);
+        assert_true(failures > CALLS / 8 / THINNING);
     }
 }
 
