@@ -149,7 +149,7 @@ def tests_of(source):
         users = ("swiglu_values", "flat_quant", "dynamic_mx_quant")
         return [*([f"test_{name}"] for name in users), *checks, ["bench_faults", "--quick"]]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
-    tests = [[f"test_{name}"] for name in own]
+    tests = [[f"test_{name}"] for name in [*own, "typed_functions"]]
     tests.append(["test_same_bits", "*matmul*" if family == "mc2" else family])
     if source.name == "plan.c":
         return tests

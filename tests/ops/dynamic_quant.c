@@ -91,6 +91,9 @@ TEST(a_chunk_with_a_nan_hides_the_maxima_up_to_its_end)
 {
     expect_outputs(ON_910B "x=float16[1,20481]{254,10239*0,nan,10239*0,127}",
                    "int8[1,20481]{127,20479*0,127} float32[1]{1}");
+    expect_outputs(ON_910B "x=float16[1,20481]{254,10239*0,nan,10239*0,127} "
+                           "smooth_scales=float16[1,20481]{20481*1} group_index=int32[1]{1}",
+                   "int8[1,20481]{127,20479*0,127} float32[1]{1}");
     expect_outputs(ON_910B "x=float16[1,20481]{254,20479*0,nan}",
                    "int8[1,20481]{} float32[1]{nan}");
     expect_outputs(ON_910B ASYMMETRIC "x=float16[1,20481]{10240*0,nan,-9,10238*0,255}",

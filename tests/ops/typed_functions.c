@@ -1,0 +1,68 @@
+/* The quantizers' own C functions hand each argument on in its place. */
+#include "support/sample.h"
+#include "support/testing.h"
+
+static sample *call;
+static outcome *golden;
+static outcome *typed;
+
+static void start(const char *words)
+{
+    call = parse_call(words);
+    golden = sample_run(call, &call->options);
+    typed = outcome_new(call, &call->options, 1);
+}
+
+static void finish(ascq_status status)
+{
+    assert_int_equal(status, ASCQ_OK);
+    const text difference = outcome_difference(golden, typed);
+    assert_string_equal(difference.chars, "");
+    outcome_free(typed);
+    outcome_free(golden);
+    sample_free(call);
+}
+
+#define IN(i) call->inputs[i]
+#define OUT(i) typed->outputs[i]
+#define ATTRS (const void *)&call->attrs
+
+TEST(dynamic_quant_gives_what_run_gives)
+{
+    start("dynamic_quant is_symmetrical=false x=float16[2,2]{1,2,3,-4} "
+          "smooth_scales=float16[2,2]{1,2,3,4} group_index=int32[2]{1,2}");
+    finish(ascq_dynamic_quant(IN(0), IN(1), IN(2), ATTRS, OUT(0), OUT(1), OUT(2), &call->options,
+                              NULL));
+}
+
+TEST(dynamic_mx_quant_gives_what_run_gives)
+{
+    start("dynamic_mx_quant dst_type=float8_e5m2 x=float16[1,64]{1,2,3}");
+    finish(ascq_dynamic_mx_quant(IN(0), ATTRS, OUT(0), OUT(1), &call->options, NULL));
+}
+
+TEST(quantize_gives_what_run_gives)
+{
+    start("quantize dtype=int8 x=float32[2]{9,30} scales=float32[1]{2} zero_points=float32[1]{3}");
+    finish(ascq_quantize(IN(0), IN(1), IN(2), ATTRS, OUT(0), &call->options, NULL));
+}
+
+TEST(dequant_swiglu_quant_gives_what_run_gives)
+{
+    start("dequant_swiglu_quant soc=ascend950 x=int32[1,4]{1,2,3,4} "
+          "weight_scale=float32[1,4]{1,2,1,2} "
+          "activation_scale=float32[1]{0.5} bias=float32[1,4]{1,1,2,2} "
+          "quant_scale=float32[1,2]{0.5,2} "
+          "quant_offset=float32[1,2]{3,5} group_index=int64[1]{1}");
+    finish(ascq_dequant_swiglu_quant(IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), IN(6), ATTRS, OUT(0),
+                                     OUT(1), &call->options, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(dynamic_quant_gives_what_run_gives),
+                                       cmocka_unit_test(dynamic_mx_quant_gives_what_run_gives),
+                                       cmocka_unit_test(quantize_gives_what_run_gives),
+                                       cmocka_unit_test(dequant_swiglu_quant_gives_what_run_gives)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
