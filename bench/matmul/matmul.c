@@ -45,7 +45,7 @@ static contender ours(const matmul *product, int threads)
                        .out = take(product->rows * product->columns * sizeof(float))};
 }
 
-static void *widened(half_matrix matrix, size_t count, bool to_float)
+static void *widened(code_matrix matrix, size_t count, bool to_float)
 {
     void *values = take(count * sizeof(double));
     for (size_t i = 0; i < count; i++) {

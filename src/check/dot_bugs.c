@@ -35,7 +35,7 @@ void consider_narrow_accumulators(diagnosis *diagnosis, size_t depth, ascq_dtype
 }
 
 /* decode, inline. */
-static float half_at(const half_matrix *matrix, size_t row, size_t column)
+static float half_at(const code_matrix *matrix, size_t row, size_t column)
 {
     const uint32_t code =
         load_code(matrix->data, 16, row * matrix->row_stride + column * matrix->column_stride);
@@ -46,7 +46,7 @@ static float half_at(const half_matrix *matrix, size_t row, size_t column)
     return bits_float((code & 0x8000) << 16 | (((code & 0x7FFF) << 13) + ((F32_BIAS - 15) << 23)));
 }
 
-dot_sums sum_terms(const half_matrix *a, size_t row, const half_matrix *b, size_t column,
+dot_sums sum_terms(const code_matrix *a, size_t row, const code_matrix *b, size_t column,
                    size_t begin, size_t end)
 {
     dot_sums sums = {0.0, 0.0};
@@ -58,7 +58,7 @@ dot_sums sum_terms(const half_matrix *a, size_t row, const half_matrix *b, size_
     return sums;
 }
 
-float narrow_dot(fault fault, const half_matrix *a, size_t row, const half_matrix *b, size_t column,
+float narrow_dot(fault fault, const code_matrix *a, size_t row, const code_matrix *b, size_t column,
                  size_t depth)
 {
     const ascq_dtype kept = (ascq_dtype)fault.variant;

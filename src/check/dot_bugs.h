@@ -21,11 +21,11 @@ typedef struct {
 } dot_sums;
 
 /* The terms from `begin` to `end` of an element. */
-dot_sums sum_terms(const half_matrix *a, size_t row, const half_matrix *b, size_t column,
+dot_sums sum_terms(const code_matrix *a, size_t row, const code_matrix *b, size_t column,
                    size_t begin, size_t end);
 
 /* An element with one of those accumulators. */
-float narrow_dot(fault fault, const half_matrix *a, size_t row, const half_matrix *b, size_t column,
+float narrow_dot(fault fault, const code_matrix *a, size_t row, const code_matrix *b, size_t column,
                  size_t depth);
 
 #endif

@@ -17,11 +17,11 @@ static ascq_status check_matrix(const char *name, const ascq_tensor *tensor, dty
     return check_buffer(name, tensor, storage_bytes(tensor), error);
 }
 
-static half_matrix operand(const ascq_tensor *tensor, bool transposed)
+static code_matrix operand(const ascq_tensor *tensor, bool transposed)
 {
     const size_t stride = last_dim(tensor);
-    return (half_matrix){tensor->data, tensor->dtype, transposed ? 1 : stride,
-                         transposed ? stride : 1};
+    return strided_matrix(tensor->data, tensor->dtype, transposed ? 1 : stride,
+                          transposed ? stride : 1);
 }
 
 static bool overlap(const ascq_tensor *a, const ascq_tensor *b)

@@ -2,19 +2,15 @@
 #ifndef ASCQ_GEMM_EXACT_DOT_H
 #define ASCQ_GEMM_EXACT_DOT_H
 
-#include "ascq/dtype.h"
+#include "gemm/code_matrix.h"
 
-/* A matrix of float16 or bfloat16 codes. Strides count elements. */
-typedef struct {
-    const void *data;
-    ascq_dtype dtype;
-    size_t row_stride;
-    size_t column_stride;
-} half_matrix;
+/* Element [row, column] of a * b: the exact sum of `depth` exact products and the bias, rounded
+ * once. A sum of zero is +0. */
+float exact_dot(const code_matrix *a, size_t row, const code_matrix *b, size_t column, size_t depth,
+                float bias);
 
-/* Element [row, column] of a * b: the exact sum of `depth` exact products, rounded once. A sum of
- * zero is +0. */
-float exact_dot(const half_matrix *a, size_t row, const half_matrix *b, size_t column,
-                size_t depth);
+/* The same for int8 and int4. The sum wraps. */
+int32_t integer_dot(const code_matrix *a, size_t row, const code_matrix *b, size_t column,
+                    size_t depth);
 
 #endif

@@ -95,7 +95,7 @@ ALWAYS_INLINE void prefetch_row(const char *row, size_t count)
         __builtin_prefetch(row + byte);
 }
 
-ALWAYS_INLINE panel decode_as(ascq_dtype dtype, decoding kind, half_matrix from, size_t lines,
+ALWAYS_INLINE panel decode_as(ascq_dtype dtype, decoding kind, code_matrix from, size_t lines,
                               size_t depth, line_facts facts, char *to)
 {
     const bool along = from.column_stride == 1;
@@ -117,7 +117,7 @@ ALWAYS_INLINE panel decode_as(ascq_dtype dtype, decoding kind, half_matrix from,
     return (panel){to, along ? stride : 1, along ? 1 : stride};
 }
 
-ALWAYS_INLINE panel decode_dtype(ascq_dtype dtype, decoding kind, half_matrix from, size_t lines,
+ALWAYS_INLINE panel decode_dtype(ascq_dtype dtype, decoding kind, code_matrix from, size_t lines,
                                  size_t depth, line_facts facts, void *to)
 {
     if (kind == DECODE_FLOATS)
@@ -127,7 +127,7 @@ ALWAYS_INLINE panel decode_dtype(ascq_dtype dtype, decoding kind, half_matrix fr
     return decode_as(dtype, DECODE_MAGNITUDES, from, lines, depth, facts, to);
 }
 
-panel decode_panel(decoding kind, half_matrix from, size_t lines, size_t depth, line_facts facts,
+panel decode_panel(decoding kind, code_matrix from, size_t lines, size_t depth, line_facts facts,
                    void *to)
 {
     return from.dtype == ASCQ_FLOAT16
@@ -146,7 +146,7 @@ ALWAYS_INLINE vf32 gather_values(ascq_dtype dtype, const unaligned_u16 *first, s
     return load_values(dtype, &codes, 0);
 }
 
-ALWAYS_INLINE void decode_rows_as(ascq_dtype dtype, half_matrix from, const size_t *rows,
+ALWAYS_INLINE void decode_rows_as(ascq_dtype dtype, code_matrix from, const size_t *rows,
                                   size_t count, size_t depth, double *to, size_t stride)
 {
     const size_t step = from.column_stride;
@@ -155,7 +155,7 @@ ALWAYS_INLINE void decode_rows_as(ascq_dtype dtype, half_matrix from, const size
         for (size_t i = 0; i < count; i++) {
             vf32 values = splat_f32(0.0f);
             if (k < depth) {
-                const unaligned_u16 *first = half_matrix_from(from, rows[i], k).data;
+                const unaligned_u16 *first = matrix_from(from, rows[i], k).data;
                 values = k + LANES > depth ? gather_values(dtype, first, step, depth - k)
                          : step == 1       ? load_values(dtype, first, 0)
                                            : gather_values(dtype, first, step, LANES);
@@ -164,7 +164,7 @@ ALWAYS_INLINE void decode_rows_as(ascq_dtype dtype, half_matrix from, const size
         }
 }
 
-void decode_rows(half_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
+void decode_rows(code_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
                  size_t stride)
 {
     /* Rows that are stored along are best read one by one. */

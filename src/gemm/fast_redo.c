@@ -174,10 +174,10 @@ static void redo_part(const tile_work *tile, const batch *work, size_t k)
     const tile_memory *memory = &tile->memory;
     const size_t depth = min_size(REDO_DEPTH, product->depth - k);
     const size_t stride = redo_stride(product->depth);
-    decode_rows(half_matrix_from(product->a, 0, k), work->rows, work->row_count, depth,
+    decode_rows(matrix_from(product->a, 0, k), work->rows, work->row_count, depth,
                 memory->redo_rows, stride);
-    decode_rows(half_matrix_from(half_matrix_transposed(product->b), 0, k), work->columns,
-                work->column_count, depth, memory->redo_columns, stride);
+    decode_rows(matrix_from(matrix_transposed(product->b), 0, k), work->columns, work->column_count,
+                depth, memory->redo_columns, stride);
     double *levels = memory->redo_levels;
     for (size_t i = 0; i < work->row_count; i++)
         for (uint64_t open = work->open[i]; open; open &= open - 1) {
@@ -200,9 +200,8 @@ static void redo_in_integers(const tile_work *tile, const batch *work)
     for (size_t i = 0; i < work->row_count; i++)
         for (uint64_t open = work->open[i]; open; open &= open - 1) {
             const size_t column = work->first_column + (size_t)__builtin_ctzll(open);
-            store_element(
-                tile, work->rows[i], column,
-                exact_dot(&product->a, work->rows[i], &product->b, column, product->depth));
+            store_element(tile, work->rows[i], column,
+                          exact_element(product, work->rows[i], column));
         }
 }
 

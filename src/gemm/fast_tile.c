@@ -16,7 +16,7 @@ static ascq_status sum_products(const tile_work *tile, decoding kind, void *sums
 {
     const matmul *product = tile->product;
     const tile_memory *memory = &tile->memory;
-    const half_matrix b_lines = half_matrix_transposed(product->b);
+    const code_matrix b_lines = matrix_transposed(product->b);
     panel_sum sum = {.isa = tile->isa,
                      .precision = kind == DECODE_FLOATS ? PANEL_FLOAT : PANEL_DOUBLE,
                      .rows = product->rows,
@@ -32,9 +32,9 @@ static ascq_status sum_products(const tile_work *tile, decoding kind, void *sums
     const size_t step = TILE_DEPTH * sizeof(double) / sum.precision;
     for (size_t k = 0; k < product->depth; k += step) {
         const size_t depth = min_size(step, product->depth - k);
-        const panel a = decode_panel(kind, half_matrix_from(product->a, 0, k), product->rows, depth,
+        const panel a = decode_panel(kind, matrix_from(product->a, 0, k), product->rows, depth,
                                      memory->rows, memory->a_panel);
-        const panel b = decode_panel(kind, half_matrix_from(b_lines, 0, k), product->columns, depth,
+        const panel b = decode_panel(kind, matrix_from(b_lines, 0, k), product->columns, depth,
                                      memory->columns, memory->b_panel);
         TRY(panel_sum_add(&sum, a, panel_transposed(b), depth));
     }

@@ -17,9 +17,10 @@ matmul matmul_window(const matmul *whole, matmul_tile window)
 {
     matmul part = *whole;
     if (whole->depth) {
-        part.a = half_matrix_from(whole->a, window.row, 0);
-        part.b = half_matrix_from(whole->b, 0, window.column);
+        part.a = matrix_from(whole->a, window.row, 0);
+        part.b = matrix_from(whole->b, 0, window.column);
     }
+    part.bias = whole->bias ? whole->bias + window.column : NULL;
     part.rows = window.rows;
     part.columns = window.columns;
     return part;
@@ -27,7 +28,8 @@ matmul matmul_window(const matmul *whole, matmul_tile window)
 
 static bool is_tuned(ascq_isa isa, const matmul *product)
 {
-    return tuned[isa] && product->depth;
+    return tuned[isa] && product->depth && has_plain_halves(&product->a) &&
+           has_plain_halves(&product->b) && !product->bias;
 }
 
 static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, size_t stride,
@@ -38,8 +40,11 @@ static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, si
     else
         for (size_t i = 0; i < tile->rows; i++)
             for (size_t j = 0; j < tile->columns; j++)
-                store_result(tile, out, i * stride + j,
-                             exact_dot(&tile->a, i, &tile->b, j, tile->depth));
+                if (tile->result == ASCQ_INT32)
+                    store_code(out, 32, i * stride + j,
+                               (uint32_t)integer_dot(&tile->a, i, &tile->b, j, tile->depth));
+                else
+                    store_result(tile, out, i * stride + j, exact_element(tile, i, j));
     for (size_t i = 0; tile->saturates && i < tile->rows; i++)
         saturate_run(tile->result, (char *)out + i * stride * sizeof(uint16_t), tile->columns);
     return ASCQ_OK;
@@ -90,6 +95,13 @@ static void choose_tiles(tiling *tiles, int threads)
     }
 }
 
+matmul_tile best_tile(ascq_isa isa, const matmul *product, int threads)
+{
+    tiling tiles = {isa, .product = product};
+    choose_tiles(&tiles, threads);
+    return (matmul_tile){0, 0, tiles.tile_rows, tiles.tile_columns};
+}
+
 static size_t result_bytes(const matmul *product, size_t count)
 {
     return count * (size_t)format_of(product->result)->bits / 8;
@@ -126,8 +138,10 @@ static ascq_status run_tiles(void *context, span indices)
     return ASCQ_OK;
 }
 
-size_t matmul_scratch_bytes(size_t rows, size_t columns, size_t depth)
+size_t matmul_scratch_bytes(ascq_dtype operand, size_t rows, size_t columns, size_t depth)
 {
+    if (dtype_in(operand, INTEGER_DTYPES))
+        return 0;
     arena counter = {0};
     take_tile_memory(&counter, min_size(rows, TILE_SIDE), min_size(columns, TILE_SIDE), depth);
     return counter.used;
@@ -140,7 +154,8 @@ static ascq_status share_tiles(const runner *runner, tiling tiles)
     choose_tiles(&tiles, runner->threads);
     size_t scratch = held_tile_bytes(&tiles);
     if (is_tuned(tiles.isa, tiles.product))
-        scratch += matmul_scratch_bytes(tiles.tile_rows, tiles.tile_columns, tiles.product->depth);
+        scratch += matmul_scratch_bytes(tiles.product->a.dtype, tiles.tile_rows, tiles.tile_columns,
+                                        tiles.product->depth);
     return explain_blas_fault(
         runner->error, parallel_for(runner, tile_count(&tiles), 1, scratch, run_tiles, &tiles));
 }

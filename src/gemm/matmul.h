@@ -6,17 +6,25 @@
 #include "core/parallel.h"
 #include "gemm/exact_dot.h"
 
-/* a [rows, depth] * b [depth, columns]. One stride of each matrix is 1. */
+/* a [rows, depth] * b [depth, columns]. Both are float16, both bfloat16, floats of 8 bits or fewer,
+ * or int8 or int4. Only these integers give int32, which wraps. */
 typedef struct {
-    half_matrix a;
-    half_matrix b;
+    code_matrix a;
+    code_matrix b;
     size_t rows;
     size_t columns;
     size_t depth;
-    ascq_dtype result; /* float32, float16 or bfloat16. */
+    ascq_dtype result; /* float32, float16, bfloat16 or int32. */
     ascq_accumulate accumulate;
-    bool saturates; /* The cast to a 16-bit result. */
+    bool saturates;    /* The cast to a 16-bit result. */
+    const float *bias; /* With floats: one more term for each column. May be NULL. */
 } matmul;
+
+static inline float exact_element(const matmul *product, size_t row, size_t column)
+{
+    return exact_dot(&product->a, row, &product->b, column, product->depth,
+                     product->bias ? product->bias[column] : 0.0f);
+}
 
 /* A rectangle of a product. */
 typedef struct {
@@ -39,9 +47,14 @@ typedef void matmul_sink(void *context, matmul_tile tile, const void *values);
 ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
                           void *context);
 
+/* The rows and columns of the tiles into which a product is best cut for so many threads. One takes
+ * a fraction of a second at most. It reads no data. */
+matmul_tile best_tile(ascq_isa isa, const matmul *product, int threads);
+
 /* matmul_run for use inside a task, with aligned scratch: under 14 MiB, and enough for every
- * product that is no larger in any dimension. Pass a failure to explain_blas_fault afterwards. */
-size_t matmul_scratch_bytes(size_t rows, size_t columns, size_t depth);
+ * product whose a has that dtype and that is no larger in any dimension. Pass a failure to
+ * explain_blas_fault afterwards. */
+size_t matmul_scratch_bytes(ascq_dtype operand, size_t rows, size_t columns, size_t depth);
 ascq_status matmul_in_task(ascq_isa isa, const matmul *product, void *out, size_t stride,
                            void *scratch);
 

@@ -43,19 +43,6 @@ ascq_status panel_sum_add(panel_sum *sum, panel a, panel b, size_t depth);
 /* Call this before reading the values. Like panel_sum_add, it can fail with ASCQ_BLAS_FAULT. */
 ascq_status panel_sum_finish(panel_sum *sum);
 
-/* The matrix whose first element is [row, column] of `matrix`. */
-static inline half_matrix half_matrix_from(half_matrix matrix, size_t row, size_t column)
-{
-    const size_t first = row * matrix.row_stride + column * matrix.column_stride;
-    matrix.data = (const char *)matrix.data + first * sizeof(uint16_t);
-    return matrix;
-}
-
-static inline half_matrix half_matrix_transposed(half_matrix matrix)
-{
-    return (half_matrix){matrix.data, matrix.dtype, matrix.column_stride, matrix.row_stride};
-}
-
 static inline panel panel_transposed(panel matrix)
 {
     return (panel){matrix.data, matrix.column_stride, matrix.row_stride};

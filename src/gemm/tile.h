@@ -114,11 +114,11 @@ typedef enum {
 } decoding;
 
 /* Decodes [lines, depth] of `from` into `to`, in the order in which it is stored. */
-panel decode_panel(decoding kind, half_matrix from, size_t lines, size_t depth, line_facts facts,
+panel decode_panel(decoding kind, code_matrix from, size_t lines, size_t depth, line_facts facts,
                    void *to);
 
 /* Decodes the listed rows of `from`, each filled up with zeros to a multiple of REDO_STEP. */
-void decode_rows(half_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
+void decode_rows(code_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
                  size_t stride);
 
 /* How many levels the exact sum of this element takes. */

@@ -68,11 +68,12 @@ product_facts take_product_facts(arena *memory, size_t rows, size_t columns, siz
     facts.scratch = arena_take(memory, 0);
     arena panels = {0};
     take_workspace(&panels, rows, columns, depth);
-    arena_take(memory, max_size(panels.used, matmul_scratch_bytes(rows, columns, depth)));
+    arena_take(memory,
+               max_size(panels.used, matmul_scratch_bytes(ASCQ_FLOAT16, rows, columns, depth)));
     return facts;
 }
 
-static void decode_operand(const workspace *space, half_matrix from, size_t lines, size_t depth,
+static void decode_operand(const workspace *space, code_matrix from, size_t lines, size_t depth,
                            operand *to, extremes *seen)
 {
     const bool by_lines = from.column_stride == 1 && (from.row_stride != 1 || lines == 1);
@@ -113,10 +114,9 @@ static ascq_status learn_panel(workspace *space, product_facts *facts, size_t fi
 {
     const size_t depth = min_size(PANEL_DEPTH, facts->depth - first);
     extremes seen = {0, UINT32_MAX};
-    decode_operand(space, half_matrix_from(facts->a, 0, first), facts->rows, depth, &space->a,
-                   &seen);
-    decode_operand(space, half_matrix_transposed(half_matrix_from(facts->b, first, 0)),
-                   facts->columns, depth, &space->b, &seen);
+    decode_operand(space, matrix_from(facts->a, 0, first), facts->rows, depth, &space->a, &seen);
+    decode_operand(space, matrix_transposed(matrix_from(facts->b, first, 0)), facts->columns, depth,
+                   &space->b, &seen);
     /* Fourth powers of these, and their sums, are normal float32s. */
     const bool fits_float =
         seen.largest < float_bits(0x1p26f) && seen.smallest >= float_bits(0x1p-31f);
@@ -189,12 +189,11 @@ static ascq_status settle_goldens(ascq_isa isa, product_facts *facts)
                                    float_bits(round_to_half(facts->stored, (float)(sum + error)))))
                 continue;
             if (!affordable--) {
-                const matmul whole = {
-                    facts->a,     facts->b,     facts->rows,           facts->columns,
-                    facts->depth, ASCQ_FLOAT32, ASCQ_ACCUMULATE_EXACT, false};
+                const matmul whole = {facts->a,       facts->b,     facts->rows,
+                                      facts->columns, facts->depth, .result = ASCQ_FLOAT32};
                 return matmul_in_task(isa, &whole, facts->goldens, facts->columns, facts->scratch);
             }
-            facts->goldens[at] = exact_dot(&facts->a, row, &facts->b, column, facts->depth);
+            facts->goldens[at] = exact_dot(&facts->a, row, &facts->b, column, facts->depth, 0.0f);
         }
     return ASCQ_OK;
 }

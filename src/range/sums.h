@@ -8,8 +8,8 @@
 /* a [rows, depth] * b [depth, columns], and what one pass over them learns of each element's
  * terms. The arrays are row-major. */
 typedef struct {
-    half_matrix a;
-    half_matrix b;
+    code_matrix a;
+    code_matrix b;
     size_t rows;
     size_t columns;
     size_t depth;

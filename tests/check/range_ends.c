@@ -119,7 +119,7 @@ static bool is_loss_found(float size, float odd_term, float even_term, float tim
         actual[i] = half_code(ASCQ_FLOAT16, golden - times * term);
     }
     const sum_settings settings = {.dtype = ASCQ_FLOAT16, .tail_spreads = 8, .depth = DEPTH};
-    return lacks_last_term(sums, 1, COUNT, (half_matrix){actual, ASCQ_FLOAT16, COUNT, 1},
+    return lacks_last_term(sums, 1, COUNT, strided_matrix(actual, ASCQ_FLOAT16, COUNT, 1),
                            &settings);
 }
 
@@ -149,8 +149,8 @@ static dot_bound fill_cancelling(sample *call, size_t depth)
     char *room = pool_take(&call->memory, memory.used + CACHE_LINE);
     memory = (arena){room + -(uintptr_t)room % CACHE_LINE, 0};
     product_facts facts = take_product_facts(&memory, 1, 1, depth);
-    facts.a = (half_matrix){call->inputs[0]->data, ASCQ_FLOAT16, depth, 1};
-    facts.b = (half_matrix){call->inputs[1]->data, ASCQ_FLOAT16, 1, 1};
+    facts.a = strided_matrix(call->inputs[0]->data, ASCQ_FLOAT16, depth, 1);
+    facts.b = strided_matrix(call->inputs[1]->data, ASCQ_FLOAT16, 1, 1);
     facts.rows = facts.columns = 1;
     facts.depth = depth;
     facts.stored = ASCQ_FLOAT16;

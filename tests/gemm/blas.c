@@ -136,7 +136,7 @@ TEST(a_nan_in_a_later_panel_hides_no_lie)
     const matmul product = new_product((product_shape){.rows = 40, .columns = 40, .depth = 600},
                                        ASCQ_FLOAT16, NORMAL, 4);
     memset((char *)product.b.data + 599 * 40 * sizeof(uint16_t), 0xFF, sizeof(uint16_t));
-    assert_product(&product, 1, 3, by_exact_dot, "one NaN");
+    assert_product(&product, 1, 3, exact_element, "one NaN");
     blas.lie = LOSES_THE_LAST_TERM;
     assert_int_equal(status_of(&product, NULL), ASCQ_BLAS_FAULT);
     free_product(&product);
@@ -149,7 +149,7 @@ TEST(an_honest_blas_raises_no_alarm_on_any_data)
         matmul product = new_product((product_shape){33, 35, 300, i % 2, i % 4 >= 2},
                                      i % 3 ? ASCQ_BFLOAT16 : ASCQ_FLOAT16, kind, i);
         blas.calls = 0;
-        assert_product(&product, 1, 5, by_exact_dot, matrix_kind_names[kind]);
+        assert_product(&product, 1, 5, exact_element, matrix_kind_names[kind]);
         assert_true(blas.calls > 0 || kind == NOT_FINITE);
         product.accumulate = ASCQ_ACCUMULATE_FLOAT32;
         assert_int_equal(status_of(&product, NULL), ASCQ_OK);
@@ -163,7 +163,7 @@ static int calls_for(matrix_kind kind)
     blas.calls = 0;
     assert_int_equal(status_of(&product, NULL), ASCQ_OK);
     const int calls = blas.calls;
-    assert_product(&product, 1, 7, by_exact_dot, matrix_kind_names[kind]);
+    assert_product(&product, 1, 7, exact_element, matrix_kind_names[kind]);
     free_product(&product);
     return calls;
 }

@@ -24,7 +24,7 @@ TEST(odd_sizes_and_transposes_give_the_references_bits)
         matmul product = new_product(shape, dtypes[roll(&rng) % 2], kind, round);
         product.result = PICK(&rng, ASCQ_FLOAT32, ASCQ_FLOAT16, ASCQ_BFLOAT16);
         const size_t step = shape.rows * shape.columns * shape.depth > 500000 ? 11 : 1;
-        assert_product(&product, roll_between(&rng, 1, 3), step, by_exact_dot,
+        assert_product(&product, roll_between(&rng, 1, 3), step, exact_element,
                        matrix_kind_names[kind]);
         free_product(&product);
     }
@@ -34,7 +34,7 @@ TEST(every_thread_count_gives_the_same_bytes_across_tiles)
 {
     const product_shape shape = {TILE_SIDE + 3, TILE_SIDE + 21, 37, false, true};
     const matmul product = new_product(shape, ASCQ_BFLOAT16, WIDE, 2);
-    assert_product(&product, 1, 53, by_exact_dot, "two by two tiles");
+    assert_product(&product, 1, 53, exact_element, "two by two tiles");
     void *alone = computed(&product, tuned_isa(), 1);
     for (int threads = 3; threads <= 16; threads += 13) {
         void *shared = computed(&product, tuned_isa(), threads);
@@ -57,7 +57,7 @@ TEST(a_sum_in_double_gets_the_ties_wrong)
             for (size_t k = 0; k < product.depth; k++)
                 sum += term_of(&product, i / 12, i % 12, k);
             wrong += round_to(dtypes[d], (float)sum) !=
-                     round_to(dtypes[d], by_exact_dot(&product, i / 12, i % 12));
+                     round_to(dtypes[d], exact_element(&product, i / 12, i % 12));
         }
         assert_true(wrong > 20);
         free_product(&product);
@@ -75,13 +75,12 @@ TEST(a_tie_survives_cancelling_terms_of_every_size)
         uint16_t codes[2][5];
         for (size_t i = 0; i < 10; i++)
             codes[i / 5][i % 5] = float_bits(values[i / 5][i % 5]) >> 16;
-        const matmul product = {{codes[0], ASCQ_BFLOAT16, 5, 1},
-                                {codes[1], ASCQ_BFLOAT16, 1, 1},
+        const matmul product = {strided_matrix(codes[0], ASCQ_BFLOAT16, 5, 1),
+                                strided_matrix(codes[1], ASCQ_BFLOAT16, 1, 1),
                                 .rows = 1,
                                 .columns = 1,
                                 .depth = 5,
-                                .result = ASCQ_FLOAT32,
-                                false};
+                                .result = ASCQ_FLOAT32};
         float *sum = computed(&product, tuned_isa(), 1);
         assert_true(*sum == (exponent % 2 ? 1.0f + 0x1p-23f : 1.0f));
         free(sum);
@@ -96,13 +95,12 @@ TEST(a_term_that_double_just_loses_is_kept)
     };
     uint16_t a[DEPTH] = {0};
     uint16_t b[DEPTH] = {0};
-    const matmul product = {{a, ASCQ_BFLOAT16, DEPTH, 1},
-                            {b, ASCQ_BFLOAT16, 1, 1},
+    const matmul product = {strided_matrix(a, ASCQ_BFLOAT16, DEPTH, 1),
+                            strided_matrix(b, ASCQ_BFLOAT16, 1, 1),
                             .rows = 1,
                             .columns = 1,
                             .depth = DEPTH,
-                            .result = ASCQ_FLOAT32,
-                            false};
+                            .result = ASCQ_FLOAT32};
     for (int middle = 22; middle < 32; middle++)
         for (int large = middle; large < middle + 50; large++) {
             const int exponents[] = {large, middle, 0, middle, large};
@@ -120,7 +118,7 @@ TEST(a_depth_past_that_of_the_levels_is_exact)
 {
     const matmul product =
         new_product((product_shape){1, 1, REDO_MOST_DEPTH + 2, false, true}, ASCQ_FLOAT16, TIES, 4);
-    assert_product(&product, 1, 1, by_exact_dot, "deep");
+    assert_product(&product, 1, 1, exact_element, "deep");
     free_product(&product);
 }
 
@@ -129,13 +127,13 @@ TEST(a_window_in_a_task_leaves_the_rest_of_the_output_alone)
     const matmul whole =
         new_product((product_shape){20, 30, 50, true, false}, ASCQ_FLOAT16, TIES, 5);
     const matmul part = matmul_window(&whole, (matmul_tile){3, 7, 10, 13});
-    void *scratch = allocate(matmul_scratch_bytes(20, 30, 50), NULL);
+    void *scratch = allocate(matmul_scratch_bytes(ASCQ_FLOAT16, 20, 30, 50), NULL);
     uint16_t out[20][30] = {{0}};
     assert_int_equal(matmul_in_task(tuned_isa(), &part, &out[3][7], 30, scratch), ASCQ_OK);
     for (size_t i = 0; i < 20; i++)
         for (size_t j = 0; j < 30; j++) {
             const bool is_inside = i >= 3 && i < 13 && j >= 7 && j < 20;
-            const float expected = is_inside ? by_exact_dot(&whole, i, j) : 0.0f;
+            const float expected = is_inside ? exact_element(&whole, i, j) : 0.0f;
             assert_int_equal(out[i][j],
                              encode(format_of(ASCQ_FLOAT16), expected, ASCQ_RINT, false));
         }
@@ -146,8 +144,8 @@ TEST(a_window_in_a_task_leaves_the_rest_of_the_output_alone)
 TEST(scratch_is_bounded_at_any_size)
 {
     const size_t huge = (size_t)1 << 40;
-    assert_true(matmul_scratch_bytes(huge, huge, huge) < (size_t)14 << 20);
-    assert_true(matmul_scratch_bytes(10, 10, 10) < 64 << 10);
+    assert_true(matmul_scratch_bytes(ASCQ_FLOAT16, huge, huge, huge) < (size_t)14 << 20);
+    assert_true(matmul_scratch_bytes(ASCQ_FLOAT16, 10, 10, 10) < 64 << 10);
 }
 
 TEST(float32_accumulation_is_exact_on_small_integers)
@@ -156,7 +154,7 @@ TEST(float32_accumulation_is_exact_on_small_integers)
         const product_shape shape = {37, i ? 290 : 5, 300, i % 2, i / 2};
         matmul product = new_product(shape, dtypes[i % 2], SMALL_INTEGERS, 6);
         product.accumulate = ASCQ_ACCUMULATE_FLOAT32;
-        assert_product(&product, 2, 3, by_exact_dot, "float32");
+        assert_product(&product, 2, 3, exact_element, "float32");
         free_product(&product);
     }
 }

@@ -118,12 +118,12 @@ void fill_operands(const matmul *product, matrix_kind kind, uint64_t seed)
                product->b.row_stride);
 }
 
-static half_matrix new_matrix(ascq_dtype dtype, size_t rows, size_t columns, bool transposed)
+static code_matrix new_matrix(ascq_dtype dtype, size_t rows, size_t columns, bool transposed)
 {
     const char *memory = calloc(rows * columns * sizeof(uint16_t) + 1, 1);
     if (!memory)
         abort();
-    return (half_matrix){memory + 1, dtype, transposed ? 1 : columns, transposed ? rows : 1};
+    return strided_matrix(memory + 1, dtype, transposed ? 1 : columns, transposed ? rows : 1);
 }
 
 matmul new_product(product_shape shape, ascq_dtype dtype, matrix_kind kind, uint64_t seed)
@@ -133,9 +133,7 @@ matmul new_product(product_shape shape, ascq_dtype dtype, matrix_kind kind, uint
                             shape.rows,
                             shape.columns,
                             shape.depth,
-                            dtype,
-                            ASCQ_ACCUMULATE_EXACT,
-                            false};
+                            .result = dtype};
     fill_operands(&product, kind, seed);
     return product;
 }

@@ -35,7 +35,7 @@ static void check_exact_dot(matmul *product, matrix_kind kind)
     const format *single = format_of(ASCQ_FLOAT32);
     for (size_t i = 0; i < product->rows; i++)
         for (size_t j = 0; j < product->columns; j++) {
-            const float actual = by_exact_dot(product, i, j);
+            const float actual = exact_element(product, i, j);
             const float expected = by_mpfr(product, i, j);
             if (encode(single, actual, ASCQ_RINT, false) !=
                 encode(single, expected, ASCQ_RINT, false))

@@ -40,12 +40,9 @@ static void fill(const ascq_tensor *a, const ascq_tensor *b, matrix_kind kind, u
     const size_t depth = a ? last_dim(a) : row_count(b);
     const size_t columns = b ? last_dim(b) : 0;
     const ascq_dtype dtype = (a ? a : b)->dtype;
-    const matmul product = {{a ? a->data : NULL, dtype, depth, 1},
-                            {b ? b->data : NULL, dtype, columns, 1},
-                            .rows = a ? row_count(a) : 0,
-                            .columns = columns,
-                            .depth = depth,
-                            false};
+    const matmul product = {strided_matrix(a ? a->data : NULL, dtype, depth, 1),
+                            strided_matrix(b ? b->data : NULL, dtype, columns, 1),
+                            .rows = a ? row_count(a) : 0, .columns = columns, .depth = depth};
     fill_operands(&product, kind, seed);
 }
 

@@ -6,12 +6,7 @@
 
 #include <stdlib.h>
 
-float by_exact_dot(const matmul *product, size_t row, size_t column)
-{
-    return exact_dot(&product->a, row, &product->b, column, product->depth);
-}
-
-static double value_at(half_matrix matrix, size_t row, size_t column)
+static double decoded_at(code_matrix matrix, size_t row, size_t column)
 {
     const size_t index = row * matrix.row_stride + column * matrix.column_stride;
     return decode(format_of(matrix.dtype), load_code(matrix.data, 16, index));
@@ -19,7 +14,7 @@ static double value_at(half_matrix matrix, size_t row, size_t column)
 
 double term_of(const matmul *product, size_t row, size_t column, size_t k)
 {
-    return value_at(product->a, row, k) * value_at(product->b, k, column);
+    return decoded_at(product->a, row, k) * decoded_at(product->b, k, column);
 }
 
 ascq_isa tuned_isa(void)

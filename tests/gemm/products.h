@@ -6,8 +6,6 @@
 
 typedef float oracle(const matmul *product, size_t row, size_t column);
 
-float by_exact_dot(const matmul *product, size_t row, size_t column);
-
 /* The value of a[row, k] * b[k, column]. */
 double term_of(const matmul *product, size_t row, size_t column, size_t k);
 

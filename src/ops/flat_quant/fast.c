@@ -223,9 +223,9 @@ static token_ends take_token(arena *memory, const token_loop *loop, void **t)
     u.low = arena_take(memory, padded * sizeof(float));
     u.high = arena_take(memory, padded * sizeof(float));
     u.multipliers = arena_take(memory, padded / MX_BLOCK * sizeof(float));
-    u.product_scratch =
-        arena_take(memory, max_size(matmul_scratch_bytes(loop->batch * m, n, max_size(m, n)),
-                                    panel_scratch_bytes(m, n, m)));
+    u.product_scratch = arena_take(
+        memory, max_size(matmul_scratch_bytes(ASCQ_FLOAT16, loop->batch * m, n, max_size(m, n)),
+                         panel_scratch_bytes(m, n, m)));
     return u;
 }
 
@@ -246,14 +246,14 @@ static ascq_status run_tokens(void *context, span tokens)
     if (call->p2) {
         const ascq_dtype dtype = call->x->dtype;
         const size_t n = call->columns;
-        const matmul first = {{x, dtype, n, 1},
-                              {call->p2->data, dtype, n, 1},
+        const matmul first = {strided_matrix(x, dtype, n, 1),
+                              strided_matrix(call->p2->data, dtype, n, 1),
                               (tokens.end - tokens.begin) * call->rows,
                               n,
                               n,
                               dtype,
                               call->attrs.accumulate,
-                              call->saturates};
+                              .saturates = call->saturates};
         TRY(matmul_in_task(loop->isa, &first, t, n, u.product_scratch));
     }
     for (size_t i = 0; i < tokens.end - tokens.begin; i++) {

@@ -28,14 +28,13 @@ void prepare_p1(const flat_call *call, ascq_isa isa, p1_floats *p1)
 static matmul product_of(const token_ends *u)
 {
     const flat_call *call = u->call;
-    return (matmul){{call->p1->data, call->x->dtype, call->rows, 1},
-                    {u->t, call->x->dtype, call->columns, 1},
+    return (matmul){strided_matrix(call->p1->data, call->x->dtype, call->rows, 1),
+                    strided_matrix(u->t, call->x->dtype, call->columns, 1),
                     call->rows,
                     call->columns,
                     call->rows,
                     ASCQ_FLOAT32,
-                    call->attrs.accumulate,
-                    false};
+                    .accumulate = call->attrs.accumulate};
 }
 
 static void note_status(token_ends *u, ascq_status status)
@@ -132,7 +131,7 @@ void bracket_product(token_ends *u)
 }
 
 /* In double first, with the bound of the exact matmul. */
-static float exact_element(const token_ends *u, size_t row, size_t column)
+static float exact_u(const token_ends *u, size_t row, size_t column)
 {
     const size_t m = u->call->rows;
     double sum = 0.0;
@@ -147,7 +146,7 @@ static float exact_element(const token_ends *u, size_t row, size_t column)
     if (float_bits((float)(sum - error)) == float_bits((float)(sum + error)))
         return (float)sum;
     const matmul product = product_of(u);
-    return exact_dot(&product.a, row, &product.b, column, m);
+    return exact_element(&product, row, column);
 }
 
 void settle_element(token_ends *u, size_t index)
@@ -159,6 +158,6 @@ void settle_element(token_ends *u, size_t index)
         settle_all(u);
     else
         u->low[index] = u->high[index] =
-            exact_element(u, index / u->call->columns, index % u->call->columns);
+            exact_u(u, index / u->call->columns, index % u->call->columns);
     saturate_ends(u, index, index + 1);
 }

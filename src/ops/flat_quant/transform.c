@@ -46,8 +46,9 @@ static void lay_out(arena *memory, const job *job, transform *self)
                         .token = SIZE_MAX};
     self->values = arena_take(memory, size * sizeof(float));
     self->codes = arena_take(memory, size * sizeof(uint16_t));
-    self->scratch = arena_take(memory, max_size(matmul_scratch_bytes(call.rows, call.columns, side),
-                                                flat_faulty_bytes(&call)));
+    self->scratch = arena_take(
+        memory, max_size(matmul_scratch_bytes(call.x->dtype, call.rows, call.columns, side),
+                         flat_faulty_bytes(&call)));
     if (!job->is_check)
         return;
     for (int test = 0; test < 2; test++) {
@@ -80,29 +81,28 @@ static transform *transform_in(void *memory, const steps *s)
     return self;
 }
 
-static half_matrix row_major(const flat_call *call, const void *data, size_t columns)
+static code_matrix row_major(const flat_call *call, const void *data, size_t columns)
 {
-    return (half_matrix){data, call->x->dtype, columns, 1};
+    return strided_matrix(data, call->x->dtype, columns, 1);
 }
 
-static half_matrix token_matrix(const flat_call *call, size_t token)
+static code_matrix token_matrix(const flat_call *call, size_t token)
 {
-    return half_matrix_from(row_major(call, call->x->data, call->columns), token * call->rows, 0);
+    return matrix_from(row_major(call, call->x->data, call->columns), token * call->rows, 0);
 }
 
-static ascq_status multiply_exactly(const transform *self, half_matrix a, half_matrix b,
+static ascq_status multiply_exactly(const transform *self, code_matrix a, code_matrix b,
                                     size_t depth)
 {
     const flat_call *call = &self->call;
-    const matmul exact = {
-        a, b, call->rows, call->columns, depth, ASCQ_FLOAT32, ASCQ_ACCUMULATE_EXACT, false};
+    const matmul exact = {a, b, call->rows, call->columns, depth, .result = ASCQ_FLOAT32};
     return matmul_in_task(self->isa, &exact, self->values, call->columns, self->scratch);
 }
 
 static ascq_status transform_token(const transform *self, const step *own, size_t token)
 {
     const flat_call *call = &self->call;
-    half_matrix t = token_matrix(call, token);
+    code_matrix t = token_matrix(call, token);
     if (call->p2) {
         TRY(multiply_exactly(self, t, row_major(call, call->p2->data, call->columns),
                              call->columns));
@@ -134,7 +134,7 @@ static ascq_status token_values(const steps *s, const step *own, void *memory, s
     return ASCQ_OK;
 }
 
-static void set_product(product_facts *facts, half_matrix a, half_matrix b, size_t depth,
+static void set_product(product_facts *facts, code_matrix a, code_matrix b, size_t depth,
                         ascq_dtype stored)
 {
     facts->a = a;
@@ -160,13 +160,13 @@ ALWAYS_INLINE range stored_dot(const transform *self, const dot_bound *dot, bool
 }
 
 /* These two take facts.columns columns, whose ranges start at `u`. */
-static ascq_status first_ranges(transform *self, half_matrix x, size_t first, bool proven, range *u)
+static ascq_status first_ranges(transform *self, code_matrix x, size_t first, bool proven, range *u)
 {
     const flat_call *call = &self->call;
     const ascq_dtype dtype = call->x->dtype;
     const size_t count = self->facts.columns;
     set_product(&self->facts, x,
-                half_matrix_from(row_major(call, call->p2->data, call->columns), 0, first),
+                matrix_from(row_major(call, call->p2->data, call->columns), 0, first),
                 call->columns, dtype);
     TRY(learn_product(self->isa, &self->facts));
     for (size_t row = 0, at = 0; row < call->rows; row++)
@@ -183,14 +183,14 @@ static ascq_status first_ranges(transform *self, half_matrix x, size_t first, bo
 }
 
 /* The errors of t pass through |P1|, and take part in the roundings. */
-static ascq_status second_ranges(transform *self, half_matrix t, ascq_dtype stored, bool proven,
+static ascq_status second_ranges(transform *self, code_matrix t, ascq_dtype stored, bool proven,
                                  range *u)
 {
     const flat_call *call = &self->call;
     product_facts *facts = &self->facts;
     const size_t count = facts->columns;
     set_product(facts, row_major(call, call->p1->data, call->rows),
-                (half_matrix){self->t_errors, ASCQ_BFLOAT16, count, 1}, call->rows, stored);
+                strided_matrix(self->t_errors, ASCQ_BFLOAT16, count, 1), call->rows, stored);
     TRY(learn_magnitudes(self->isa, facts));
     for (size_t at = 0; at < call->rows * count; at++)
         self->u_errors[at] =
@@ -221,13 +221,12 @@ static ascq_status find_ranges(transform *self, ascq_dtype stored, bool proven, 
     memset(ranges->is_known + first, true, count);
     self->facts.rows = call->rows;
     self->facts.columns = count;
-    const half_matrix x = token_matrix(call, ranges->token);
+    const code_matrix x = token_matrix(call, ranges->token);
     if (call->p2)
         TRY(first_ranges(self, x, first, proven, ranges->u + first));
     else
         memset(self->t_errors, 0, call->rows * count * sizeof(uint16_t));
-    const half_matrix t =
-        call->p2 ? row_major(call, self->t, count) : half_matrix_from(x, 0, first);
+    const code_matrix t = call->p2 ? row_major(call, self->t, count) : matrix_from(x, 0, first);
     return call->is_one_row ? ASCQ_OK : second_ranges(self, t, stored, proven, ranges->u + first);
 }
 

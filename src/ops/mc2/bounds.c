@@ -34,14 +34,14 @@ static ascq_status judge_gathered_remotely(mc2_judge *judge, void *rows)
 {
     const mc2_call *call = &judge->call;
     const ascq_transport *transport = call->job->options.transport;
-    judge->gathered = (half_matrix){rows, call->dtype, call->k, 1};
+    judge->gathered = strided_matrix(rows, call->dtype, call->k, 1);
     size_t done = 0;
     for (size_t first = 0; first < judge->tiles_per_band; first += judge->tiles_across)
         for (int steps = 0; steps < call->ranks; steps++, done += judge->tiles_across) {
             const matmul_tile at = mc2_tile_at(judge, first).at;
             const size_t bytes = at.rows * call->k * sizeof(uint16_t);
-            TRY(comm_shift(transport, steps, half_matrix_from(mc2_a(call, 0), at.row, 0).data,
-                           bytes, rows, bytes, call->job->error));
+            TRY(comm_shift(transport, steps, matrix_from(mc2_a(call, 0), at.row, 0).data, bytes,
+                           rows, bytes, call->job->error));
             judge->first_tile =
                 (size_t)rank_after(transport, steps) * judge->tiles_per_band + first;
             TRY(for_tiles(judge, runner_for_tiles(judge, done, judge->tiles_across),

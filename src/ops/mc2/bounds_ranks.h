@@ -107,7 +107,7 @@ bool may_saturate(const rank_sum *sum, const sum_settings *settings);
 
 /* Whether a tile of one rank's output, `actual`, lies nearer to the sums without their last terms
  * than chance can put it. */
-bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_matrix actual,
+bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, code_matrix actual,
                      const sum_settings *settings);
 
 /* Whether one element lies nearer to that. */

@@ -39,7 +39,7 @@ static bool gains_by_loss(const float *terms, double all_terms, const float *err
     return total > settings->tail_spreads * sqrt(squares);
 }
 
-bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, half_matrix actual,
+bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, code_matrix actual,
                      const sum_settings *settings)
 {
     float errors[MOST_SAMPLED];

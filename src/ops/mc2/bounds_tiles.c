@@ -21,12 +21,12 @@ tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge)
 }
 
 /* `a` starts at the tile's first row. */
-static ascq_status learn_tile(const mc2_judge *judge, product_facts *facts, half_matrix a, int rank,
+static ascq_status learn_tile(const mc2_judge *judge, product_facts *facts, code_matrix a, int rank,
                               matmul_tile at)
 {
     const job *job = judge->checker->job;
     facts->a = a;
-    facts->b = half_matrix_from(mc2_b(&judge->call, local_rank(job, rank)), 0, at.column);
+    facts->b = matrix_from(mc2_b(&judge->call, local_rank(job, rank)), 0, at.column);
     facts->rows = at.rows;
     facts->columns = at.columns;
     facts->depth = judge->call.k;
@@ -36,16 +36,10 @@ static ascq_status learn_tile(const mc2_judge *judge, product_facts *facts, half
 
 ascq_status mc2_learn_partials(const mc2_judge *judge, product_facts *facts, int rank, tile tile)
 {
-    const half_matrix a = mc2_a(&judge->call, local_rank(judge->checker->job, rank));
+    const code_matrix a = mc2_a(&judge->call, local_rank(judge->checker->job, rank));
     return learn_tile(judge, facts,
-                      half_matrix_from(a, (size_t)tile.band * judge->band_rows + tile.at.row, 0),
-                      rank, tile.at);
-}
-
-static float value_at(half_matrix matrix, size_t row, size_t column)
-{
-    return decode(format_of(matrix.dtype),
-                  load_code(half_matrix_from(matrix, row, column).data, 16, 0));
+                      matrix_from(a, (size_t)tile.band * judge->band_rows + tile.at.row, 0), rank,
+                      tile.at);
 }
 
 void mc2_fold_partials(const mc2_judge *judge, tile_memory memory)
@@ -53,10 +47,10 @@ void mc2_fold_partials(const mc2_judge *judge, tile_memory memory)
     const product_facts *facts = &memory.facts;
     float last_row[SIDE];
     for (size_t column = 0; column < facts->columns; column++)
-        last_row[column] = value_at(facts->b, facts->depth - 1, column);
+        last_row[column] = (float)scaled_value_at(&facts->b, facts->depth - 1, column);
     rank_sum *sum = memory.sums;
     for (size_t row = 0; row < facts->rows; row++) {
-        const float last = value_at(facts->a, row, facts->depth - 1);
+        const float last = (float)scaled_value_at(&facts->a, row, facts->depth - 1);
         for (size_t column = 0; column < facts->columns; column++, sum++) {
             const dot_bound dot = dot_bound_at(facts, row, column);
             add_rank(sum, &judge->settings, &dot);
@@ -104,10 +98,10 @@ static uint32_t note_golden(const mc2_judge *judge, int worker, const element_bo
 static bool tile_lacks_last_term(const mc2_judge *judge, matmul_tile at, int rank,
                                  const rank_sum *sums)
 {
-    const half_matrix c = {actual_data(judge->checker, MC2_C, rank), judge->call.dtype,
-                           judge->call.n, 1};
+    const code_matrix c = strided_matrix(actual_data(judge->checker, MC2_C, rank),
+                                         judge->call.dtype, judge->call.n, 1);
     return c.data && !judge->settings.proof_only &&
-           lacks_last_term(sums, at.rows, at.columns, half_matrix_from(c, at.row, at.column),
+           lacks_last_term(sums, at.rows, at.columns, matrix_from(c, at.row, at.column),
                            &judge->settings);
 }
 
@@ -187,9 +181,9 @@ ascq_status mc2_judge_gathered_tile(void *context, span piece)
     const mc2_judge *judge = context;
     const mc2_call *call = &judge->call;
     const tile tile = mc2_tile_at(judge, judge->first_tile + piece.begin);
-    const half_matrix a = call->job->options.transport
+    const code_matrix a = call->job->options.transport
                               ? judge->gathered
-                              : half_matrix_from(mc2_a(call, tile.band), tile.at.row, 0);
+                              : matrix_from(mc2_a(call, tile.band), tile.at.row, 0);
     tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
     memory.facts.task = &piece;
     for (int rank = 0; rank < call->ranks; rank++) {

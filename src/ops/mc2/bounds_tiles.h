@@ -36,7 +36,7 @@ typedef struct {
     /* With a transport: */
     size_t first_tile;
     tile_memory shared[SHARED_TILES];
-    half_matrix gathered;
+    code_matrix gathered;
 } mc2_judge;
 
 tile mc2_tile_at(const mc2_judge *judge, size_t index);

@@ -115,8 +115,8 @@ static contribution faulty_dot(const faulty_call *faulty, int a_rank, int b_rank
     call.attrs.trans_a = !call.attrs.trans_a == (transposes && fault.variant & 1);
     call.attrs.trans_b = !call.attrs.trans_b == (transposes && fault.variant & 2);
     const bool takes_first_b = fault.bug == &wrong_rank_data && fault.variant == B_OF_RANK_0;
-    const half_matrix a = mc2_a(&call, local_rank(call.job, a_rank));
-    const half_matrix b = mc2_b(&call, takes_first_b ? 0 : local_rank(call.job, b_rank));
+    const code_matrix a = mc2_a(&call, local_rank(call.job, a_rank));
+    const code_matrix b = mc2_b(&call, takes_first_b ? 0 : local_rank(call.job, b_rank));
     if (fault.bug == &accumulator_16bit)
         return (contribution){narrow_dot(fault, &a, row, &b, column, call.k), 0.0f};
 
@@ -251,10 +251,10 @@ static void describe(const checker *checker, position at, text *inputs)
     text_append(inputs, "row %zu of a and column %zu of b, %zu terms; %s:", row, at.index % columns,
                 call.k, job->options.transport ? "this rank's partial" : "partials by rank");
     for (int local = 0; local < local_ranks(job) && strlen(inputs->chars) < 200; local++) {
-        const half_matrix a = mc2_a(&call, local);
-        const half_matrix b = mc2_b(&call, local);
+        const code_matrix a = mc2_a(&call, local);
+        const code_matrix b = mc2_b(&call, local);
         const float partial = nearest_value(
-            call.dtype, exact_dot(&a, row, &b, at.index % columns, call.k), call.saturates);
+            call.dtype, exact_dot(&a, row, &b, at.index % columns, call.k, 0.0f), call.saturates);
         text_append(inputs, "%s %s", local ? "," : "", float_text(partial).chars);
     }
 }

@@ -32,12 +32,13 @@ static char *element_at(const void *data, size_t index)
 }
 
 /* Stores a window of a * b, where b is this rank's. */
-static ascq_status multiply(const process *self, const runner *runner, half_matrix a,
+static ascq_status multiply(const process *self, const runner *runner, code_matrix a,
                             matmul_tile part, void *product, size_t stride)
 {
     const mc2_call *call = &self->call;
-    const matmul whole = {a,       mc2_b(call, 0), part.row + part.rows,   call->n,
-                          call->k, call->dtype,    call->attrs.accumulate, call->saturates};
+    const matmul whole = {
+        a,       mc2_b(call, 0), part.row + part.rows,   call->n,
+        call->k, call->dtype,    call->attrs.accumulate, .saturates = call->saturates};
     const matmul wanted = matmul_window(&whole, part);
     return matmul_run(runner, &wanted, product, stride);
 }
@@ -203,7 +204,7 @@ static ascq_status multiply_stack(const process *self, const runner *runner, con
                                   size_t first, size_t count)
 {
     const mc2_call *call = &self->call;
-    return multiply(self, runner, (half_matrix){rows, call->dtype, call->k, 1},
+    return multiply(self, runner, strided_matrix(rows, call->dtype, call->k, 1),
                     (matmul_tile){0, 0, count, call->n}, element_at(call->c->data, first * call->n),
                     call->n);
 }

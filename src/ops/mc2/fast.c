@@ -29,8 +29,9 @@ static bool is_shared(const mc2_call *call, const ascq_tensor *tensors)
 
 static matmul product_of(const mc2_call *call, int a_rank, int b_rank)
 {
-    return (matmul){mc2_a(call, a_rank), mc2_b(call, b_rank),    call->m,        call->n, call->k,
-                    call->dtype,         call->attrs.accumulate, call->saturates};
+    return (matmul){
+        mc2_a(call, a_rank),    mc2_b(call, b_rank),         call->m, call->n, call->k, call->dtype,
+        call->attrs.accumulate, .saturates = call->saturates};
 }
 
 static char *row_of(const mc2_call *call, int rank, size_t row)

@@ -49,18 +49,18 @@ typedef struct {
 mc2_call mc2_call_of(const job *job);
 
 /* A rank's operands, as [m, k] and [k, n] however they are stored. */
-static inline half_matrix mc2_a(const mc2_call *call, int rank)
+static inline code_matrix mc2_a(const mc2_call *call, int rank)
 {
     const bool transposed = call->attrs.trans_a;
-    return (half_matrix){call->a[rank].data, call->dtype, transposed ? 1 : call->k,
-                         transposed ? call->m : 1};
+    return strided_matrix(call->a[rank].data, call->dtype, transposed ? 1 : call->k,
+                          transposed ? call->m : 1);
 }
 
-static inline half_matrix mc2_b(const mc2_call *call, int rank)
+static inline code_matrix mc2_b(const mc2_call *call, int rank)
 {
     const bool transposed = call->attrs.trans_b;
-    return (half_matrix){call->b[rank].data, call->dtype, transposed ? 1 : call->n,
-                         transposed ? call->k : 1};
+    return strided_matrix(call->b[rank].data, call->dtype, transposed ? 1 : call->n,
+                          transposed ? call->k : 1);
 }
 
 /* Fills gather_a of every wanted rank, if the call has it. */

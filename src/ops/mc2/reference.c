@@ -11,10 +11,10 @@ static size_t grain_of(const mc2_call *call)
 /* The matrix unit gives a float32, which is then stored in the operands' dtype. */
 static float product(const mc2_call *call, int a_rank, int b_rank, size_t element)
 {
-    const half_matrix a = mc2_a(call, a_rank);
-    const half_matrix b = mc2_b(call, b_rank);
+    const code_matrix a = mc2_a(call, a_rank);
+    const code_matrix b = mc2_b(call, b_rank);
     return nearest_value(call->dtype,
-                         exact_dot(&a, element / call->n, &b, element % call->n, call->k),
+                         exact_dot(&a, element / call->n, &b, element % call->n, call->k, 0.0f),
                          call->saturates);
 }
 
