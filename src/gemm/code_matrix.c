@@ -1,7 +1,6 @@
 #include "gemm/code_matrix.h"
 
 #include "core/tensor.h"
-#include "formats/bulk.h"
 
 code_matrix stored_matrix(const ascq_tensor *tensor, size_t index, size_t strip)
 {
@@ -28,30 +27,25 @@ double scaled_value_at(const code_matrix *matrix, size_t row, size_t column)
     return matrix->scales.codes ? value * scale_at(matrix, row, column) : value;
 }
 
-static void decode_unscaled(ascq_isa isa, const code_matrix *matrix, size_t column, size_t count,
-                            float *values)
+bool decode_plainly(const code_matrix *matrix, size_t row, size_t column, size_t count,
+                    float *values)
 {
-    for (size_t done = 0, run = 0; done < count; done += run) {
-        const size_t index = stored_index(matrix, 0, column + done);
-        run = matrix->column_stride != 1 ? 1
-              : matrix->strip ? min_size(count - done, matrix->strip - index % matrix->strip)
-                              : count;
-        decode_run(isa, matrix->dtype, matrix->data, index, run, values + done);
+    bool is_exact = true;
+    for (size_t i = 0; i < count; i++) {
+        const double value = scaled_value_at(matrix, row, column + i);
+        values[i] = (float)value;
+        is_exact &= !isinf(values[i]) || isinf(value);
     }
+    return is_exact;
 }
 
 bool decode_line(ascq_isa isa, const code_matrix *matrix, size_t row, size_t column, bool goes_down,
                  size_t count, float *values)
 {
+    static row_decoder *const tuned[ISA_COUNT] = {TUNED_ENTRIES(decode_row)};
     code_matrix line = matrix_from(*matrix, row, column);
     if (goes_down)
         line = matrix_transposed(line);
-    decode_unscaled(isa, &line, 0, count, values);
-    bool is_exact = true;
-    for (size_t i = 0; line.scales.codes && i < count; i++) {
-        const double scaled = values[i] * scale_at(&line, 0, i);
-        values[i] = (float)scaled;
-        is_exact &= isinf(values[i]) == isinf(scaled);
-    }
-    return is_exact;
+    return tuned[isa] ? tuned[isa](&line, 0, count, values)
+                      : decode_plainly(&line, 0, 0, count, values);
 }

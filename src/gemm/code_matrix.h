@@ -3,6 +3,7 @@
 #define ASCQ_GEMM_CODE_MATRIX_H
 
 #include "ascq/options.h"
+#include "core/cpu.h"
 #include "formats/mx.h"
 
 /* An e8m0 scale for each MX_BLOCK elements along the depth of a line. They lie in pairs. */
@@ -11,7 +12,7 @@ typedef struct {
     size_t line_stride;
     size_t pair_stride;
     bool lines_are_rows;
-    int shift; /* From -6 to 0: all scales are times this power of two. */
+    int shift; /* From -6 to 0, and 0 with hifloat8: all scales are times this power of two. */
 } depth_scales;
 
 /* Codes of 16 bits or fewer. Strides count elements, and one of them is 1: that side runs along the
@@ -107,5 +108,11 @@ double scaled_value_at(const code_matrix *matrix, size_t row, size_t column);
  * its scale takes it past float32: then it is infinite, and the result is false. */
 bool decode_line(ascq_isa isa, const code_matrix *matrix, size_t row, size_t column, bool goes_down,
                  size_t count, float *values);
+
+/* Its halves, which go along a row: element by element, and tuned from the row's start. */
+bool decode_plainly(const code_matrix *matrix, size_t row, size_t column, size_t count,
+                    float *values);
+typedef bool row_decoder(const code_matrix *matrix, size_t row, size_t count, float *values);
+DECLARE_TUNED(row_decoder, decode_row);
 
 #endif

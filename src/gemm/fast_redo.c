@@ -30,11 +30,14 @@ static double two_to_the(int exponent)
 static ladder ladder_of(const tile_work *tile, size_t row, size_t column)
 {
     const tile_memory *memory = &tile->memory;
-    const double size = memory->rows.norms[row] * memory->columns.norms[column];
+    const double bias = tile->product->bias ? fabsf(tile->product->bias[column]) : 0.0;
+    const double size = memory->rows.norms[row] * memory->columns.norms[column] + bias;
     const int top = exponent_of(size * 1.001) + 2; /* The factor covers the norms' rounding. */
-    const int unit = exponent_of(memory->rows.units[row] * memory->columns.units[column]);
-    const size_t depth = min_size(tile->product->depth, REDO_MOST_DEPTH);
-    const int fall = 51 - exponent_of((double)(2 * depth - 1));
+    int unit = exponent_of(memory->rows.units[row] * memory->columns.units[column]);
+    if (bias != 0.0 && exponent_of(bias) - F32_FRACTION_BITS < unit)
+        unit = exponent_of(bias) - F32_FRACTION_BITS;
+    const size_t terms = min_size(tile->product->depth, REDO_MOST_DEPTH) + (bias != 0.0);
+    const int fall = 51 - exponent_of((double)(2 * terms - 1));
     size_t count = 2;
     for (int t = top - fall; t > unit + 53; t -= fall)
         count++;
@@ -126,6 +129,18 @@ static void add_products(const double *a, const double *b, size_t count, ladder 
     }
 }
 
+/* The levels of one term. */
+static void start_levels(double term, ladder shape, double *levels)
+{
+    double offset = shape.top;
+    for (size_t l = 0; l + 1 < shape.count; l++) {
+        levels[l] = (term + offset) - offset;
+        term -= levels[l];
+        offset *= shape.step;
+    }
+    levels[shape.count - 1] = term;
+}
+
 /* After carrying upward, all levels below one add up to less than its last place. So the first
  * addition from the top that errs tells on which side the whole sum lies, and rounding to odd there
  * makes the second rounding, to float, harmless. */
@@ -184,7 +199,8 @@ static void redo_part(const tile_work *tile, const batch *work, size_t k)
             const size_t slot = work->slot_of[__builtin_ctzll(open)];
             const ladder shape = ladder_of(tile, work->rows[i], work->columns[slot]);
             if (k == 0)
-                memset(levels, 0, shape.count * sizeof *levels);
+                start_levels(product->bias ? product->bias[work->columns[slot]] : 0.0, shape,
+                             levels);
             add_products(memory->redo_rows + i * stride, memory->redo_columns + slot * stride,
                          round_up(depth, REDO_STEP), shape, levels);
             if (k + depth == product->depth)

@@ -1,4 +1,4 @@
-/* One tile of the exact matmul. Products of 16-bit floats are exact in double, and cannot overflow
+/* One tile of the exact matmul. The products are exact in double, and cannot overflow
  * or underflow there, so only the additions err. With S >= sum |a b|:
  *
  *   - In any order they err by less than K 2^-53 S. Twice that also covers the rounding of S, and
@@ -7,7 +7,8 @@
  *   - If a power of two U divides every product and S <= 2^52 U, no addition errs at all.
  *   - If S is not finite, the IEEE sum is the right infinity or NaN in any order.
  *
- * S is first the row's norm times the column's, and then, if that leaves much open, |a| * |b|. */
+ * S is first the row's norm times the column's, and then, if that leaves much open, |a| * |b|.
+ * A bias is added to the ends, without error. */
 #include "formats/vector_encode.h"
 #include "gemm/simd_block.h"
 #include "gemm/tile.h"
@@ -92,15 +93,37 @@ typedef struct {
     double tolerance; /* K 2^-52 */
     size_t count;
     char *out;
+    const double *bias; /* NULL if there is none. */
 } strip;
 
+/* Rounded to odd, so that rounding it again, to float, is harmless. */
+ALWAYS_INLINE vf64 add_to_odd(vf64 a, vf64 b)
+{
+    const vf64 sum = a + b;
+    const vf64 of_b = sum - a;
+    const vf64 lost = (a - (sum - of_b)) + (b - of_b);
+    const vi64 errs = (vi64)(magnitude_f64(lost) > 0.0);
+    const vi64 is_too_large = (vi64)((vu64)((vi64)lost ^ (vi64)sum) >> 63) & errs;
+    return (vf64)(((vi64)sum - is_too_large) | (errs & 1));
+}
+
+/* The floats nearest to two vectors of sums, from `j` on, and their bias. */
+ALWAYS_INLINE vf32 nearest_floats(const double *bias, size_t j, vf64 low, vf64 high)
+{
+    if (!bias)
+        return narrow_f64(low, high);
+    return canonical_nan(narrow_f64(add_to_odd(low, load_f64(bias + j)),
+                                    add_to_odd(high, load_f64(bias + j + DOUBLE_LANES))));
+}
+
 /* For sums that are known to be exact. Adding 0 makes a sum of zero +0. */
-ALWAYS_INLINE void round_exact_sums(ascq_dtype result, const double *sums, size_t count, char *out)
+ALWAYS_INLINE void round_exact_sums(ascq_dtype result, const double *sums, const double *bias,
+                                    size_t count, char *out)
 {
     for (size_t j = 0; j < count; j += LANES)
-        store_results(
-            result, out, j,
-            narrow_f64(load_f64(sums + j) + 0.0, load_f64(sums + j + DOUBLE_LANES) + 0.0));
+        store_results(result, out, j,
+                      nearest_floats(bias, j, load_f64(sums + j) + 0.0,
+                                     load_f64(sums + j + DOUBLE_LANES) + 0.0));
 }
 
 /* Bits that are equal just when the stored values are. Not for NaN. */
@@ -118,10 +141,10 @@ ALWAYS_INLINE bool round_quickly(ascq_dtype result, strip part)
     for (size_t j = 0; j < part.count; j += LANES) {
         const vf64 sum[2] = {load_f64(part.sums + j), load_f64(part.sums + j + DOUBLE_LANES)};
         const vf64 size[2] = {load_f64(part.sizes + j), load_f64(part.sizes + j + DOUBLE_LANES)};
-        const vf32 low =
-            narrow_f64(fma_f64(size[0], -factor, sum[0]), fma_f64(size[1], -factor, sum[1]));
-        const vf32 high =
-            narrow_f64(fma_f64(size[0], factor, sum[0]), fma_f64(size[1], factor, sum[1]));
+        const vf32 low = nearest_floats(part.bias, j, fma_f64(size[0], -factor, sum[0]),
+                                        fma_f64(size[1], -factor, sum[1]));
+        const vf32 high = nearest_floats(part.bias, j, fma_f64(size[0], factor, sum[0]),
+                                         fma_f64(size[1], factor, sum[1]));
         differ |= stored_bits(result, low) ^ stored_bits(result, high);
         store_results(result, part.out, j, high);
     }
@@ -144,8 +167,10 @@ ALWAYS_INLINE uint64_t round_carefully(ascq_dtype result, const strip *part)
         const vf64 sum[2] = {load_f64(part->sums + j) + 0.0,
                              load_f64(part->sums + j + DOUBLE_LANES) + 0.0};
         const vf64 bound[2] = {error_bound(part, j), error_bound(part, j + DOUBLE_LANES)};
-        const vf32 low = canonical_nan(narrow_f64(sum[0] - bound[0], sum[1] - bound[1]));
-        const vf32 high = canonical_nan(narrow_f64(sum[0] + bound[0], sum[1] + bound[1]));
+        const vf32 low =
+            canonical_nan(nearest_floats(part->bias, j, sum[0] - bound[0], sum[1] - bound[1]));
+        const vf32 high =
+            canonical_nan(nearest_floats(part->bias, j, sum[0] + bound[0], sum[1] + bound[1]));
         store_results(result, part->out, j, high);
         const vi32 differ =
             (vu32)round_values_to(result, low) != (vu32)round_values_to(result, high);
@@ -160,25 +185,36 @@ typedef enum {
     BY_FINITE_NORMS,
     BY_NORMS,
     BY_MAGNITUDES, /* Only the strips that are open. */
-    UNBOUNDED      /* The sums are floats, and are taken as they are. */
+    UNBOUNDED      /* The sums are floats, and are taken as they are. Open means not finite. */
 } rounding_pass;
 
+ALWAYS_INLINE bool round_floats(ascq_dtype result, const float *sums, const double *bias,
+                                size_t count, char *out)
+{
+    prefetch_far(sums, STRIP * sizeof(float));
+    vu32 largest = {0};
+    for (size_t j = 0; j < count; j += LANES) {
+        vf32 values = load_f32(sums + j);
+        largest = max_u32(largest, magnitude_bits(values));
+        if (bias)
+            values += narrow_f64(load_f64(bias + j), load_f64(bias + j + DOUBLE_LANES));
+        store_results(result, out, j, canonical_nan(values));
+    }
+    return any_lane((vi32)largest >= (int32_t)float_bits(INFINITY));
+}
+
 ALWAYS_INLINE uint64_t round_strip(ascq_dtype result, const tile_work *tile, rounding_pass pass,
-                                   size_t row, size_t column, size_t count, char *out)
+                                   const double *bias, size_t row, size_t column, size_t count,
+                                   char *out)
 {
     const tile_memory *memory = &tile->memory;
     const size_t first = row * memory->stride + column;
-    if (pass == UNBOUNDED) {
-        const float *sums = (const float *)memory->sums + first;
-        prefetch_far(sums, STRIP * sizeof(float));
-        for (size_t j = 0; j < count; j += LANES)
-            store_results(result, out, j, canonical_nan(load_f32(sums + j)));
-        return 0;
-    }
+    if (pass == UNBOUNDED)
+        return round_floats(result, (const float *)memory->sums + first, bias, count, out);
     prefetch_far(memory->sums + first, STRIP * sizeof(double));
     if (pass == BY_FINITE_NORMS && memory->rows.norms[row] * tile->strip_spans[column / STRIP] <=
                                        0x1p52 * memory->rows.units[row]) {
-        round_exact_sums(result, memory->sums + first, count, out);
+        round_exact_sums(result, memory->sums + first, bias, count, out);
         return 0;
     }
     const bool by_norms = pass != BY_MAGNITUDES;
@@ -189,7 +225,8 @@ ALWAYS_INLINE uint64_t round_strip(ascq_dtype result, const tile_work *tile, rou
                         memory->rows.units[row],
                         (double)tile->product->depth * 0x1p-52,
                         count,
-                        out};
+                        out,
+                        bias};
     if (pass == BY_FINITE_NORMS && round_quickly(result, part))
         return 0;
     return round_carefully(result, &part);
@@ -210,7 +247,10 @@ ALWAYS_INLINE bool round_tile_to(ascq_dtype result, const tile_work *tile, round
                  byte += CACHE_LINE)
                 __builtin_prefetch(out + tile->out_stride * size + byte);
             char edge[STRIP * sizeof(float)];
-            *pending = round_strip(result, tile, pass, i, j, count, count % LANES ? edge : out);
+            char *to = count % LANES ? edge : out;
+            *pending = tile->product->bias
+                           ? round_strip(result, tile, pass, tile->memory.bias + j, i, j, count, to)
+                           : round_strip(result, tile, pass, NULL, i, j, count, to);
             if (count % LANES)
                 memcpy(out, edge, count * size);
             any_open |= *pending;
@@ -276,14 +316,21 @@ ascq_status TUNED(multiply_tile)(ascq_isa isa, const matmul *product, void *out,
                       .out = out,
                       .out_stride = stride};
     const tile_memory *memory = &tile.memory;
-    if (product->accumulate == ASCQ_ACCUMULATE_FLOAT32) {
+    for (size_t j = 0; product->bias && j < round_up(product->columns, LANES); j++)
+        memory->bias[j] = j < product->columns ? product->bias[j] : 0.0;
+    const bool is_thin = product->rows <= THIN_ROWS && !has_plain_halves(&product->b);
+    if (product->accumulate == ASCQ_ACCUMULATE_FLOAT32 && !is_thin) {
         TRY(sum_products(&tile, DECODE_FLOATS, memory->sums));
-        round_tile(&tile, UNBOUNDED);
-        return ASCQ_OK;
+        /* A scale may take a factor past float32, and yet leave its products finite. */
+        if (!round_tile(&tile, UNBOUNDED) || !(product->a.scales.codes || product->b.scales.codes))
+            return ASCQ_OK;
     }
     start_facts(memory->rows, product->rows);
     start_facts(memory->columns, product->columns);
-    TRY(sum_products(&tile, DECODE_DOUBLES, memory->sums));
+    if (is_thin)
+        sum_thin_products(&tile);
+    else
+        TRY(sum_products(&tile, DECODE_DOUBLES, memory->sums));
     const bool a_is_finite = finish_facts(memory->rows, product->rows);
     const bool b_is_finite = finish_facts(memory->columns, product->columns);
     find_strip_spans(&tile);

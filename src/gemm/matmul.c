@@ -28,8 +28,7 @@ matmul matmul_window(const matmul *whole, matmul_tile window)
 
 static bool is_tuned(ascq_isa isa, const matmul *product)
 {
-    return tuned[isa] && product->depth && has_plain_halves(&product->a) &&
-           has_plain_halves(&product->b) && !product->bias;
+    return tuned[isa] && product->depth && !dtype_in(product->a.dtype, INTEGER_DTYPES);
 }
 
 static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, size_t stride,

@@ -12,7 +12,8 @@ enum {
     BAND_ROWS = 128,
     REDO_DEPTH = 512,
     REDO_STEP = 2 * WIDEST_LANES,
-    MOST_LEVELS = 20,         /* Enough for the whole range of bfloat16, */
+    THIN_ROWS = 8,            /* Up to this many, decoding b is most of the work. */
+    MOST_LEVELS = 22,         /* Enough for products from 2^-300 to 2^286, */
     REDO_MOST_DEPTH = 1 << 22 /* up to this depth. Past it, exact_dot does the work. */
 };
 
@@ -31,6 +32,7 @@ typedef struct {
     uint64_t *pending; /* By row and strip: the elements whose stored value is not yet known. */
     line_facts rows;
     line_facts columns;
+    double *bias;
     void *a_panel;
     void *b_panel;
     void *panel_scratch;
@@ -71,6 +73,7 @@ static inline tile_memory take_tile_memory(arena *memory, size_t rows, size_t co
     tile.pending = arena_take(memory, rows * tile.strips * sizeof(uint64_t));
     tile.rows = take_line_facts(memory, rows);
     tile.columns = take_line_facts(memory, columns);
+    tile.bias = arena_take(memory, tile.stride * sizeof(double));
     tile.sums = arena_take(memory, rows * tile.stride * sizeof(double));
 
     arena redo = *memory;
@@ -95,6 +98,7 @@ static inline tile_memory take_tile_memory(arena *memory, size_t rows, size_t co
 
 #define decode_panel TUNED(decode_panel)
 #define decode_rows TUNED(decode_rows)
+#define sum_thin_products TUNED(sum_thin_products)
 #define levels_needed TUNED(levels_needed)
 #define redo_pending TUNED(redo_pending)
 
@@ -120,6 +124,9 @@ panel decode_panel(decoding kind, code_matrix from, size_t lines, size_t depth, 
 /* Decodes the listed rows of `from`, each filled up with zeros to a multiple of REDO_STEP. */
 void decode_rows(code_matrix from, const size_t *rows, size_t count, size_t depth, double *to,
                  size_t stride);
+
+/* The sums and the facts of a tile of at most THIN_ROWS rows. */
+void sum_thin_products(const tile_work *tile);
 
 /* How many levels the exact sum of this element takes. */
 size_t levels_needed(const tile_work *tile, size_t row, size_t column);

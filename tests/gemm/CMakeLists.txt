@@ -1,7 +1,8 @@
-add_library(ascq_test_matrices STATIC matrices.c products.c)
+add_library(ascq_test_matrices STATIC matrices.c narrow_matrices.c narrow_products.c products.c)
 target_link_libraries(ascq_test_matrices PUBLIC ascq_test_support PkgConfig::CMOCKA)
 
 ascq_add_test(matmul SOURCES matmul.c LIBRARIES ascq_test_matrices)
+ascq_add_test(matmul_narrow SOURCES narrow.c LIBRARIES ascq_test_matrices)
 ascq_add_test(matmul_operators SOURCES operators.c LIBRARIES ascq_test_matrices)
 
 ascq_add_test(matmul_blas SOURCES blas.c LIBRARIES ascq_test_matrices)

@@ -1,18 +1,19 @@
 /* The integer reference and the tuned matmul, each against MPFR. */
 #include "formats/format.h"
+#include "gemm/narrow_products.h"
 #include "gemm/products.h"
 #include "support/testing.h"
 
 #include <mpfr.h>
 
 enum {
-    EXACT_BITS = 640 /* Products of bfloat16 span 522 bits. */
+    EXACT_BITS = 640 /* Products of e5m2 with MX scales span 584 bits. */
 };
 
 static float by_mpfr(const matmul *product, size_t row, size_t column)
 {
     MPFR_DECL_INIT(sum, EXACT_BITS);
-    mpfr_set_zero(sum, 1);
+    mpfr_set_flt(sum, product->bias ? product->bias[column] + 0.0f : 0.0f, MPFR_RNDN);
     for (size_t k = 0; k < product->depth; k++)
         assert_int_equal(mpfr_add_d(sum, sum, term_of(product, row, column, k), MPFR_RNDN), 0);
     return mpfr_get_flt(sum, MPFR_RNDN);
@@ -61,11 +62,24 @@ TEST(the_tuned_matmul_is_the_exact_sum_rounded_through_float32)
     for_all_data(check_tuned);
 }
 
+TEST(narrow_floats_with_scales_and_a_bias_are_summed_exactly_and_rounded_once)
+{
+    rng rng = {1};
+    for (int round = 0; round < 600; round++) {
+        matmul product =
+            new_narrow_product(&rng, round % 8 ? 2 : 9, 11, PICK(&rng, 1, 2, 33, 70, 140));
+        check_exact_dot(&product, ANY_FINITE);
+        assert_product(&product, 1, 1, by_mpfr, "narrow");
+        free_narrow_product(&product);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_dot_is_the_exact_sum_rounded_once),
         cmocka_unit_test(the_tuned_matmul_is_the_exact_sum_rounded_through_float32),
+        cmocka_unit_test(narrow_floats_with_scales_and_a_bias_are_summed_exactly_and_rounded_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

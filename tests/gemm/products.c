@@ -6,15 +6,16 @@
 
 #include <stdlib.h>
 
-static double decoded_at(code_matrix matrix, size_t row, size_t column)
+double factor_of(const code_matrix *matrix, size_t row, size_t column)
 {
-    const size_t index = row * matrix.row_stride + column * matrix.column_stride;
-    return decode(format_of(matrix.dtype), load_code(matrix.data, 16, index));
+    const double value = decode(format_of(matrix->dtype), code_at(matrix, row, column));
+    const int scale = (int)scale_code_at(matrix, row, column);
+    return scale == 255 ? NAN : ldexp(value, scale - 127 + matrix->scales.shift);
 }
 
 double term_of(const matmul *product, size_t row, size_t column, size_t k)
 {
-    return decoded_at(product->a, row, k) * decoded_at(product->b, k, column);
+    return factor_of(&product->a, row, k) * factor_of(&product->b, k, column);
 }
 
 ascq_isa tuned_isa(void)

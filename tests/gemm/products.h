@@ -6,6 +6,9 @@
 
 typedef float oracle(const matmul *product, size_t row, size_t column);
 
+/* An element times its scale. */
+double factor_of(const code_matrix *matrix, size_t row, size_t column);
+
 /* The value of a[row, k] * b[k, column]. */
 double term_of(const matmul *product, size_t row, size_t column, size_t k);
 
