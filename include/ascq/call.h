@@ -40,6 +40,12 @@ typedef struct ascq_plan {
 ASCQ_API ascq_status ascq_plan_call(const ascq_call *call, const ascq_options *options,
                                     ascq_plan *plan, ascq_error *error);
 
+/* How the kernel reads an input: the bytes that it needs, and the `strip` for ascq_convert_layout,
+ * or 0 for ND. Some kernels have strips of their own, which ascq_tensor_bytes cannot know of. Like
+ * the plan, this reads no data. */
+ASCQ_API ascq_status ascq_input_storage(const ascq_call *call, const ascq_options *options,
+                                        int input, size_t *bytes, int *strip, ascq_error *error);
+
 /* Computes the call. `outputs` has one entry for each output of the plan, which points at one
  * tensor a rank, as in `inputs`. They must have the plan's dtypes and shapes, and overlap nothing.
  * Bytes that the kernel leaves unwritten become zero. */

@@ -13,6 +13,7 @@ typedef enum ascq_dtype {
     ASCQ_INT32 = 3,
     ASCQ_UINT8 = 4,
     ASCQ_INT64 = 9,
+    ASCQ_UINT64 = 10,
     ASCQ_BFLOAT16 = 27,
     ASCQ_INT4 = 29,
     ASCQ_HIFLOAT8 = 34,
@@ -48,7 +49,7 @@ ASCQ_API int ascq_dtype_bits(ascq_dtype dtype);
  * CANN's integer or torch_npu's, which is 256 more. */
 ASCQ_API ascq_status ascq_dtype_parse(const char *name, ascq_dtype *dtype, ascq_error *error);
 
-/* The exact value of the code in the low bits of `code`. NaN for int64 or an unknown dtype. */
+/* The exact value of the code in the low bits of `code`. NaN for a 64-bit or an unknown dtype. */
 ASCQ_API double ascq_decode(ascq_dtype dtype, uint32_t code);
 
 /* Rounds `value` once, into the low bits of `*code`. Refuses a mode that the dtype lacks. */

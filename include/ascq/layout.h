@@ -12,7 +12,7 @@ ASCQ_API ascq_status ascq_unpack4(const void *packed, size_t count, void *codes,
 
 /* FRACTAL_NZ cuts the last two dimensions, [K, N], into column strips `strip` elements wide, and
  * stores them as [ceil(N / strip), ceil(K / 16) * 16, strip], padded with zeros. A `strip` of 0
- * means 32 bytes of elements. The float32 input of ascend_quant_v2 has a strip of 16. */
+ * means 32 bytes of elements. ascq_input_storage tells the strip of an operator's input. */
 
 /* The bytes that `tensor`'s dtype and shape take in FRACTAL_NZ. */
 ASCQ_API ascq_status ascq_nz_bytes(const ascq_tensor *tensor, int strip, size_t *bytes,

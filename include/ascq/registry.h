@@ -15,14 +15,16 @@ typedef enum ascq_attr_kind {
     ASCQ_ATTR_INT = 1,
     ASCQ_ATTR_FLOAT = 2,
     ASCQ_ATTR_DTYPE = 3,
-    ASCQ_ATTR_CHOICE = 4
+    ASCQ_ATTR_CHOICE = 4,
+    ASCQ_ATTR_INT64 = 5
 } ascq_attr_kind;
 
 typedef struct ascq_attr_info {
     const char *name;
     const char *about;
     ascq_attr_kind kind;
-    size_t offset;              /* In the attribute struct, where every field has four bytes. */
+    size_t
+        offset; /* In the attribute struct, where a field has four bytes, or as an INT64 eight. */
     const char *const *choices; /* ASCQ_ATTR_CHOICE: the names of 0, 1, ..., and then NULL. */
 } ascq_attr_info;
 

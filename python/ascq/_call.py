@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from ctypes import byref, pointer, sizeof
+from ctypes import byref, c_int, c_size_t, pointer, sizeof
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _c
 from ._attrs import attr_names, attrs_that_take, c_attrs
 from ._errors import InvalidError
-from ._tensors import Array, Spec, TensorLike, as_tensor, c_tensor, naming, spec_of, storage_of
+from ._tensors import Array, Spec, TensorLike, as_tensor, c_tensor, naming, spec_of, storage_of, stored_bytes
 
 Ranked: TypeAlias = TensorLike | Sequence[TensorLike]
 """In a collective: a list with one tensor a rank, or one tensor that all ranks share."""
@@ -205,11 +205,31 @@ class Call:
     def set_input(self, index: int, storages: Sequence[Array | None]) -> None:
         self.c.inputs[index] = c_tensors(list(map(c_tensor, self._specs(index), storages)))
 
+    def strip(self, index: int) -> int:
+        """The width of the strips in which the kernel reads an input; 0 for ND."""
+        size, strip = c_size_t(), c_int()
+        if self._specs(index)[0].layout != "ND":
+            arguments = byref(self.c), byref(self.options), index, byref(size), byref(strip)
+            _c.call(_c.lib.ascq_input_storage, *arguments)
+        return strip.value
+
+    def _require_strip(self, index: int) -> None:
+        strip = self.strip(index)
+        for tensor in self.inputs[index] if strip else ():
+            with naming(f"{self.name}: {self.input_name(index)}"):
+                size = stored_bytes(tensor.spec, tensor.strip)
+                if tensor.strip not in (None, strip) or size != stored_bytes(tensor.spec, strip):
+                    raise InvalidError(
+                        f"its strips are {tensor.strip or 'of the usual width'}, but the kernel's "
+                        f"have {strip} elements, as from ascq.to_nz(x, strip={strip})"
+                    )
+
     def attach_data(self) -> None:
         """Ranks that share an array share its copy too, so the library still sees that they do."""
         for index, tensors in self.inputs.items():
             if any(isinstance(tensor, Spec) for tensor in tensors):
                 raise InvalidError(f"{self.name}: {self.input_name(index)} is a Spec, without data")
+            self._require_strip(index)
             stored = {tensor: storage_of(tensor.data) for tensor in set(tensors)}
             self._storage += stored.values()
             self.set_input(index, [stored[tensor] for tensor in tensors])

@@ -50,7 +50,7 @@ def generate(
     for index, specs in call.inputs.items():
         if not all(isinstance(spec, Spec) for spec in specs):
             raise InvalidError(f"{call.name}: {call.input_name(index)} must be an ascq.Spec")
-        buffers[index] = [Buffer(spec) for spec in specs]
+        buffers[index] = [Buffer(spec, strip=call.strip(index)) for spec in specs]
         call.set_input(index, [buffer.storage for buffer in buffers[index]])
     with _c.interruptible(call.options):
         _c.call(_c.lib.ascq_generate, byref(call.c), byref(recipe), byref(call.options))

@@ -21,6 +21,7 @@ from ._tensors import (
     is_unpacked,
     naming,
     storage_of,
+    stored_bytes,
     unpack_into,
 )
 
@@ -64,22 +65,23 @@ def plan(
 class Buffer:
     """Memory that the library writes one tensor into: the caller's, or new."""
 
-    def __init__(self, spec: Spec, given: TensorLike | None = None) -> None:
+    def __init__(self, spec: Spec, given: TensorLike | None = None, strip: int = 0) -> None:
         self.spec = spec
+        self.strip = strip
         self.given = None if given is None else as_tensor_like(given, spec).data
         if self.given is not None:
             flags = self.given.flags
             if not (flags.c_contiguous and flags.writeable and self.given.dtype.isnative):
                 raise InvalidError("it must be contiguous, writable and in native byte order")
         if self.given is None or is_unpacked(self.given):
-            self.storage = np.empty(spec.nbytes, np.uint8)
+            self.storage = np.empty(stored_bytes(spec, strip), np.uint8)
         else:
             self.storage = storage_of(self.given)
         self.c = c_tensor(spec, self.storage)
 
     def finish(self) -> Array:
         if self.given is None:
-            return array_over(self.storage, self.spec)
+            return array_over(self.storage, self.spec, self.strip)
         if is_unpacked(self.given):
             unpack_into(self.storage, self.given)
         return self.given

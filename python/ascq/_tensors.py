@@ -30,6 +30,7 @@ _CARRIERS = {
     **dict.fromkeys(("float4_e2m1", "float4_e1m2"), ("uint8",)),
     "int4": ("uint8", "int8", "int32"),
     "int32": ("int4", "uint8", "int8"),  # An operator's int32 output may be words of eight int4.
+    "uint64": ("int64",),
 }
 """The integers whose bits may stand for an output's dtype, as in the command's files."""
 
@@ -67,7 +68,8 @@ class Tensor:
 
     `Tensor(codes, "hifloat8")` reads a uint8 carrier. `Tensor(pairs, "float4_e2m1")` reads two
     elements from each byte, so its last dimension is twice the carrier's. With `shape`, any array
-    of the right size will do; FRACTAL_NZ needs it.
+    of the right size will do; FRACTAL_NZ needs it. Its `strip` is told by an array in storage shape,
+    as from `to_nz`. A flat array needs it only where it is not the usual one.
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class Tensor:
         dtype: DType,
         shape: Sequence[int] | None = None,
         layout: Layout = "ND",
+        strip: int | None = None,
     ) -> None:
         array = as_array(data)
         if shape is None:
@@ -84,16 +87,17 @@ class Tensor:
             shape = _carried_shape(array, bits_of(code_of(dtype)))
         self.spec = Spec(dtype, shape, layout)
         self.data = array
+        self.strip = strip or _strip_shown(array, self.spec)
         size = (array.size + 1) // 2 if is_unpacked(array) else array.nbytes
-        if size != self.spec.nbytes:
-            raise InvalidError(f"the data has {size} bytes, but {self.spec} has {self.spec.nbytes}")
+        if size != (needed := stored_bytes(self.spec, self.strip)):
+            raise InvalidError(f"the data has {size} bytes, but {self.spec} has {needed}")
 
     def __repr__(self) -> str:
         return f"<ascq.Tensor {self.spec}>"
 
     def numpy(self) -> Array:
         """Its elements, one to an array element, in the order in which they are stored."""
-        return array_over(storage_of(self.data), self.spec)
+        return array_over(storage_of(self.data), self.spec, self.strip)
 
 
 TensorLike: TypeAlias = Tensor | ArrayLike
@@ -215,6 +219,24 @@ def stored_shape(spec: Spec, strip: int | None = None) -> tuple[int, ...]:
     return (*leading, -(-columns // strip), rows + -rows % _NZ_ROW_MULTIPLE, strip)
 
 
+def stored_bytes(spec: Spec, strip: int | None) -> int:
+    if spec.layout == "ND" or not strip:
+        return spec.nbytes
+    size = c_size_t()
+    _c.call(_c.lib.ascq_nz_bytes, byref(c_tensor(spec)), _c.integer("strip", strip), byref(size))
+    return size.value
+
+
+def _strip_shown(array: Array, spec: Spec) -> int | None:
+    """The width of the strips, if `array` has the shape in which FRACTAL_NZ is stored."""
+    shape = _carried_shape(array, bits_of(code_of(spec.dtype)))
+    if spec.layout == "ND" or not 2 <= len(spec.shape) < len(shape) or not shape[-1]:
+        return None
+    stored = stored_shape(spec, shape[-1])
+    fractals = (*stored[:-2], stored[-2] // _NZ_ROW_MULTIPLE, _NZ_ROW_MULTIPLE, stored[-1])
+    return shape[-1] if shape in (stored, fractals) else None
+
+
 def array_over(storage: Array, spec: Spec, strip: int | None = None) -> Array:
     """The elements in `storage`, without a copy unless they have 4 bits."""
     code = code_of(spec.dtype)
@@ -272,10 +294,7 @@ def as_tensor_like(value: TensorLike, spec: Spec) -> Tensor:
 
 
 def _convert_layout(source: Spec, data: Array, target: Spec, strip: int) -> Array:
-    size = c_size_t(target.nbytes)
-    if target.layout != "ND":
-        _c.call(_c.lib.ascq_nz_bytes, byref(c_tensor(target)), strip, byref(size))
-    storage, converted = storage_of(data), np.empty(size.value, np.uint8)
+    storage, converted = storage_of(data), np.empty(stored_bytes(target, strip), np.uint8)
     tensors = c_tensor(source, storage), c_tensor(target, converted)
     _c.call(_c.lib.ascq_convert_layout, *map(byref, tensors), strip)
     return array_over(converted, target, strip)
@@ -285,6 +304,7 @@ def to_nz(x: TensorLike, strip: int | None = None) -> Array:
     """[..., K, N] as FRACTAL_NZ stores it: [..., ceil(N / strip), ceil(K / 16) * 16, strip].
 
     The default `strip` is 32 bytes of elements, but 16 for float32, as ascend_quant_v2 reads it.
+    quant_matmul reads the float4 weight of W4A8 in strips of 32.
     To pass the result to an operator, say `Tensor(stored, x.dtype, x.shape, "FRACTAL_NZ")`.
     """
     tensor = as_tensor(x)

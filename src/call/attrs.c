@@ -2,18 +2,37 @@
 
 #include "call/job.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
+/* Of the narrow kinds, only the first four bytes are stored. */
 typedef union {
     int32_t integer;
     float real;
+    int64_t wide;
 } field;
+
+static size_t field_bytes(const ascq_attr_info *info)
+{
+    return info->kind == ASCQ_ATTR_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+}
 
 static field load_field(const ascq_attrs *attrs, const ascq_attr_info *info)
 {
-    field value;
-    memcpy(&value, (const char *)attrs + info->offset, sizeof value);
+    field value = {.wide = 0};
+    memcpy(&value, (const char *)attrs + info->offset, field_bytes(info));
     return value;
+}
+
+int64_t attr_bits(const ascq_op *op, const ascq_attrs *attrs, int index)
+{
+    const field value = load_field(attrs, &op->attrs[index]);
+    return op->attrs[index].kind == ASCQ_ATTR_INT64 ? value.wide : value.integer;
+}
+
+void set_attr_bits(const ascq_op *op, ascq_attrs *attrs, int index, int64_t bits)
+{
+    memcpy((char *)attrs + op->attrs[index].offset, &bits, field_bytes(&op->attrs[index]));
 }
 
 static size_t choice_count(const ascq_attr_info *info)
@@ -27,9 +46,9 @@ static size_t choice_count(const ascq_attr_info *info)
 ascq_attrs ascq_attrs_default(const ascq_op *op)
 {
     ascq_attrs attrs = {0};
-    if (op)
-        memcpy(&attrs, signature_of(op)->default_attrs,
-               (size_t)(op->attr_count + 1) * sizeof(field));
+    const uint32_t *struct_size = op ? signature_of(op)->default_attrs : NULL;
+    if (struct_size)
+        memcpy(&attrs, struct_size, *struct_size);
     return attrs;
 }
 
@@ -66,6 +85,11 @@ static ascq_status parse_field(const ascq_attr_info *info, const char *typed, fi
                           typed);
         value->integer = (int32_t)integer;
         return ASCQ_OK;
+    case ASCQ_ATTR_INT64:
+        if (!parse_integer(typed, &value->wide))
+            return refuse(error, "%s is \"%.64s\", but it must be a 64-bit integer", info->name,
+                          typed);
+        return ASCQ_OK;
     case ASCQ_ATTR_FLOAT:
         if (!parse_float(typed, &value->real))
             return refuse(error, "%s is \"%.64s\", but it must be a number, such as 0.5",
@@ -88,9 +112,9 @@ ascq_status ascq_attrs_set(const ascq_op *op, ascq_attrs *attrs, const char *nam
     REQUIRE_POINTER(error, value);
     int index = 0;
     TRY(ascq_op_attr(op, name, &index, error));
-    field parsed = {0};
+    field parsed = {.wide = 0};
     TRY(in_context(error, op->name, parse_field(&op->attrs[index], value, &parsed, error)));
-    memcpy((char *)attrs + op->attrs[index].offset, &parsed, sizeof parsed);
+    set_attr_bits(op, attrs, index, parsed.wide);
     return ASCQ_OK;
 }
 
@@ -101,6 +125,8 @@ static text field_text(const ascq_attr_info *info, field value)
         return float_text(value.real);
     if (info->kind == ASCQ_ATTR_INT)
         text_append(&result, "%d", value.integer);
+    else if (info->kind == ASCQ_ATTR_INT64)
+        text_append(&result, "%" PRId64, value.wide);
     else if (info->kind == ASCQ_ATTR_BOOL && value.integer >= 0)
         text_append(&result, "%s", value.integer ? "true" : "false");
     else if (info->kind == ASCQ_ATTR_DTYPE && value.integer != ASCQ_NO_DTYPE)

@@ -149,22 +149,26 @@ ascq_status plan_job(const ascq_call *call, const ascq_options *options, job *jo
     return finish_plan(job);
 }
 
-/* Checks a tensor of one rank, and names that rank if the check fails. */
-static ascq_status check_rank_tensor(const job *job, const char *name, const ascq_tensor *tensors,
-                                     int rank, const ascq_tensor *model)
+static ascq_status name_rank(const job *job, int rank, ascq_status status)
 {
-    const ascq_status status =
-        check_tensor_like(name, tensors ? &tensors[rank] : NULL, model, job->error);
     if (local_ranks(job) > 1)
         add_error_context(job->error, status, "rank %d", rank);
     return status;
+}
+
+ascq_status check_input_tensor(const job *job, int input, int rank)
+{
+    const char *name = job->op->inputs[input].name;
+    const ascq_tensor *tensor = &job->in[input][rank];
+    TRY(name_rank(job, rank, check_same_form(name, tensor, job->in[input], job->error)));
+    return name_rank(job, rank, check_buffer(name, tensor, input_bytes(job, input), job->error));
 }
 
 ascq_status check_job_inputs(const job *job)
 {
     for (int i = 0; i < job->op->input_count; i++)
         for (int rank = 0; job->in[i] && rank < local_ranks(job); rank++)
-            TRY(check_rank_tensor(job, job->op->inputs[i].name, job->in[i], rank, job->in[i]));
+            TRY(check_input_tensor(job, i, rank));
     job_function *check_values = job->op->internals->check_values;
     return check_values ? check_values(job) : ASCQ_OK;
 }
@@ -180,9 +184,9 @@ static const char *overlapping_tensor(const job *job, int output, int rank)
     const void *data = job->out[output][rank].data;
     const size_t bytes = job->plan.outputs[output].bytes;
     for (int i = 0; i < job->op->input_count; i++) {
-        const size_t input_bytes = job->in[i] ? storage_bytes(job->in[i]) : 0;
-        for (int other = 0; input_bytes && other < local_ranks(job); other++)
-            if (ranges_overlap(data, bytes, job->in[i][other].data, input_bytes))
+        const size_t other_bytes = input_bytes(job, i);
+        for (int other = 0; other_bytes && other < local_ranks(job); other++)
+            if (ranges_overlap(data, bytes, job->in[i][other].data, other_bytes))
                 return job->op->inputs[i].name;
     }
     for (int i = 0; i <= output; i++)
@@ -202,7 +206,9 @@ static ascq_status take_outputs(job *job, const ascq_tensor *const outputs[])
         for (int rank = 0; rank < local_ranks(job); rank++) {
             if (!has_output(job, rank))
                 continue;
-            TRY(check_rank_tensor(job, name, job->out[i], rank, &job->plan.outputs[i]));
+            const ascq_tensor *given = outputs[i] ? &outputs[i][rank] : NULL;
+            TRY(name_rank(job, rank,
+                          check_tensor_like(name, given, &job->plan.outputs[i], job->error)));
             const char *other = overlapping_tensor(job, i, rank);
             if (other)
                 return refuse(job->error, "%s overlaps %s, but each output needs its own memory",
@@ -236,6 +242,33 @@ ascq_status ascq_plan_call(const ascq_call *call, const ascq_options *options, a
     leave_float_env(&callers);
     if (status == ASCQ_OK)
         *plan = job.plan;
+    return name_operator(&job, status);
+}
+
+static ascq_status find_storage(const job *job, int input, size_t *bytes, int *strip)
+{
+    if (input < 0 || input >= job->op->input_count || !job->in[input])
+        return refuse(job->error, "input is %d, but it must be the index of one that the call has",
+                      input);
+    const size_t bits =
+        input_strip(job, input) * (size_t)ascq_dtype_bits(unpacked_input(job, input).dtype);
+    *bytes = input_bytes(job, input);
+    *strip = (int)bits / ascq_dtype_bits(job->in[input]->dtype);
+    return ASCQ_OK;
+}
+
+ascq_status ascq_input_storage(const ascq_call *call, const ascq_options *options, int input,
+                               size_t *bytes, int *strip, ascq_error *error)
+{
+    REQUIRE_POINTER(error, bytes);
+    REQUIRE_POINTER(error, strip);
+    fenv_t callers;
+    enter_float_env(&callers);
+    job job;
+    ascq_status status = plan_job(call, options, &job, error);
+    if (status == ASCQ_OK)
+        status = find_storage(&job, input, bytes, strip);
+    leave_float_env(&callers);
     return name_operator(&job, status);
 }
 

@@ -50,6 +50,8 @@ typedef struct ascq_op_internals {
     job_function *check_values;
     /* Fills in a warning if values that have passed seem a mistake. May be NULL. */
     void (*warn_of_values)(const job *job, ascq_warning *warning);
+    /* The width of a FRACTAL_NZ input's strips, as input_strip gives it. NULL or 0: 32 bytes. */
+    size_t (*nz_strip)(const job *job, int input);
     const key_row *keys;
     size_t key_count;
     /* The arithmetic, as a list. NULL for a collective. */
@@ -66,6 +68,18 @@ typedef struct ascq_op_internals {
 /* Fills `job` as far as the plan. Reads no data. The message does not yet name the operator. */
 ascq_status plan_job(const ascq_call *call, const ascq_options *options, job *job,
                      ascq_error *error);
+
+/* A given input by its elements: int32 that packs int4 becomes int4. */
+ascq_tensor unpacked_input(const job *job, int input);
+
+/* The width of a given input's strips, in the elements of unpacked_input; 0 for ND. */
+size_t input_strip(const job *job, int input);
+
+/* The bytes that an input needs, with its padding; 0 if it is absent. */
+size_t input_bytes(const job *job, int input);
+
+/* Checks that the input of a local rank is like the first, and has those bytes. */
+ascq_status check_input_tensor(const job *job, int input, int rank);
 
 /* Checks the buffers of a planned job's inputs, and their values. */
 ascq_status check_job_inputs(const job *job);

@@ -11,7 +11,7 @@ typedef struct {
     ascq_error *error;
 } reader;
 
-typedef ascq_status choice_reader(const reader *in, const char *choice, int32_t *value);
+typedef ascq_status choice_reader(const reader *in, const char *choice, int64_t *value);
 
 static bool is_capital(char letter)
 {
@@ -27,14 +27,14 @@ static int input_named(const ascq_op *op, int count, const char *name)
     return input;
 }
 
-static bool follows_an_input(const reader *in, int input, const char *choice, int32_t *value)
+static bool follows_an_input(const reader *in, int input, const char *choice, int64_t *value)
 {
     const int leader = input_named(in->space->op, input, choice);
     *value = LIKE_FIRST_INPUT - leader;
     return leader < input;
 }
 
-static ascq_status read_dtype(const reader *in, const char *choice, int32_t *value)
+static ascq_status read_dtype(const reader *in, const char *choice, int64_t *value)
 {
     if (follows_an_input(in, in->axis - AXIS_DTYPES, choice, value))
         return ASCQ_OK;
@@ -56,7 +56,7 @@ static const char *read_dim(const char *at, sample_shape *shape)
     return end;
 }
 
-static ascq_status read_shape(const reader *in, const char *choice, int32_t *value)
+static ascq_status read_shape(const reader *in, const char *choice, int64_t *value)
 {
     sample_space *space = in->space;
     if (follows_an_input(in, in->axis - AXIS_SHAPES, choice, value))
@@ -78,16 +78,16 @@ static ascq_status read_shape(const reader *in, const char *choice, int32_t *val
     return ASCQ_OK;
 }
 
-static ascq_status read_size(const reader *in, const char *choice, int32_t *value)
+static ascq_status read_size(const reader *in, const char *choice, int64_t *value)
 {
     int64_t size = 0;
     if (!parse_integer(choice, &size) || size < 0 || size > INT32_MAX)
         return refuse(in->error, "a size is %s, but it must be a whole number", choice);
-    *value = (int32_t)size;
+    *value = size;
     return ASCQ_OK;
 }
 
-static ascq_status read_attr(const reader *in, const char *choice, int32_t *value)
+static ascq_status read_attr(const reader *in, const char *choice, int64_t *value)
 {
     const ascq_op *op = in->space->op;
     const int index = in->axis - AXIS_ATTRS;
@@ -143,7 +143,7 @@ static ascq_status read_words(reader in, const char *words)
     return ASCQ_OK;
 }
 
-static void offer(sample_axis *axis, int32_t value)
+static void offer(sample_axis *axis, int64_t value)
 {
     if (!axis->count || value != axis->values[0])
         axis->values[axis->count++] = value;
@@ -155,7 +155,8 @@ static void offer_attr(const ascq_op *op, int index, sample_axis *axis)
     const ascq_attrs defaults = ascq_attrs_default(op);
     offer(axis, attr_bits(op, &defaults, index));
     for (int i = 0; info->kind == ASCQ_ATTR_DTYPE && ascq_dtype_at(i) != ASCQ_NO_DTYPE; i++)
-        offer(axis, ascq_dtype_at(i));
+        if (ascq_dtype_at(i) != ASCQ_UINT64) /* It only carries bits. */
+            offer(axis, ascq_dtype_at(i));
     for (int i = 0; info->kind == ASCQ_ATTR_BOOL && i < 2; i++)
         offer(axis, i);
     /* `accumulate` is ours, and no option of the kernel. */

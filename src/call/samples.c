@@ -2,13 +2,6 @@
 
 #include "call/job.h"
 
-int32_t attr_bits(const ascq_op *op, const ascq_attrs *attrs, int index)
-{
-    int32_t bits = 0;
-    memcpy(&bits, (const char *)attrs + op->attrs[index].offset, sizeof bits);
-    return bits;
-}
-
 sample_point first_point(const sample_space *space)
 {
     sample_point point;
@@ -43,11 +36,11 @@ static ascq_tensor shaped(const sample_shape *shape, const sample_point *point)
 void call_at(const sample_space *space, const sample_point *point, planned_call *call)
 {
     const ascq_op *op = call->op = space->op;
-    call->ranks = point->values[AXIS_RANKS];
+    call->ranks = (int)point->values[AXIS_RANKS];
     call->given_inputs = 0;
     for (int i = 0; i < op->input_count; i++) {
-        const int32_t dtype = point->values[AXIS_DTYPES + i];
-        int32_t shape = point->values[AXIS_SHAPES + i];
+        const int64_t dtype = point->values[AXIS_DTYPES + i];
+        int64_t shape = point->values[AXIS_SHAPES + i];
         while (shape <= LIKE_FIRST_INPUT)
             shape = point->values[AXIS_SHAPES + LIKE_FIRST_INPUT - shape];
         call->given_inputs |= shape == LEFT_OUT ? 0 : BIT(i);
@@ -59,8 +52,7 @@ void call_at(const sample_space *space, const sample_point *point, planned_call 
     }
     call->attrs = ascq_attrs_default(op);
     for (int i = 0; i < op->attr_count; i++)
-        memcpy((char *)&call->attrs + op->attrs[i].offset, &point->values[AXIS_ATTRS + i],
-               sizeof *point->values);
+        set_attr_bits(op, &call->attrs, i, point->values[AXIS_ATTRS + i]);
 }
 
 ascq_status plan_sample(planned_call *call, const ascq_options *options, ascq_error *error)

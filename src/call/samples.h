@@ -16,7 +16,7 @@
 #ifndef ASCQ_CALL_SAMPLES_H
 #define ASCQ_CALL_SAMPLES_H
 
-#include "ascq/registry.h"
+#include "call/attrs.h"
 #include "core/status.h"
 
 enum {
@@ -46,7 +46,7 @@ enum {
 
 typedef struct {
     int count;
-    int32_t values[MAX_SAMPLE_CHOICES];
+    int64_t values[MAX_SAMPLE_CHOICES];
 } sample_axis;
 
 typedef struct {
@@ -69,7 +69,7 @@ typedef struct {
 
 /* A value on each axis. It need not be one that the line offers. */
 typedef struct {
-    int32_t values[AXIS_COUNT];
+    int64_t values[AXIS_COUNT];
 } sample_point;
 
 /* A call without data. */
@@ -104,9 +104,6 @@ ascq_status plan_sample(planned_call *call, const ascq_options *options, ascq_er
 
 /* A bit for each input that neither has one dtype nor always takes that of one other. */
 uint32_t inputs_of_several_dtypes(const ascq_op *op);
-
-/* The four bytes of an attribute. */
-int32_t attr_bits(const ascq_op *op, const ascq_attrs *attrs, int index);
 
 typedef void sample_visitor(void *context, int line, const sample_point *point,
                             const planned_call *call);

@@ -10,8 +10,9 @@ typedef enum {
     ROLE_VALUES,
     ROLE_PACKED_INT4, /* Values, of which an int32 holds eight int4. */
     ROLE_SCALES,
-    ROLE_OFFSETS, /* Added to scaled values, just before their cast. */
-    ROLE_WEIGHTS, /* A factor for each row of an activation. */
+    ROLE_PACKED_SCALES, /* Scales: the words of packed_scale.h if 64 bits wide, and else plain. */
+    ROLE_OFFSETS,       /* Added to scaled values, just before their cast. */
+    ROLE_WEIGHTS,       /* A factor for each row of an activation. */
     ROLE_BIASES,
     ROLE_COUNTS,    /* The number of rows in each group. */
     ROLE_ENDS,      /* The row at which each group ends. */

@@ -69,13 +69,14 @@ static void count_difference(const comparer *comparer, const difference *element
         counts->first_outside = (int64_t)index;
 }
 
-static void compare_int64(const comparer *comparer, span elements, tally *tally)
+static void compare_words(const comparer *comparer, span elements, tally *tally)
 {
+    /* With its sign flipped, an int64 has the order of a uint64. */
+    const uint64_t sign = comparer->golden->dtype == ASCQ_INT64 ? UINT64_C(1) << 63 : 0;
     for (size_t i = elements.begin; i < elements.end; i++) {
-        const int64_t actual = load_int64(comparer->actual, i);
-        const int64_t golden = load_int64(comparer->golden, i);
-        const uint64_t distance = actual > golden ? (uint64_t)actual - (uint64_t)golden
-                                                  : (uint64_t)golden - (uint64_t)actual;
+        const uint64_t actual = load_uint64(comparer->actual, i) ^ sign;
+        const uint64_t golden = load_uint64(comparer->golden, i) ^ sign;
+        const uint64_t distance = actual > golden ? actual - golden : golden - actual;
         if (distance)
             count_difference(comparer,
                              &(difference){.ulps = (int64_t)min_size(distance, INT64_MAX - 1)},
@@ -128,8 +129,8 @@ static ascq_status compare_piece(void *context, span elements)
 {
     comparer *comparer = context;
     tally tally = empty_tally;
-    if (comparer->golden->dtype == ASCQ_INT64)
-        compare_int64(comparer, elements, &tally);
+    if (dtype_in(comparer->golden->dtype, PACKED_DTYPES))
+        compare_words(comparer, elements, &tally);
     else
         for (size_t first = elements.begin; first < elements.end; first += RUN)
             compare_run(comparer, first, min_size(RUN, elements.end - first), &tally);

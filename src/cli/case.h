@@ -18,6 +18,7 @@ enum {
 typedef struct {
     bool given;
     ascq_tensor tensor; /* No data. What is unknown (see unknown_tensor) comes from the file. */
+    size_t strip;       /* Of an input in FRACTAL_NZ. Set by plan_case. */
     path file;          /* Within the case's folder; may hold "{rank}", or be empty. */
 } case_tensor;
 
@@ -69,6 +70,9 @@ ascq_status apply_call_options(const invocation *call, test_case *test);
  * it must be a collective of that many ranks, the same on all. `team` may be NULL. */
 ascq_status plan_case(test_case *test, team *team, ascq_error *error);
 
+/* Sets the inputs' strips, for a case whose inputs are described. */
+ascq_status find_strips(test_case *test, ascq_error *error);
+
 /* Plans the inputs as they stand, and nothing more. */
 ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error);
 
@@ -92,6 +96,15 @@ json_t *tensor_json(const ascq_tensor *tensor);
 
 /* "NAME.bin", or for a collective "NAME.rank{rank}.bin", with the format's extension. */
 path default_file_name(const test_case *test, const char *tensor_name, file_format format);
+
+static inline size_t case_input_bytes(const test_case *test, int input)
+{
+    return bytes_with_strip(&test->inputs[input].tensor, test->inputs[input].strip);
+}
+
+/* open_tensor_file for an input. */
+ascq_status open_input_file(const test_case *test, int input, const char *name, tensor_file *file,
+                            ascq_error *error);
 
 /* Where `rank` finds an input. */
 ascq_status input_path(const test_case *test, int input, int rank, path *to, ascq_error *error);

@@ -1,6 +1,8 @@
 /* A case's input files in memory. */
 #include "cli/case.h"
 
+#include "cli/files/header.h"
+
 #include <stdlib.h>
 
 ascq_status input_path(const test_case *test, int input, int rank, path *to, ascq_error *error)
@@ -10,6 +12,33 @@ ascq_status input_path(const test_case *test, int input, int rank, path *to, asc
         return refuse(error, "it has no file, but its data is needed (`ascq gen` makes data)");
     TRY(expand_rank(pattern, rank, to, error));
     return join_path(test->folder.chars, to->chars, to, error);
+}
+
+/* Where both strips need as many bytes, only a header's shape can show the mistake. */
+static ascq_status require_strip(const case_tensor *input, const char *name, ascq_error *error)
+{
+    const size_t usual = usual_strip(input->tensor.dtype);
+    const ascq_tensor any_shape = {.dtype = input->tensor.dtype, .ndim = UNKNOWN_NDIM};
+    reading_list held;
+    if (input->strip && input->strip != usual &&
+        list_readings(name, &any_shape, &held, NULL) == ASCQ_OK &&
+        held.items->ndim > input->tensor.ndim && last_dim(held.items) == usual)
+        return refuse(error, "%s holds %s, but the kernel reads strips of %zu elements, not of %zu",
+                      name, tensor_text(held.items).chars, input->strip, usual);
+    return ASCQ_OK;
+}
+
+ascq_status open_input_file(const test_case *test, int input, const char *name, tensor_file *file,
+                            ascq_error *error)
+{
+    ascq_tensor tensor = test->inputs[input].tensor;
+    const ascq_tensor in_file = form_to_read(&tensor, test->inputs[input].strip);
+    TRY(require_strip(&test->inputs[input], name, error));
+    TRY(open_tensor_file(name, &in_file, file, error));
+    tensor.data = file->tensor.data;
+    tensor.bytes = file->tensor.bytes;
+    file->tensor = tensor;
+    return ASCQ_OK;
 }
 
 rank_range own_ranks(const test_case *test, const team *team)
@@ -50,7 +79,7 @@ static ascq_status map_input(const test_case *test, int input, int r, case_data 
     path name;
     tensor_file file;
     TRY(input_path(test, input, data->ranks.first + r, &name, error));
-    TRY(open_tensor_file(name.chars, &test->inputs[input].tensor, &file, error));
+    TRY(open_input_file(test, input, name.chars, &file, error));
     data->tensors[slot] = file.tensor;
     data->maps[slot] = file.map;
     return ASCQ_OK;

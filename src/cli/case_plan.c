@@ -3,12 +3,31 @@
 
 #include "cli/files/tensor_spec.h"
 
-ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error)
+static ascq_call call_of(const test_case *test)
 {
     ascq_call call = {test->op, test->ranks ? test->ranks : 1, {NULL}, &test->attrs};
     for (int i = 0; i < test->op->input_count; i++)
         call.inputs[i] = test->inputs[i].given ? &test->inputs[i].tensor : NULL;
+    return call;
+}
+
+ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error)
+{
+    const ascq_call call = call_of(test);
     return ascq_plan_call(&call, &test->options, plan, error);
+}
+
+ascq_status find_strips(test_case *test, ascq_error *error)
+{
+    const ascq_call call = call_of(test);
+    for (int i = 0; i < test->op->input_count; i++) {
+        size_t bytes = 0;
+        int strip = 0;
+        if (call.inputs[i] && call.inputs[i]->layout != ASCQ_ND)
+            TRY(ascq_input_storage(&call, &test->options, i, &bytes, &strip, error));
+        test->inputs[i].strip = (size_t)strip;
+    }
+    return ASCQ_OK;
 }
 
 static ascq_status check_ranks(test_case *test, const team *team, ascq_error *error)
@@ -215,6 +234,7 @@ ascq_status plan_case(test_case *test, team *team, ascq_error *error)
     TRY(check_ranks(test, team, error));
     TRY(complete_inputs(test, team->rank, error));
     TRY(try_plan(test, &test->plan, error));
+    TRY(find_strips(test, error));
     TRY(check_statements(test, error));
     warn_of_ignored(test);
     return require_same_call(test, team, error);

@@ -30,8 +30,8 @@ static json_t *attr_json(const test_case *test, const ascq_attr_info *info)
         return NULL;
     if (info->kind == ASCQ_ATTR_BOOL)
         return json_boolean(strcmp(value, "true") == 0);
-    if (info->kind == ASCQ_ATTR_INT)
-        return json_integer(strtol(value, NULL, 10));
+    if (info->kind == ASCQ_ATTR_INT || info->kind == ASCQ_ATTR_INT64)
+        return json_integer(strtoll(value, NULL, 10));
     if (info->kind == ASCQ_ATTR_FLOAT && isfinite(strtod(value, NULL)))
         return json_real(strtod(value, NULL));
     return json_string(value);
@@ -122,10 +122,12 @@ json_t *plan_json(const test_case *test)
 }
 
 static void print_tensor(const char *side, const char *name, const ascq_tensor *tensor,
-                         const path *file)
+                         const case_tensor *stated)
 {
+    const path *file = &stated->file;
     printf("  %-3s %-13s %-30s %10s%s%s\n", side, name, tensor_text(tensor).chars,
-           bytes_text(storage_bytes(tensor)).chars, *file->chars ? "  " : "", file->chars);
+           bytes_text(bytes_with_strip(tensor, stated->strip)).chars, *file->chars ? "  " : "",
+           file->chars);
 }
 
 void print_plan(const test_case *test)
@@ -143,7 +145,7 @@ void print_plan(const test_case *test)
     putchar('\n');
     for (int i = 0; i < op->input_count; i++)
         if (test->inputs[i].given)
-            print_tensor("in", op->inputs[i].name, &test->inputs[i].tensor, &test->inputs[i].file);
+            print_tensor("in", op->inputs[i].name, &test->inputs[i].tensor, &test->inputs[i]);
     for (int i = 0; i < test->plan.output_count; i++)
-        print_tensor("out", op->outputs[i].name, &test->plan.outputs[i], &test->outputs[i].file);
+        print_tensor("out", op->outputs[i].name, &test->plan.outputs[i], &test->outputs[i]);
 }

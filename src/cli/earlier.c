@@ -46,6 +46,7 @@ static void take_case(earlier_case *earlier, const char *json)
     if (!earlier->facts.bytes || parse_case(json, earlier->facts.bytes, test, NULL) != ASCQ_OK)
         return;
     test->ranks = test->ranks ? test->ranks : 1;
+    find_strips(test, NULL); /* If it has no plan, it has no seeded bytes either. */
     earlier->is_by_gen = starts(test->about, MADE_BY_GEN);
     earlier->is_ours = earlier->is_by_gen || starts(test->about, MADE_BY_SUITE);
     list_files(earlier->files, CASE_FILE_NAME, RECORD, 1);
@@ -141,7 +142,7 @@ static ascq_status generate_again(const test_case *test, int input, int rank, ca
         if (!test->inputs[i].given)
             continue;
         TRY(is_described(tensor) ? check_tensor("input", tensor, NULL) : ASCQ_INVALID);
-        TRY(map_scratch(storage_bytes(tensor), &data->maps[slot], NULL));
+        TRY(map_scratch(case_input_bytes(test, i), &data->maps[slot], NULL));
         tensor->data = data->maps[slot].data;
         tensor->bytes = data->maps[slot].bytes;
         if (i != input)
@@ -157,7 +158,7 @@ static bool has_seeded_bytes(const test_case *test, int input, int rank, const c
     tensor_file file = {0};
     const bool is_same =
         generate_again(test, input, rank, &data) == ASCQ_OK &&
-        open_tensor_file(name, &test->inputs[input].tensor, &file, NULL) == ASCQ_OK &&
+        open_input_file(test, input, name, &file, NULL) == ASCQ_OK &&
         (!file.tensor.bytes ||
          memcmp(file.tensor.data, data.call.inputs[input][rank].data, file.tensor.bytes) == 0);
     close_tensor_file(&file);

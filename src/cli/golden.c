@@ -1,6 +1,7 @@
 #include "cli/golden.h"
 
 #include "cli/earlier.h"
+#include "cli/files/header.h"
 #include "cli/files/workspace.h"
 
 #include <stdlib.h>
@@ -27,7 +28,8 @@ static uint64_t copies_bytes(const test_case *test, const case_tensor *named,
                              const ascq_tensor *tensor, file_format format, int ranks)
 {
     const path file = *named->file.chars ? named->file : default_file_name(test, "", format);
-    return tensor_file_bytes(file.chars, tensor) * (uint64_t)(is_shared(test, &file) ? 1 : ranks);
+    const ascq_tensor in_file = form_to_write(tensor, named->strip);
+    return tensor_file_bytes(file.chars, &in_file) * (uint64_t)(is_shared(test, &file) ? 1 : ranks);
 }
 
 /* No overflow: a collective has 2^10 ranks at most, each with four tensors of up to 2^50 bytes. */
@@ -86,13 +88,17 @@ static ascq_status open_folder(writer *out)
     return staging_open(out->to->folder, bytes, &out->stage, out->error);
 }
 
-static ascq_status stage_for_rank(const writer *out, const path *pattern, int r, const char *role,
-                                  ascq_tensor *tensor)
+static ascq_status stage_for_rank(const writer *out, const case_tensor *named, int r,
+                                  const char *role, ascq_tensor *tensor)
 {
     path name;
-    TRY(expand_rank(pattern->chars, out->data.ranks.first + r, &name, out->error));
+    TRY(expand_rank(named->file.chars, out->data.ranks.first + r, &name, out->error));
     TRY(require_no_document(out->to->folder, name.chars, out->error));
-    return stage_tensor(out->stage, name.chars, role, tensor, out->error);
+    ascq_tensor in_file = form_to_write(tensor, named->strip);
+    TRY(stage_tensor(out->stage, name.chars, role, &in_file, out->error));
+    tensor->data = in_file.data;
+    tensor->bytes = in_file.bytes;
+    return ASCQ_OK;
 }
 
 static ascq_status stage_outputs(writer *out)
@@ -106,7 +112,7 @@ static ascq_status stage_outputs(writer *out)
         for (int r = 0; r < ranks; r++) {
             ascq_tensor *output = &out->outputs[i * ranks + r];
             *output = test->plan.outputs[i];
-            TRY(stage_for_rank(out, &test->outputs[i].file, r, test->op->outputs[i].name, output));
+            TRY(stage_for_rank(out, &test->outputs[i], r, test->op->outputs[i].name, output));
         }
     }
     return ASCQ_OK;
@@ -115,16 +121,16 @@ static ascq_status stage_outputs(writer *out)
 /* Rank 0 writes a shared input. Each other process makes its own copy, and reads no file. */
 static ascq_status stage_input(writer *out, int input, int r)
 {
-    const path *file = &out->test->inputs[input].file;
+    const case_tensor *named = &out->test->inputs[input];
     const int slot = input * out->data.ranks.count + r;
     ascq_tensor *tensor = &out->data.tensors[slot];
-    if (!is_shared(out->test, file) || out->data.ranks.first + r == 0)
-        return stage_for_rank(out, file, r, out->test->op->inputs[input].name, tensor);
+    if (!is_shared(out->test, &named->file) || out->data.ranks.first + r == 0)
+        return stage_for_rank(out, named, r, out->test->op->inputs[input].name, tensor);
     if (r > 0) {
         *tensor = tensor[-1];
         return ASCQ_OK;
     }
-    TRY(map_scratch(storage_bytes(tensor), &out->data.maps[slot], out->error));
+    TRY(map_scratch(case_input_bytes(out->test, input), &out->data.maps[slot], out->error));
     tensor->data = out->data.maps[slot].data;
     tensor->bytes = out->data.maps[slot].bytes;
     return ASCQ_OK;

@@ -1,7 +1,9 @@
 #include "cli/json.h"
 
-#include "core/util.h"
+#include "core/dtype.h"
+#include "formats/element.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -74,4 +76,27 @@ json_t *shape_json(const ascq_tensor *tensor)
     for (int i = 0; i < tensor->ndim; i++)
         json_array_append_new(shape, json_integer(tensor->shape[i]));
     return shape;
+}
+
+text element_text(const ascq_tensor *tensor, size_t index)
+{
+    text shown = {""};
+    if (tensor->dtype == ASCQ_INT64)
+        text_append(&shown, "%" PRId64, load_int64(tensor, index));
+    else if (tensor->dtype == ASCQ_UINT64)
+        text_append(&shown, "%" PRIu64, load_uint64(tensor, index));
+    else
+        text_append(&shown, "%.10g", load_double(tensor, index));
+    return shown;
+}
+
+json_t *element_value_json(const ascq_tensor *tensor, size_t index)
+{
+    const double value = load_double(tensor, index);
+    const bool is_word = dtype_in(tensor->dtype, PACKED_DTYPES);
+    if (!isfinite(value) || (tensor->dtype == ASCQ_UINT64 && load_int64(tensor, index) < 0))
+        return json_string(element_text(tensor, index).chars);
+    if (dtype_in(tensor->dtype, INTEGER_DTYPES))
+        return json_integer(is_word ? load_int64(tensor, index) : (int64_t)value);
+    return json_real(value);
 }

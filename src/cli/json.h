@@ -24,4 +24,10 @@ ascq_status read_json_shape(const json_t *shape, ascq_tensor *tensor, ascq_error
 
 json_t *shape_json(const ascq_tensor *tensor);
 
+/* An element of any dtype. Integers are exact. */
+text element_text(const ascq_tensor *tensor, size_t index);
+
+/* The same as a number; or as that text if it is not finite, or 2^63 or more as a uint64. */
+json_t *element_value_json(const ascq_tensor *tensor, size_t index);
+
 #endif

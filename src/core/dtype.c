@@ -21,6 +21,7 @@ static const struct dtype_row {
     {"uint8", ASCQ_UINT8, 8},
     {"int32", ASCQ_INT32, 32},
     {"int64", ASCQ_INT64, 64},
+    {"uint64", ASCQ_UINT64, 64},
 };
 
 /* The names of PyTorch, torch_npu and ml_dtypes. torch_npu means signed int4 by quint4x2. */

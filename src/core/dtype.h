@@ -12,9 +12,10 @@ typedef uint64_t dtype_set;
 #define WIDE_FLOAT_DTYPES (HALF_DTYPES | DTYPE(ASCQ_FLOAT32))
 #define FP8_DTYPES (DTYPE(ASCQ_FLOAT8_E4M3FN) | DTYPE(ASCQ_FLOAT8_E5M2))
 #define FP4_DTYPES (DTYPE(ASCQ_FLOAT4_E2M1) | DTYPE(ASCQ_FLOAT4_E1M2))
+/* 64-bit words, such as packed scales. They have no number format. */
+#define PACKED_DTYPES (DTYPE(ASCQ_UINT64) | DTYPE(ASCQ_INT64))
 #define INTEGER_DTYPES                                                                             \
-    (DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT8) | DTYPE(ASCQ_UINT8) | DTYPE(ASCQ_INT32) |                 \
-     DTYPE(ASCQ_INT64))
+    (DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT8) | DTYPE(ASCQ_UINT8) | DTYPE(ASCQ_INT32) | PACKED_DTYPES)
 #define ALL_DTYPES                                                                                 \
     (WIDE_FLOAT_DTYPES | FP8_DTYPES | FP4_DTYPES | INTEGER_DTYPES | DTYPE(ASCQ_HIFLOAT8) |         \
      DTYPE(ASCQ_FLOAT8_E8M0))

@@ -72,14 +72,21 @@ ascq_status check_buffer(const char *name, const ascq_tensor *tensor, size_t nee
                   tensor_text(tensor).chars, needed);
 }
 
-ascq_status check_tensor_like(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
-                              ascq_error *error)
+ascq_status check_same_form(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
+                            ascq_error *error)
 {
     TRY(check_tensor(name, tensor, error));
     if (tensor->dtype != model->dtype || tensor->layout != model->layout ||
         !same_shape(tensor, model))
         return refuse(error, "%s is %s, but it must be %s", name, tensor_text(tensor).chars,
                       tensor_text(model).chars);
+    return ASCQ_OK;
+}
+
+ascq_status check_tensor_like(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
+                              ascq_error *error)
+{
+    TRY(check_same_form(name, tensor, model, error));
     return check_buffer(name, tensor, storage_bytes(tensor), error);
 }
 
@@ -101,19 +108,19 @@ size_t row_count(const ascq_tensor *tensor)
     return leading_product(tensor, tensor->ndim - 1);
 }
 
-size_t nz_storage_bytes(const ascq_tensor *tensor, size_t strip)
+size_t bytes_with_strip(const ascq_tensor *tensor, size_t strip)
 {
     const size_t bits = (size_t)ascq_dtype_bits(tensor->dtype);
+    if (tensor->layout == ASCQ_ND)
+        return ceil_div(element_count(tensor) * bits, 8);
     const size_t rows = round_up((size_t)tensor->shape[tensor->ndim - 2], NZ_ROW_MULTIPLE);
-    const size_t columns = round_up(last_dim(tensor), strip ? strip : NZ_STRIP_BITS / bits);
+    const size_t columns = round_up(last_dim(tensor), strip ? strip : usual_strip(tensor->dtype));
     return leading_product(tensor, tensor->ndim - 2) * (rows * bits / 8) * columns;
 }
 
 size_t storage_bytes(const ascq_tensor *tensor)
 {
-    if (tensor->layout == ASCQ_FRACTAL_NZ)
-        return nz_storage_bytes(tensor, 0);
-    return ceil_div(element_count(tensor) * (size_t)ascq_dtype_bits(tensor->dtype), 8);
+    return bytes_with_strip(tensor, 0);
 }
 
 ascq_status ascq_tensor_bytes(const ascq_tensor *tensor, size_t *bytes, ascq_error *error)

@@ -17,7 +17,11 @@ ascq_status check_tensor(const char *name, const ascq_tensor *tensor, ascq_error
 ascq_status check_buffer(const char *name, const ascq_tensor *tensor, size_t needed,
                          ascq_error *error);
 
-/* Checks that `tensor` has the dtype, layout and shape of `model`, and a buffer for them. */
+/* Checks that `tensor` has the dtype, layout and shape of `model`. */
+ascq_status check_same_form(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
+                            ascq_error *error);
+
+/* The same, and that it has a buffer for them. */
 ascq_status check_tensor_like(const char *name, const ascq_tensor *tensor, const ascq_tensor *model,
                               ascq_error *error);
 
@@ -26,8 +30,14 @@ size_t element_count(const ascq_tensor *tensor);
 /* The bytes that the tensor needs, which may be fewer than its buffer has. */
 size_t storage_bytes(const ascq_tensor *tensor);
 
-/* The same in FRACTAL_NZ with this strip width; 0 is 32 bytes of elements. */
-size_t nz_storage_bytes(const ascq_tensor *tensor, size_t strip);
+/* The same if its FRACTAL_NZ has strips of this width; 0 is the usual one. */
+size_t bytes_with_strip(const ascq_tensor *tensor, size_t strip);
+
+/* 32 bytes of elements. */
+static inline size_t usual_strip(ascq_dtype dtype)
+{
+    return NZ_STRIP_BITS / (size_t)ascq_dtype_bits(dtype);
+}
 
 static inline size_t last_dim(const ascq_tensor *tensor)
 {

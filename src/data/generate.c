@@ -1,9 +1,13 @@
 /* From a recipe to the bytes of each input. The families say what the values are. */
+#include "ascq/layout.h"
 #include "core/float_env.h"
+#include "core/memory.h"
 #include "data/by_roles.h"
 #include "data/distribution.h"
 #include "data/random.h"
 #include "formats/bulk.h"
+
+#include <stdlib.h>
 
 enum {
     GRAIN = 32 * BATCH_SIZE
@@ -91,9 +95,9 @@ static ascq_status check_apart(const order *order, input_slot at)
 {
     const job *job = &order->job;
     const void *data = tensor_at(order, at)->data;
-    const size_t bytes = storage_bytes(job->in[at.input]);
+    const size_t bytes = input_bytes(job, at.input);
     for (int input = 0; input < job->op->input_count; input++) {
-        const size_t other_bytes = job->in[input] ? storage_bytes(job->in[input]) : 0;
+        const size_t other_bytes = input_bytes(job, input);
         for (int slot = 0; other_bytes && slot < local_ranks(job); slot++) {
             const void *other = job->in[input][slot].data;
             const bool counts = other && (job->options.transport || wants_rank(job, slot));
@@ -116,12 +120,7 @@ static ascq_status check_buffers(const order *order, double *elements)
         for (at.slot = 0; at.slot < local_ranks(job); at.slot++) {
             if (!is_asked_for(order, at))
                 continue;
-            const ascq_status status =
-                check_tensor_like(job->op->inputs[at.input].name, tensor_at(order, at),
-                                  job->in[at.input], job->error);
-            if (local_ranks(job) > 1)
-                add_error_context(job->error, status, "rank %d", at.slot);
-            TRY(status);
+            TRY(check_input_tensor(job, at.input, at.slot));
             TRY(check_apart(order, at));
             *elements += is_filled(order, at) ? (double)element_count(job->in[at.input]) : 0.0;
         }
@@ -208,9 +207,26 @@ static ascq_status fill_tensor(const order *order, input_slot at, const runner *
                         .dtype = tensor->dtype},
                        order->recipe.inputs[at.input],
                        tensor->data};
-    /* The one FRACTAL_NZ input has no padding, so its elements too are a plain run. */
-    return parallel_for(runner, element_count(tensor), GRAIN, BATCH_SIZE * sizeof(float), fill_span,
-                        &filling);
+    ascq_tensor plain = unpacked_input(job, at.input);
+    plain.layout = ASCQ_ND;
+    plain.bytes = storage_bytes(&plain);
+    /* FRACTAL_NZ without padding is a plain run too. */
+    const bool is_padded = plain.bytes != input_bytes(job, at.input);
+    if (is_padded && !(filling.data = plain.data = allocate(plain.bytes, job->error)))
+        return ASCQ_NO_MEMORY;
+    ascq_status status = parallel_for(runner, element_count(tensor), GRAIN,
+                                      BATCH_SIZE * sizeof(float), fill_span, &filling);
+    if (is_padded) {
+        ascq_tensor strips = plain;
+        strips.layout = tensor->layout;
+        strips.data = tensor->data;
+        strips.bytes = tensor->bytes;
+        if (status == ASCQ_OK)
+            status =
+                ascq_convert_layout(&plain, &strips, (int)input_strip(job, at.input), job->error);
+        free(plain.data);
+    }
+    return status;
 }
 
 static ascq_status fill_inputs(const order *order, double elements)

@@ -55,6 +55,27 @@ static inline int64_t load_int64(const ascq_tensor *tensor, size_t index)
     return value;
 }
 
+static inline uint64_t load_uint64(const ascq_tensor *tensor, size_t index)
+{
+    return (uint64_t)load_int64(tensor, index);
+}
+
+static inline void store_uint64(void *data, size_t index, uint64_t word)
+{
+    memcpy((char *)data + index * sizeof word, &word, sizeof word);
+}
+
+/* An element of any dtype. Only a 64-bit integer may be rounded. */
+static inline double load_double(const ascq_tensor *tensor, size_t index)
+{
+    if (tensor->dtype == ASCQ_INT64)
+        return (double)load_int64(tensor, index);
+    if (tensor->dtype == ASCQ_UINT64)
+        return (double)load_uint64(tensor, index);
+    return ascq_decode(tensor->dtype,
+                       load_code(tensor->data, ascq_dtype_bits(tensor->dtype), index));
+}
+
 /* A target format with its way of rounding. */
 typedef struct {
     const format *format;

@@ -224,7 +224,7 @@ ascq_status ascq_encode(ascq_dtype dtype, float value, ascq_rounding rounding, b
                         uint32_t *code, ascq_error *error)
 {
     REQUIRE_POINTER(error, code);
-    TRY(require_dtype("dtype", dtype, ALL_DTYPES & ~DTYPE(ASCQ_INT64), "", error));
+    TRY(require_dtype("dtype", dtype, ALL_DTYPES & ~PACKED_DTYPES, "", error));
     TRY(resolve_rounding(format_of(dtype), &rounding, error));
     fenv_t callers;
     enter_float_env(&callers);

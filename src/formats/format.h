@@ -61,7 +61,7 @@ static const format format_table[] = {
     INTEGER_ROW(ASCQ_INT32, 32, INT32_MIN, INT32_MAX),
 };
 
-/* NULL for int64, which only counts things, and for an unknown dtype. */
+/* NULL for the 64-bit integers, which count things or pack bits, and for an unknown dtype. */
 ALWAYS_INLINE const format *format_of(ascq_dtype dtype)
 {
     return (size_t)dtype < COUNT_OF(format_table) && format_table[dtype].bits ? &format_table[dtype]

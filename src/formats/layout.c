@@ -57,7 +57,7 @@ ascq_status ascq_nz_bytes(const ascq_tensor *tensor, int strip, size_t *bytes, a
     if (strip < 0 || strip > WIDEST_STRIP || strip * ascq_dtype_bits(tensor->dtype) % 8)
         return refuse(error, "strip is %d, but it must be 0, or whole bytes of at most %d elements",
                       strip, WIDEST_STRIP);
-    *bytes = nz_storage_bytes(tensor, (size_t)strip);
+    *bytes = bytes_with_strip(&as_nz, (size_t)strip);
     return ASCQ_OK;
 }
 
@@ -76,7 +76,7 @@ static void copy_elements(void *to, size_t to_index, const void *from, size_t fr
 static void copy_strips(const ascq_tensor *from, const ascq_tensor *to, size_t strip)
 {
     const size_t bits = (size_t)ascq_dtype_bits(from->dtype);
-    const size_t width = strip ? strip : NZ_STRIP_BITS / bits;
+    const size_t width = strip ? strip : usual_strip(from->dtype);
     const size_t height = (size_t)from->shape[from->ndim - 2];
     const size_t columns = last_dim(from);
     const size_t strip_size = round_up(height, NZ_ROW_MULTIPLE) * width;

@@ -20,6 +20,7 @@ NAMED = {
     "uint8": np.uint8,
     "int32": np.int32,
     "int64": np.int64,
+    "uint64": np.uint64,
 }
 VOID = {
     "float8_e4m3fn": ml_dtypes.float8_e4m3fn,
@@ -98,7 +99,7 @@ def test_a_safetensors_file_is_read_by_name(ascq, tmp_path):
         report = ascq.json("cast", f"m.safetensors:layer.0/{dtype}", "raw.bin")
         assert report["input"] == {"dtype": dtype, "shape": [3, 5, 7]}
         assert (tmp_path / "raw.bin").read_bytes() == sample(dtype)[1]
-    assert "holds 9 tensors" in ascq.refusal("show", "m.safetensors")
+    assert "holds 10 tensors" in ascq.refusal("show", "m.safetensors")
     assert 'did you mean "layer.0/int8"' in ascq.refusal("show", "m.safetensors:layer.0.int8")
     assert "would lose" in ascq.refusal("cast", "int8:raw.bin", "m.safetensors:layer.0/int8")
 
@@ -249,7 +250,18 @@ def test_show_gives_statistics_codes_and_values(ascq, tmp_path):
 
 
 def test_show_keeps_large_integers_exact(ascq, tmp_path):
-    for array in (np.int32([2**31 - 3]), np.int64([-(2**62) - 1])):
+    for array in (np.int32([2**31 - 3]), np.int64([-(2**62) - 1]), np.uint64([2**62 + 1])):
         np.save(tmp_path / "x.npy", array)
         assert ascq.json("show", "x.npy")["values"] == array.tolist()
         assert str(array[0]) in ascq("show", "x.npy").stdout
+
+
+def test_a_uint64_past_the_integers_of_json_is_shown_as_text(ascq, tmp_path):
+    np.save(tmp_path / "x.npy", np.uint64([2**64 - 1]))
+    assert ascq.json("show", "x.npy")["values"] == [str(2**64 - 1)]
+    assert f"0xffffffffffffffff  {2**64 - 1}" in ascq("show", "x.npy").stdout
+
+
+def test_int64_carries_the_bits_of_uint64(ascq, tmp_path):
+    np.save(tmp_path / "x.npy", np.int64([-2]))
+    assert ascq.json("show", "uint64:x.npy")["values"] == [str(2**64 - 2)]

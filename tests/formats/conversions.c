@@ -142,6 +142,8 @@ TEST(encoding_one_value_takes_the_targets_default_and_refuses_a_foreign_mode)
     assert_int_equal(ascq_encode(ASCQ_INT8, 1, 99, true, &code, &error), ASCQ_INVALID);
     assert_int_equal(ascq_encode(ASCQ_INT64, 1, ASCQ_RINT, true, &code, &error), ASCQ_INVALID);
     assert_true(isnan(ascq_decode(ASCQ_INT64, 1)));
+    assert_int_equal(ascq_encode(ASCQ_UINT64, 1, ASCQ_RINT, true, &code, &error), ASCQ_INVALID);
+    assert_true(isnan(ascq_decode(ASCQ_UINT64, 1)));
 }
 
 int main(void)

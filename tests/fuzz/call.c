@@ -34,7 +34,8 @@ static void apply(sample *call, edit edit)
                              &call->options.only_rank, &call->options.no_hardware_limits};
     switch (edit.kind % 8) {
     case 0:
-        call->attrs.fields[edit.place % call->op->attr_count] = (uint32_t)edit.value;
+        call->attrs.fields[edit.place % (call->attrs.struct_size / sizeof(uint32_t) - 1)] =
+            (uint32_t)edit.value;
         break;
     case 1:
         *settings[edit.place % COUNT_OF(settings)] = edit.value;
@@ -88,9 +89,9 @@ static void compare_and_check(const sample *call, const outcome *tuned)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < HEADER_BYTES || !ascq_op_at(data[0] % 16))
+    if (size < HEADER_BYTES || !ascq_op_at(data[0] % 32))
         return 0;
-    sample *call = random_call(ascq_op_at(data[0] % 16), data[1] << 8 | data[2], false);
+    sample *call = random_call(ascq_op_at(data[0] % 32), data[1] << 8 | data[2], false);
     call->options.threads = 1;
     call->options.isa = ASCQ_AVX2;
     for (size_t at = HEADER_BYTES; at + sizeof(edit) <= size; at += sizeof(edit))

@@ -33,9 +33,9 @@ static void store_word(const ascq_tensor *tensor, size_t index, const char *word
     const int bits = ascq_dtype_bits(tensor->dtype);
     if (index >= tensor->bytes * 8 / (size_t)bits)
         give_up("too many values for %s", tensor_text(tensor).chars);
-    if (tensor->dtype == ASCQ_INT64) {
-        const int64_t count = strtoll(word, NULL, 0);
-        memcpy((char *)tensor->data + index * sizeof count, &count, sizeof count);
+    if (bits == 64) {
+        store_uint64(tensor->data, index,
+                     strtoull(word + (*word == '#'), NULL, *word == '#' ? 16 : 0));
         return;
     }
     if (*word == '#') {

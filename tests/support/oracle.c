@@ -294,7 +294,8 @@ bool cast_mode_at(int index, cast_mode *mode)
 {
     for (int i = 0; ascq_dtype_at(i) != ASCQ_NO_DTYPE; i++) {
         for (int rounding = ASCQ_RINT; rounding <= ASCQ_HYBRID; rounding++) {
-            if (ascq_dtype_at(i) == ASCQ_INT64 || !has_rounding(ascq_dtype_at(i), rounding))
+            if (ascq_dtype_bits(ascq_dtype_at(i)) == 64 ||
+                !has_rounding(ascq_dtype_at(i), rounding))
                 continue;
             *mode = (cast_mode){ascq_dtype_at(i), rounding, index == 1};
             if (index < 2)

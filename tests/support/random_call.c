@@ -37,7 +37,7 @@ static bool plans(draft *draft)
 }
 
 /* Moves along one axis, unless that is refused, or makes the call larger than `most` and itself. */
-static bool try_value(draft *draft, int axis, int32_t value, size_t most)
+static bool try_value(draft *draft, int axis, int64_t value, size_t most)
 {
     sample_point point = draft->point;
     point.values[axis] = value;
@@ -78,7 +78,7 @@ static int32_t small_integer(rng *rng, int32_t now)
 static int32_t any_dtype(rng *rng, int32_t now)
 {
     const ascq_dtype dtype = ascq_dtype_at(roll_between(rng, 0, MAX_SAMPLE_CHOICES));
-    return dtype == ASCQ_NO_DTYPE || dtype == ASCQ_INT64 ? now : dtype;
+    return dtype == ASCQ_NO_DTYPE || dtype_in(dtype, PACKED_DTYPES) ? now : dtype;
 }
 
 static int32_t any_ranks(rng *rng, int32_t now)
@@ -88,7 +88,7 @@ static int32_t any_ranks(rng *rng, int32_t now)
 
 static void vary(draft *draft, int axis, int32_t (*other)(rng *rng, int32_t now))
 {
-    const int32_t now = draft->point.values[axis];
+    const int32_t now = (int32_t)draft->point.values[axis];
     for (int tries = 0; tries < TRIES; tries++) {
         const int32_t value = other(&draft->rng, now);
         if (value != now && try_value(draft, axis, value, SMALL_ELEMENTS))
@@ -125,7 +125,7 @@ static bool grow(draft *draft)
     const size_t step = max_size(draft->point.values[AXIS_ROWS], 1);
     draft->keeps_key = false;
     for (int round = 0; round < 64 && elements_of(&draft->call) < LARGE_ELEMENTS; round++) {
-        const int32_t rows = draft->point.values[AXIS_ROWS];
+        const int32_t rows = (int32_t)draft->point.values[AXIS_ROWS];
         if (!try_value(draft, AXIS_ROWS, (int32_t)round_up(rows + rows / 4 + 1, step), SIZE_MAX))
             break;
     }

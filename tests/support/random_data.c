@@ -2,6 +2,7 @@
 
 #include "core/tensor.h"
 #include "formats/element.h"
+#include "formats/packed_scale.h"
 
 typedef enum {
     BELL,
@@ -53,8 +54,22 @@ static uint32_t styled_code(rng *rng, const format *target, style style, int exp
     return encode(target, value, ASCQ_ROUND, true);
 }
 
+/* Any offset, either signedness, and junk in the bits that do not matter; but no shift mode. */
+static void fill_with_words(rng *rng, const ascq_tensor *tensor, int exponent)
+{
+    const style style = PICK(rng, BELL, BELL, BELL, POWERS, WIDE, ANY_BITS);
+    for (size_t i = 0; i < element_count(tensor); i++) {
+        const uint32_t scale = styled_code(rng, format_of(ASCQ_FLOAT32), style, exponent - 6);
+        store_uint64(tensor->data, i, (roll(rng) << 32 & ~PACKED_SHIFT_MODE) | scale);
+    }
+}
+
 void fill_randomly(rng *rng, const ascq_tensor *tensor, int exponent)
 {
+    if (!format_of(tensor->dtype)) {
+        fill_with_words(rng, tensor, exponent);
+        return;
+    }
     const format *target = format_of(tensor->dtype);
     const style style =
         PICK(rng, BELL, BELL, BELL, BELL, BELL, GRID, GRID, POWERS, WIDE, TINY, ANY_BITS);

@@ -164,7 +164,7 @@ text tensor_difference(const ascq_tensor *expected, const ascq_tensor *actual)
     const size_t bytes = storage_bytes(expected);
     if (bytes == 0 || !memcmp(expected->data, actual->data, bytes))
         return found;
-    const int bits = ascq_dtype_bits(expected->dtype);
+    const int bits = (int)min_size(ascq_dtype_bits(expected->dtype), 32); /* Words go by halves. */
     size_t first = 0;
     size_t count = 0;
     for (size_t i = 0; i < bytes * 8 / (size_t)bits; i++)

@@ -1,5 +1,6 @@
 #include "cli/case.h"
 #include "cli/commands/source.h"
+#include "cli/json.h"
 #include "core/options.h"
 #include "formats/bulk.h"
 
@@ -26,16 +27,9 @@ typedef struct {
 
 static uint64_t code_at(const ascq_tensor *tensor, size_t index)
 {
-    return tensor->dtype == ASCQ_INT64
-               ? (uint64_t)load_int64(tensor, index)
+    return dtype_in(tensor->dtype, PACKED_DTYPES)
+               ? load_uint64(tensor, index)
                : load_code(tensor->data, ascq_dtype_bits(tensor->dtype), index);
-}
-
-static double value_at(const ascq_tensor *tensor, size_t index)
-{
-    return tensor->dtype == ASCQ_INT64
-               ? (double)load_int64(tensor, index)
-               : ascq_decode(tensor->dtype, (uint32_t)code_at(tensor, index));
 }
 
 static void tally(statistics *stats, double value, double bottom, double top)
@@ -67,7 +61,7 @@ static statistics measure(const ascq_tensor *tensor, ascq_isa isa)
         if (fits_float)
             decode_run(isa, tensor->dtype, tensor->data, first, count, values);
         for (size_t i = 0; i < count; i++)
-            tally(&stats, fits_float ? values[i] : value_at(tensor, first + i), bottom, top);
+            tally(&stats, fits_float ? values[i] : load_double(tensor, first + i), bottom, top);
         progress_update(&bar, (double)first / (double)total);
     }
     progress_end(&bar);
@@ -82,16 +76,6 @@ static text index_text(const ascq_tensor *tensor, size_t flat)
         flat /= (size_t)tensor->shape[axis];
     }
     return shape_text(&index);
-}
-
-static text value_text(const ascq_tensor *tensor, size_t index)
-{
-    text shown = {""};
-    if (tensor->dtype == ASCQ_INT64)
-        text_append(&shown, "%" PRId64, load_int64(tensor, index));
-    else
-        text_append(&shown, "%.10g", value_at(tensor, index));
-    return shown;
 }
 
 static void print_text(const char *name, const ascq_tensor *described, const ascq_tensor *tensor,
@@ -114,18 +98,9 @@ static void print_text(const char *name, const ascq_tensor *described, const asc
     printf("%-*s  %-*s  value\n", width, "index", code_width + 2, "code");
     for (size_t i = first; i < end; i++)
         printf("%-*s  0x%-*.*" PRIx64 "  %s\n", width, index_text(tensor, i).chars, code_width,
-               digits, code_at(tensor, i), value_text(tensor, i).chars);
+               digits, code_at(tensor, i), element_text(tensor, i).chars);
     if (end < total)
         printf("and %zu more; see --first and --count\n", total - end);
-}
-
-static json_t *value_json(const ascq_tensor *tensor, size_t index)
-{
-    const double value = value_at(tensor, index);
-    if (dtype_in(tensor->dtype, INTEGER_DTYPES))
-        return json_integer(tensor->dtype == ASCQ_INT64 ? load_int64(tensor, index)
-                                                        : (int64_t)value);
-    return isfinite(value) ? json_real(value) : json_string(value_text(tensor, index).chars);
 }
 
 /* json_real gives NULL, and so null, for what is not finite. */
@@ -136,7 +111,7 @@ static json_t *report_json(const ascq_tensor *described, const ascq_tensor *tens
     json_t *values = json_array();
     for (size_t i = first; i < end; i++) {
         json_array_append_new(codes, json_integer((json_int_t)code_at(tensor, i)));
-        json_array_append_new(values, value_json(tensor, i));
+        json_array_append_new(values, element_value_json(tensor, i));
     }
     const double finite = (double)stats->finite;
     json_t *report = tensor_json(described);

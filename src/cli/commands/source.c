@@ -12,8 +12,7 @@ ascq_status tensor_in_file(source *from, const ascq_tensor *tensor, ascq_tensor 
         return ASCQ_OK;
     size_t bytes = 0;
     TRY(ascq_nz_bytes(tensor, from->strip, &bytes, error));
-    if (bytes != storage_bytes(tensor))
-        *in_file = nz_storage_shape(tensor, (size_t)from->strip);
+    *in_file = form_to_read(tensor, (size_t)from->strip);
     if (tensor->dtype == ASCQ_FLOAT32 && !from->strip && !from->warnings.count)
         add_warning(&from->warnings, WARNING_ASSUMED,
                     "float32 in FRACTAL_NZ is taken to have strips of 8, but the x of "

@@ -21,9 +21,10 @@ size_t stored_bits(const tensor_header *header)
     return header->has_16_bit_integers ? 16 : 8;
 }
 
-ascq_tensor nz_storage_shape(const ascq_tensor *tensor, size_t strip)
+/* FRACTAL_NZ as the row-major [..., strips, padded rows, strip]; 0 is the usual strip. */
+static ascq_tensor nz_storage_shape(const ascq_tensor *tensor, size_t strip)
 {
-    const size_t width = strip ? strip : NZ_STRIP_BITS / (size_t)ascq_dtype_bits(tensor->dtype);
+    const size_t width = strip ? strip : usual_strip(tensor->dtype);
     const size_t rows = round_up((size_t)tensor->shape[tensor->ndim - 2], NZ_ROW_MULTIPLE);
     ascq_tensor stored = with_last_dim(tensor, tensor->dtype, rows);
     stored.shape[stored.ndim - 2] = (int64_t)ceil_div(last_dim(tensor), width);
@@ -38,4 +39,19 @@ ascq_tensor as_stored(const ascq_tensor *tensor)
 {
     const ascq_tensor plain = ascq_tensor_of(tensor->dtype, tensor->ndim, tensor->shape, NULL, 0);
     return storage_bytes(&plain) == storage_bytes(tensor) ? plain : nz_storage_shape(tensor, 0);
+}
+
+ascq_tensor form_to_read(const ascq_tensor *tensor, size_t strip)
+{
+    return bytes_with_strip(tensor, strip) == storage_bytes(tensor)
+               ? *tensor
+               : nz_storage_shape(tensor, strip);
+}
+
+ascq_tensor form_to_write(const ascq_tensor *tensor, size_t strip)
+{
+    const bool is_padded = as_stored(tensor).ndim != tensor->ndim;
+    return is_padded && strip && strip != usual_strip(tensor->dtype)
+               ? nz_storage_shape(tensor, strip)
+               : form_to_read(tensor, strip);
 }

@@ -55,7 +55,10 @@ ascq_status parse_note(const char *note, tensor_header *header, ascq_error *erro
 /* A tensor as a row-major one. FRACTAL_NZ keeps its shape if that has no padding. */
 ascq_tensor as_stored(const ascq_tensor *tensor);
 
-/* FRACTAL_NZ as the row-major [..., strips, padded rows, strip]; 0 is the usual strip. */
-ascq_tensor nz_storage_shape(const ascq_tensor *tensor, size_t strip);
+/* Files know only the usual strip. With another, FRACTAL_NZ goes as its row-major storage: when
+ * read, if its size differs; when written, also if its padded shape would tell of the wrong strip.
+ */
+ascq_tensor form_to_read(const ascq_tensor *tensor, size_t strip);
+ascq_tensor form_to_write(const ascq_tensor *tensor, size_t strip);
 
 #endif

@@ -21,9 +21,9 @@ static const struct {
     const char *descr;
     ascq_dtype dtype;
 } descrs[] = {
-    {"f4", ASCQ_FLOAT32},     {"f2", ASCQ_FLOAT16},  {"V2", ASCQ_BFLOAT16}, {"i1", ASCQ_INT8},
-    {"u1", ASCQ_UINT8},       {"i4", ASCQ_INT32},    {"i8", ASCQ_INT64},    {"V1", ASCQ_NO_DTYPE},
-    {"f1", ASCQ_FLOAT8_E5M2}, {"i2", ASCQ_NO_DTYPE}, {"u2", ASCQ_NO_DTYPE},
+    {"f4", ASCQ_FLOAT32},  {"f2", ASCQ_FLOAT16},     {"V2", ASCQ_BFLOAT16}, {"i1", ASCQ_INT8},
+    {"u1", ASCQ_UINT8},    {"i4", ASCQ_INT32},       {"i8", ASCQ_INT64},    {"u8", ASCQ_UINT64},
+    {"V1", ASCQ_NO_DTYPE}, {"f1", ASCQ_FLOAT8_E5M2}, {"i2", ASCQ_NO_DTYPE}, {"u2", ASCQ_NO_DTYPE},
 };
 
 typedef struct {
@@ -86,7 +86,7 @@ static ascq_status read_descr(scanner *scan, tensor_header *header, ascq_error *
     const bool is_float64 = strcmp(type, "f8") == 0;
     return refuse(error,
                   "its NumPy dtype is \"%.32s\"%s, but it must be float32, float16, int8, uint8, "
-                  "int32, int64, or one of ml_dtypes or en_dtypes%s",
+                  "int32, int64, uint64, or one of ml_dtypes or en_dtypes%s",
                   descr.chars, is_float64 ? " (float64)" : "",
                   is_float64 ? "; round it with astype"
                              : "; if it holds the bits of one of those, save its view as that");

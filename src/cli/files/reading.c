@@ -3,7 +3,7 @@
 #include "core/dtype.h"
 #include "core/util.h"
 
-#define PACKED_DTYPES (FP4_DTYPES | DTYPE(ASCQ_INT4))
+#define NIBBLE_DTYPES (FP4_DTYPES | DTYPE(ASCQ_INT4))
 #define BYTE_CODES (DTYPE(ASCQ_HIFLOAT8) | DTYPE(ASCQ_FLOAT8_E8M0))
 
 enum {
@@ -15,11 +15,13 @@ enum {
 static dtype_set carried_by(const tensor_header *header)
 {
     const ascq_dtype stored = header->stored.dtype;
-    const dtype_set small = FP8_DTYPES | BYTE_CODES | PACKED_DTYPES;
+    const dtype_set small = FP8_DTYPES | BYTE_CODES | NIBBLE_DTYPES;
     if (stored == ASCQ_NO_DTYPE)
         return header->has_16_bit_integers ? HALF_DTYPES : small;
     if (stored == ASCQ_INT8 || stored == ASCQ_INT32)
         return DTYPE(stored) | DTYPE(ASCQ_INT4);
+    if (stored == ASCQ_INT64)
+        return PACKED_DTYPES;
     return DTYPE(stored) | (stored == ASCQ_UINT8 ? small : 0);
 }
 
@@ -27,7 +29,7 @@ static dtype_set carried_by(const tensor_header *header)
 static dtype_set implied_by(const tensor_header *header)
 {
     if (header->stored.dtype == ASCQ_UINT8)
-        return BYTE_CODES | PACKED_DTYPES;
+        return BYTE_CODES | NIBBLE_DTYPES;
     return header->stored.dtype == ASCQ_NO_DTYPE && !header->has_16_bit_integers
                ? carried_by(header)
                : 0;
@@ -49,7 +51,7 @@ static text header_text(const tensor_header *header)
 static int64_t packing(const tensor_header *header, ascq_dtype dtype)
 {
     const bool packs =
-        dtype_in(header->stored.dtype, INTEGER_DTYPES) && dtype_in(dtype, PACKED_DTYPES);
+        dtype_in(header->stored.dtype, INTEGER_DTYPES) && dtype_in(dtype, NIBBLE_DTYPES);
     return packs ? (int64_t)stored_bits(header) / 4 : 1;
 }
 
@@ -161,7 +163,8 @@ static ascq_status apply_note(const tensor_header *header, ascq_tensor *tensor, 
         take_shape(tensor, note);
     if (!was_described && tensor->layout == ASCQ_ND)
         tensor->layout = note->layout;
-    if (tensor->dtype != note->dtype || tensor->layout != note->layout)
+    const bool is_storage = note->layout == ASCQ_ND && note->ndim > tensor->ndim;
+    if (tensor->dtype != note->dtype || (tensor->layout != note->layout && !is_storage))
         return refuse(error, "it holds %s, but %s is expected", tensor_text(note).chars,
                       tensor_text(was_described ? &wanted : tensor).chars);
     return ASCQ_OK;

@@ -30,6 +30,7 @@ static const struct {
     {"U8", ASCQ_UINT8},
     {"I32", ASCQ_INT32},
     {"I64", ASCQ_INT64},
+    {"U64", ASCQ_UINT64},
     {"I16", ASCQ_NO_DTYPE},
     {"U16", ASCQ_NO_DTYPE},
 };

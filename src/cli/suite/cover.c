@@ -141,7 +141,7 @@ static text attrs_cell(const planned_call *call, const vendor_op *kernel)
         text_append(&items, ", 'world_size': %d", call->ranks);
     for (int i = 0; i < op->attr_count; i++) {
         const ascq_attr_info *info = &op->attrs[i];
-        const int32_t bits = attr_bits(op, &call->attrs, i);
+        const int64_t bits = attr_bits(op, &call->attrs, i);
         if (bits == attr_bits(op, &defaults, i))
             continue;
         text_append(&items, ", '%s': ", info->name);
@@ -154,7 +154,7 @@ static text attrs_cell(const planned_call *call, const vendor_op *kernel)
         else if (info->kind == ASCQ_ATTR_DTYPE && kernel->spells_dtype)
             text_append(&items, "'torch.%s'", torch_name((ascq_dtype)bits));
         else
-            text_append(&items, "%d", bits);
+            text_append(&items, "%lld", (long long)bits);
     }
     text cell = {""};
     text_append(&cell, "{%s}", items.chars + (*items.chars ? strlen(", ") : 0));

@@ -12,7 +12,7 @@ static bool names_a_dimension(const ascq_attr_info *info)
 }
 
 /* False where the attribute is unset, or is told by the output's dtype. */
-static bool attr_value(const planned_call *call, int index, int32_t *value)
+static bool attr_value(const planned_call *call, int index, int64_t *value)
 {
     const ascq_attr_info *info = &call->op->attrs[index];
     const ascq_attrs defaults = ascq_attrs_default(call->op);
@@ -129,7 +129,7 @@ static text attr_label(const ascq_op *op, feature of)
     const bool is_float = info->kind == ASCQ_ATTR_FLOAT;
     ascq_attrs attrs = ascq_attrs_default(op);
     if (!is_float)
-        memcpy((char *)&attrs + info->offset, &of.value, sizeof of.value);
+        set_attr_bits(op, &attrs, of.index, of.value);
     char value[ASCQ_ATTR_TEXT_SIZE] = "";
     ascq_attrs_get(op, &attrs, info->name, value, NULL);
     text label = {""};
@@ -154,7 +154,7 @@ static text feature_label(const ascq_op *op, feature of)
         text_append(&label, "%s=%s", op->inputs[of.index].name, of.value ? "FRACTAL_NZ" : "ND");
         return label;
     case RANK_COUNT:
-        text_append(&label, "ranks=%d", of.value);
+        text_append(&label, "ranks=%d", (int)of.value);
         return label;
     default:
         return attr_label(op, of);

@@ -22,7 +22,7 @@ typedef struct {
         RANK_COUNT
     } kind;
     int index;
-    int32_t value;
+    int64_t value;
 } feature;
 
 typedef struct {

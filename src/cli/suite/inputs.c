@@ -167,7 +167,8 @@ void foresee_degenerate(const row_data *data, test_case *test)
             continue;
         tensors[at] = i < ASCQ_MAX_INPUTS ? sample.inputs[i].tensor
                                           : sample.plan.outputs[i - ASCQ_MAX_INPUTS];
-        tensors[at].bytes = storage_bytes(&tensors[at]);
+        tensors[at].bytes =
+            i < ASCQ_MAX_INPUTS ? case_input_bytes(&sample, i) : storage_bytes(&tensors[at]);
         tensors[at].data = calloc(1, tensors[at].bytes + 1);
     }
     run_sample(data, &sample, tensors);

@@ -14,8 +14,9 @@ static text draw_value(const ascq_attr_info *info, const json_t *range, uint64_t
         const double last = json_number_value(high);
         if (info->kind == ASCQ_ATTR_FLOAT)
             return float_text((float)(first + (last - first) * (double)(random >> 11) * 0x1p-53));
-        if (info->kind == ASCQ_ATTR_INT && INT32_MIN <= first && first <= last &&
-            last <= INT32_MAX) {
+        const double most = info->kind == ASCQ_ATTR_INT64 ? 0x1p52 : INT32_MAX; /* Exact. */
+        if ((info->kind == ASCQ_ATTR_INT || info->kind == ASCQ_ATTR_INT64) && -most - 1 <= first &&
+            first <= last && last <= most) {
             text_append(&drawn, "%lld",
                         (long long)first + (long long)(random % (uint64_t)(last - first + 1)));
             return drawn;

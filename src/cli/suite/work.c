@@ -40,8 +40,8 @@ static ascq_status copy_inputs(void *context, const ascq_call *call, const ascq_
     for (int i = 0; i < call->op->input_count; i++)
         for (int rank = 0; call->inputs[i] && rank < ranks.count; rank++) {
             const ascq_tensor *to = &call->inputs[i][rank];
-            if (storage_bytes(to))
-                memcpy(to->data, source->inputs[i][rank].data, storage_bytes(to));
+            if (to->bytes)
+                memcpy(to->data, source->inputs[i][rank].data, to->bytes);
         }
     return ASCQ_OK;
 }

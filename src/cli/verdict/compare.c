@@ -1,4 +1,6 @@
+#include "cli/json.h"
 #include "cli/verdict/criteria.h"
+#include "core/dtype.h"
 #include "formats/element.h"
 
 #include <inttypes.h>
@@ -52,12 +54,11 @@ static json_t *index_json(const ascq_tensor *tensor, int64_t flat)
     return index;
 }
 
-static double value_at(const ascq_tensor *tensor, int64_t index)
+/* A double would hide the low bits of a word, in which two of them may differ. */
+static json_t *value_json(const ascq_tensor *tensor, int64_t index)
 {
-    if (tensor->dtype == ASCQ_INT64)
-        return (double)load_int64(tensor, (size_t)index);
-    return ascq_decode(tensor->dtype,
-                       load_code(tensor->data, ascq_dtype_bits(tensor->dtype), (size_t)index));
+    return dtype_in(tensor->dtype, PACKED_DTYPES) ? element_value_json(tensor, (size_t)index)
+                                                  : number_json(load_double(tensor, (size_t)index));
 }
 
 static json_t *element_json(const tensor_file files[SIDES], int64_t index)
@@ -65,8 +66,8 @@ static json_t *element_json(const tensor_file files[SIDES], int64_t index)
     if (index < 0)
         return json_null();
     return json_pack("{so so so}", "index", index_json(&files->tensor, index), "actual",
-                     number_json(value_at(&files[ACTUAL].tensor, index)), "golden",
-                     number_json(value_at(&files[GOLDEN].tensor, index)));
+                     value_json(&files[ACTUAL].tensor, index), "golden",
+                     value_json(&files[GOLDEN].tensor, index));
 }
 
 static void print_element(const char *label, const tensor_file files[SIDES], int64_t index)
@@ -74,8 +75,8 @@ static void print_element(const char *label, const tensor_file files[SIDES], int
     json_t *place = index_json(&files->tensor, index);
     printf("%s ", label);
     json_dumpf(place, stdout, 0);
-    printf(": %.10g, against %.10g\n", value_at(&files[ACTUAL].tensor, index),
-           value_at(&files[GOLDEN].tensor, index));
+    printf(": %s, against %s\n", element_text(&files[ACTUAL].tensor, (size_t)index).chars,
+           element_text(&files[GOLDEN].tensor, (size_t)index).chars);
     json_decref(place);
 }
 

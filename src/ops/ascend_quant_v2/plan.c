@@ -3,7 +3,7 @@
 
 typedef ascq_ascend_quant_v2_attrs attrs_type;
 
-#define PACKED_DTYPES (DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT32))
+#define INT4_DTYPES (DTYPE(ASCQ_INT4) | DTYPE(ASCQ_INT32))
 
 static int axis_of(const job *job)
 {
@@ -48,7 +48,7 @@ static ascq_status check_dtypes(const job *job)
 {
     const bool is_small_chip = runs_on(job, SOC_310P | SOC_KIRIN);
     const dtype_set sources = WIDE_FLOAT_DTYPES & ~(is_small_chip ? DTYPE(ASCQ_BFLOAT16) : 0);
-    const dtype_set targets = DTYPE(ASCQ_INT8) | (is_small_chip ? 0 : PACKED_DTYPES) |
+    const dtype_set targets = DTYPE(ASCQ_INT8) | (is_small_chip ? 0 : INT4_DTYPES) |
                               (runs_on(job, SOC_950) ? FP8_DTYPES | DTYPE(ASCQ_HIFLOAT8) : 0);
     const ascq_dtype x = job->in[QUANT_X]->dtype;
     text when = {""};
@@ -135,7 +135,7 @@ static ascq_status check_nz(const job *job)
                       "x is %s, but there it must be float32 [E, K, N], with K a multiple of 16 "
                       "and N of 64",
                       tensor_text(x).chars);
-    TRY(require_dtype("dst_type", attrs.dst_type, PACKED_DTYPES, "in FRACTAL_NZ", job->error));
+    TRY(require_dtype("dst_type", attrs.dst_type, INT4_DTYPES, "in FRACTAL_NZ", job->error));
     if (attrs.round_mode != ASCQ_QUANT_ROUND)
         return refuse(job->error, "round_mode is %s, but in FRACTAL_NZ it must be round",
                       quant_round_modes[attrs.round_mode]);
@@ -155,6 +155,13 @@ static ascq_status plan(job *job)
         job->plan.ignored_attrs = ATTR_BIT(attrs_type, sqrt_mode) | ATTR_BIT(attrs_type, axis);
     }
     return add_quantized_output(job, x, ATTRS_OF(attrs_type, job).dst_type);
+}
+
+static size_t nz_strip(const job *job, int input)
+{
+    (void)job;
+    (void)input;
+    return QUANT_NZ_INPUT_STRIP;
 }
 
 static bool is_nz(const job *job, int key)
@@ -233,6 +240,7 @@ static const key_row keys[] = {
 
 const op_internals ascend_quant_v2_internals = {.signature = &ascend_quant_v2_signature,
                                                 .plan = plan,
+                                                .nz_strip = nz_strip,
                                                 .keys = keys,
                                                 .key_count = COUNT_OF(keys),
                                                 .data = &ascend_quant_v2_data,

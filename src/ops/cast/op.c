@@ -7,7 +7,7 @@ static const attrs_type defaults = ASCQ_CAST_ATTRS_INIT;
 static const ascq_tensor_info inputs[] = {{"x", "any dtype but int32 and int64", false}};
 static const ascq_tensor_info outputs[] = {{"y", "the shape of x", false}};
 static const ascq_attr_info attributes[] = {
-    ATTR(attrs_type, dst_type, ASCQ_ATTR_DTYPE, NULL, "required; any dtype but int64"),
+    ATTR(attrs_type, dst_type, ASCQ_ATTR_DTYPE, NULL, "required; any dtype but int64 and uint64"),
     ATTR(attrs_type, round_mode, ASCQ_ATTR_CHOICE, rounding_names,
          "by default round for hifloat8, trunc for float8_e8m0, else rint"),
     ATTR(attrs_type, saturate, ASCQ_ATTR_BOOL, NULL, "by default true for integers, else false"),

@@ -14,7 +14,7 @@ encoding cast_encoding(const job *job)
 
 static ascq_status plan(job *job)
 {
-    const dtype_set targets = ALL_DTYPES & ~DTYPE(ASCQ_INT64);
+    const dtype_set targets = ALL_DTYPES & ~PACKED_DTYPES;
     const ascq_tensor *x = job->in[0];
     ascq_cast_attrs attrs = ATTRS_OF(ascq_cast_attrs, job);
     TRY(require_dtype("x", x->dtype, targets & ~DTYPE(ASCQ_INT32), "", job->error));
