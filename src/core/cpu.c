@@ -1,5 +1,11 @@
 #include "core/cpu.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
 bool cpu_has(ascq_isa isa)
 {
     switch (isa) {
@@ -21,3 +27,44 @@ bool cpu_has(ascq_isa isa)
         return isa == ASCQ_SCALAR;
     }
 }
+
+#if defined(ASCQ_EMULATE_AVX512)
+
+bool cpu_has_byte_dots(ascq_isa isa)
+{
+    return isa != ASCQ_SCALAR;
+}
+
+#elif defined(__x86_64__)
+
+static bool has_avx_vnni;
+
+/* Once, since a hypervisor takes microseconds to answer. Few compilers know this feature's name. */
+__attribute__((constructor)) static void look_for_avx_vnni(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    has_avx_vnni = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && eax >= 1 &&
+                   __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax >> 4 & 1);
+}
+
+bool cpu_has_byte_dots(ascq_isa isa)
+{
+    return isa == ASCQ_AVX512 ? __builtin_cpu_supports("avx512vnni")
+                              : isa == ASCQ_AVX2 && has_avx_vnni;
+}
+
+#elif defined(__aarch64__)
+
+bool cpu_has_byte_dots(ascq_isa isa)
+{
+    return isa == ASCQ_NEON && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP);
+}
+
+#else
+
+bool cpu_has_byte_dots(ascq_isa isa __attribute__((unused)))
+{
+    return false;
+}
+
+#endif

@@ -3,6 +3,7 @@
 
 #include "formats/bulk.h"
 #include "gemm/blas.h"
+#include "gemm/integers/kernel.h"
 #include "gemm/tile.h"
 
 /* The products in one tile: at most a fraction of a second's, so that a call can be cancelled, and
@@ -10,8 +11,12 @@
 #define MOST_TUNED_WORK 0x1p33
 #define MOST_SCALAR_WORK 0x1p18
 #define LEAST_WORK 0x1p20
+#define LEAST_INTEGER_WORK 0x1p22
+#define READING_WORK 3 /* Reading an integer of b costs as much as so many products. */
 
 static tile_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(multiply_tile)};
+static integer_kernel *const widening[ISA_COUNT] = {TUNED_ENTRIES(multiply_integers)};
+static integer_kernel *const with_byte_dots[ISA_COUNT] = {DOTS_ENTRIES(multiply_integers)};
 
 matmul matmul_window(const matmul *whole, matmul_tile window)
 {
@@ -31,19 +36,39 @@ static bool is_tuned(ascq_isa isa, const matmul *product)
     return tuned[isa] && product->depth && !dtype_in(product->a.dtype, INTEGER_DTYPES);
 }
 
+static bool has_tuned_integers(ascq_isa isa, const matmul *product)
+{
+    return widening[isa] && product->depth && product->result == ASCQ_INT32;
+}
+
+static bool may_fit_integers(ascq_isa isa, const matmul *product)
+{
+    return widening[isa] && product->depth && product->a.dtype == ASCQ_FLOAT4_E2M1 &&
+           product->b.dtype == ASCQ_FLOAT4_E2M1;
+}
+
+static ascq_status multiply_unsaturated(ascq_isa isa, const matmul *tile, void *out, size_t stride,
+                                        void *scratch)
+{
+    if ((has_tuned_integers(isa, tile) || may_fit_integers(isa, tile)) &&
+        (cpu_has_byte_dots(isa) ? with_byte_dots : widening)[isa](isa, tile, out, stride, scratch))
+        return ASCQ_OK;
+    if (is_tuned(isa, tile))
+        return tuned[isa](isa, tile, out, stride, scratch);
+    for (size_t i = 0; i < tile->rows; i++)
+        for (size_t j = 0; j < tile->columns; j++)
+            if (tile->result == ASCQ_INT32)
+                store_code(out, 32, i * stride + j,
+                           (uint32_t)integer_dot(&tile->a, i, &tile->b, j, tile->depth));
+            else
+                store_result(tile, out, i * stride + j, exact_element(tile, i, j));
+    return ASCQ_OK;
+}
+
 static ascq_status multiply_tile(ascq_isa isa, const matmul *tile, void *out, size_t stride,
                                  void *scratch)
 {
-    if (is_tuned(isa, tile))
-        TRY(tuned[isa](isa, tile, out, stride, scratch));
-    else
-        for (size_t i = 0; i < tile->rows; i++)
-            for (size_t j = 0; j < tile->columns; j++)
-                if (tile->result == ASCQ_INT32)
-                    store_code(out, 32, i * stride + j,
-                               (uint32_t)integer_dot(&tile->a, i, &tile->b, j, tile->depth));
-                else
-                    store_result(tile, out, i * stride + j, exact_element(tile, i, j));
+    TRY(multiply_unsaturated(isa, tile, out, stride, scratch));
     for (size_t i = 0; tile->saturates && i < tile->rows; i++)
         saturate_run(tile->result, (char *)out + i * stride * sizeof(uint16_t), tile->columns);
     return ASCQ_OK;
@@ -66,31 +91,43 @@ static size_t tile_count(const tiling *tiles)
            ceil_div(tiles->product->columns, tiles->tile_columns);
 }
 
-/* The longest side below `side` that cuts `length` evenly, in whole vectors while it can. */
-static size_t shorter_side(size_t length, size_t side)
+/* The longest side below `side` that cuts `length` evenly, in whole multiples while it can. */
+static size_t shorter_side(size_t length, size_t side, size_t multiple)
 {
     const size_t even = ceil_div(length, ceil_div(length, side - 1));
-    return round_up(even, WIDEST_LANES) < side ? round_up(even, WIDEST_LANES) : even;
+    return round_up(even, multiple) < side ? round_up(even, multiple) : even;
+}
+
+static size_t longest_side(size_t length, size_t limit, size_t multiple)
+{
+    return length <= limit ? length : shorter_side(length, limit + 1, multiple);
 }
 
 /* Large tiles decode least. They shrink until no thread is idle for over a tenth of the time. */
 static void choose_tiles(tiling *tiles, int threads)
 {
     const matmul *product = tiles->product;
-    const double most_work = is_tuned(tiles->isa, product) ? MOST_TUNED_WORK : MOST_SCALAR_WORK;
-    tiles->tile_rows = min_size(shorter_side(product->rows, TILE_SIDE + 1), product->rows);
-    tiles->tile_columns = min_size(shorter_side(product->columns, TILE_SIDE + 1), product->columns);
+    const bool has_integers = has_tuned_integers(tiles->isa, product);
+    const double most_work =
+        has_integers || is_tuned(tiles->isa, product) ? MOST_TUNED_WORK : MOST_SCALAR_WORK;
+    const double least_work = has_integers ? LEAST_INTEGER_WORK : LEAST_WORK;
+    const size_t multiple =
+        has_integers || may_fit_integers(tiles->isa, product) ? WIDEST_PANEL : WIDEST_LANES;
+    tiles->tile_rows = longest_side(product->rows, TILE_SIDE, WIDEST_LANES);
+    tiles->tile_columns = longest_side(
+        product->columns, has_integers && product->rows <= FEW_ROWS ? THIN_TILE_COLUMNS : TILE_SIDE,
+        multiple);
     while (tiles->tile_rows * tiles->tile_columns > 1) {
-        const double work =
-            (double)(tiles->tile_rows * tiles->tile_columns) * (double)product->depth;
+        const size_t height = tiles->tile_rows + (has_integers ? READING_WORK : 0);
+        const double work = (double)(height * tiles->tile_columns) * (double)product->depth;
         const size_t count = tile_count(tiles);
         const bool is_shared_well = round_up(count, (size_t)threads) - count <= count / 10;
-        if (work <= most_work && (is_shared_well || work < 2 * LEAST_WORK))
+        if (work <= most_work && (is_shared_well || work < 2 * least_work))
             return;
         if (tiles->tile_rows >= tiles->tile_columns)
-            tiles->tile_rows = shorter_side(product->rows, tiles->tile_rows);
+            tiles->tile_rows = shorter_side(product->rows, tiles->tile_rows, WIDEST_LANES);
         else
-            tiles->tile_columns = shorter_side(product->columns, tiles->tile_columns);
+            tiles->tile_columns = shorter_side(product->columns, tiles->tile_columns, multiple);
     }
 }
 
@@ -139,11 +176,14 @@ static ascq_status run_tiles(void *context, span indices)
 
 size_t matmul_scratch_bytes(ascq_dtype operand, size_t rows, size_t columns, size_t depth)
 {
-    if (dtype_in(operand, INTEGER_DTYPES))
-        return 0;
-    arena counter = {0};
-    take_tile_memory(&counter, min_size(rows, TILE_SIDE), min_size(columns, TILE_SIDE), depth);
-    return counter.used;
+    arena integers = {0};
+    arena floats = {0};
+    if (operand == ASCQ_FLOAT4_E2M1 || dtype_in(operand, INTEGER_DTYPES))
+        take_integer_memory(&integers, min_size(rows, TILE_SIDE),
+                            min_size(columns, THIN_TILE_COLUMNS), depth);
+    if (!dtype_in(operand, INTEGER_DTYPES))
+        take_tile_memory(&floats, min_size(rows, TILE_SIDE), min_size(columns, TILE_SIDE), depth);
+    return max_size(integers.used, floats.used);
 }
 
 static ascq_status share_tiles(const runner *runner, tiling tiles)
@@ -152,7 +192,7 @@ static ascq_status share_tiles(const runner *runner, tiling tiles)
         return ASCQ_OK;
     choose_tiles(&tiles, runner->threads);
     size_t scratch = held_tile_bytes(&tiles);
-    if (is_tuned(tiles.isa, tiles.product))
+    if (tuned[tiles.isa])
         scratch += matmul_scratch_bytes(tiles.product->a.dtype, tiles.tile_rows, tiles.tile_columns,
                                         tiles.product->depth);
     return explain_blas_fault(

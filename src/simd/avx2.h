@@ -3,10 +3,15 @@
 #define ASCQ_SIMD_AVX2_H
 
 #define VECTOR_BYTES 32
+#define BYTE_DOT_EXCESS 128
 
 #include "simd/types.h"
 
+#if defined(ASCQ_EMULATE_AVX512) && HAS_BYTE_DOTS
+#include "emulation/avx_vnni.h"
+#else
 #include <immintrin.h>
+#endif
 
 ALWAYS_INLINE vu32 max_u32(vu32 a, vu32 b)
 {
@@ -213,5 +218,45 @@ ALWAYS_INLINE void finish_streaming(void)
 {
     _mm_sfence();
 }
+
+ALWAYS_INLINE vu8 join_pieces(const vector_piece pieces[PIECES])
+{
+    return (vu8)_mm256_set_m128i((__m128i)pieces[1], (__m128i)pieces[0]);
+}
+
+ALWAYS_INLINE vu8 zip_low(int bits, vu8 a, vu8 b)
+{
+    return (vu8)(bits == 8    ? _mm256_unpacklo_epi8((__m256i)a, (__m256i)b)
+                 : bits == 16 ? _mm256_unpacklo_epi16((__m256i)a, (__m256i)b)
+                              : _mm256_unpacklo_epi32((__m256i)a, (__m256i)b));
+}
+
+ALWAYS_INLINE vu8 zip_high(int bits, vu8 a, vu8 b)
+{
+    return (vu8)(bits == 8    ? _mm256_unpackhi_epi8((__m256i)a, (__m256i)b)
+                 : bits == 16 ? _mm256_unpackhi_epi16((__m256i)a, (__m256i)b)
+                              : _mm256_unpackhi_epi32((__m256i)a, (__m256i)b));
+}
+
+ALWAYS_INLINE vi16 even_bytes(vu8 bytes)
+{
+    return (vi16)_mm256_maddubs_epi16(_mm256_set1_epi16(1), (__m256i)bytes);
+}
+
+ALWAYS_INLINE vu32 add_pair_dots(vu32 sums, vi16 a, vi16 b)
+{
+#if HAS_BYTE_DOTS
+    return (vu32)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)a, (__m256i)b);
+#else
+    return sums + (vu32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#endif
+}
+
+#if HAS_BYTE_DOTS
+ALWAYS_INLINE vu32 add_byte_dots(vu32 sums, vi8 a, vu8 b)
+{
+    return (vu32)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)b, (__m256i)a);
+}
+#endif
 
 #endif

@@ -3,6 +3,7 @@
 #define ASCQ_SIMD_AVX512_H
 
 #define VECTOR_BYTES 64
+#define BYTE_DOT_EXCESS 128
 
 #include "simd/types.h"
 
@@ -210,5 +211,47 @@ ALWAYS_INLINE void finish_streaming(void)
 {
     _mm_sfence();
 }
+
+ALWAYS_INLINE vu8 join_pieces(const vector_piece pieces[PIECES])
+{
+    const __m256i low = _mm256_set_m128i((__m128i)pieces[1], (__m128i)pieces[0]);
+    const __m256i high = _mm256_set_m128i((__m128i)pieces[3], (__m128i)pieces[2]);
+    return (vu8)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+ALWAYS_INLINE vu8 zip_low(int bits, vu8 a, vu8 b)
+{
+    return (vu8)(bits == 8    ? _mm512_unpacklo_epi8((__m512i)a, (__m512i)b)
+                 : bits == 16 ? _mm512_unpacklo_epi16((__m512i)a, (__m512i)b)
+                              : _mm512_unpacklo_epi32((__m512i)a, (__m512i)b));
+}
+
+ALWAYS_INLINE vu8 zip_high(int bits, vu8 a, vu8 b)
+{
+    return (vu8)(bits == 8    ? _mm512_unpackhi_epi8((__m512i)a, (__m512i)b)
+                 : bits == 16 ? _mm512_unpackhi_epi16((__m512i)a, (__m512i)b)
+                              : _mm512_unpackhi_epi32((__m512i)a, (__m512i)b));
+}
+
+ALWAYS_INLINE vi16 even_bytes(vu8 bytes)
+{
+    return (vi16)_mm512_maddubs_epi16(_mm512_set1_epi16(1), (__m512i)bytes);
+}
+
+ALWAYS_INLINE vu32 add_pair_dots(vu32 sums, vi16 a, vi16 b)
+{
+#if HAS_BYTE_DOTS
+    return (vu32)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+#else
+    return sums + (vu32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#endif
+}
+
+#if HAS_BYTE_DOTS
+ALWAYS_INLINE vu32 add_byte_dots(vu32 sums, vi8 a, vu8 b)
+{
+    return (vu32)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)b, (__m512i)a);
+}
+#endif
 
 #endif

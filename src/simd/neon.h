@@ -3,6 +3,7 @@
 #define ASCQ_SIMD_NEON_H
 
 #define VECTOR_BYTES 16
+#define BYTE_DOT_EXCESS 0
 
 #include "simd/types.h"
 
@@ -198,5 +199,47 @@ ALWAYS_INLINE void stream_16(void *to, const void *bytes)
 ALWAYS_INLINE void finish_streaming(void)
 {
 }
+
+ALWAYS_INLINE vu8 join_pieces(const vector_piece pieces[PIECES])
+{
+    return (vu8)pieces[0];
+}
+
+ALWAYS_INLINE vu8 zip_low(int bits, vu8 a, vu8 b)
+{
+    return bits == 8    ? (vu8)vzip1q_u8(a, b)
+           : bits == 16 ? (vu8)vzip1q_u16((uint16x8_t)a, (uint16x8_t)b)
+                        : (vu8)vzip1q_u32((uint32x4_t)a, (uint32x4_t)b);
+}
+
+ALWAYS_INLINE vu8 zip_high(int bits, vu8 a, vu8 b)
+{
+    return bits == 8    ? (vu8)vzip2q_u8(a, b)
+           : bits == 16 ? (vu8)vzip2q_u16((uint16x8_t)a, (uint16x8_t)b)
+                        : (vu8)vzip2q_u32((uint32x4_t)a, (uint32x4_t)b);
+}
+
+ALWAYS_INLINE vi16 even_bytes(vu8 bytes)
+{
+    return vshrq_n_s16(vshlq_n_s16((int16x8_t)bytes, 8), 8);
+}
+
+/* A block of sums narrows each operand once, so a step costs little more than its multiplies. */
+ALWAYS_INLINE vu32 add_pair_dots(vu32 sums, vi16 a, vi16 b)
+{
+    const uint32x4_t a_pairs = (uint32x4_t)a;
+    const uint32x4_t b_pairs = (uint32x4_t)b;
+    const int32x4_t first =
+        vmlal_s16((int32x4_t)sums, (int16x4_t)vmovn_u32(a_pairs), (int16x4_t)vmovn_u32(b_pairs));
+    return (vu32)vmlal_s16(first, (int16x4_t)vshrn_n_u32(a_pairs, 16),
+                           (int16x4_t)vshrn_n_u32(b_pairs, 16));
+}
+
+#if HAS_BYTE_DOTS
+ALWAYS_INLINE vu32 add_byte_dots(vu32 sums, vi8 a, vu8 b)
+{
+    return (vu32)vdotq_s32((int32x4_t)sums, (int8x16_t)b, (int8x16_t)a);
+}
+#endif
 
 #endif

@@ -18,6 +18,12 @@
  *   look_up(table, index)                      16 bytes; an index past them gives any byte
  *   gather_by_u8, gather_by_u16                floats of a table, by LANES indices in memory
  *   stream_16(to, bytes), finish_streaming()   a store that bypasses the cache; `to` is aligned
+ *   join_pieces(pieces)                        PIECES of 16 bytes, as one vector
+ *   zip_low(bits, a, b), zip_high              lanes of a and b in turn, from half of each piece
+ *   even_bytes(vu8)                            signed, and widened to 16 bits
+ *   add_pair_dots(sums, a, b)                  adds each lane's two 16-bit products, and wraps
+ *   add_byte_dots(sums, a, b)                  the same for four bytes, only with HAS_BYTE_DOTS;
+ *                                              b's are BYTE_DOT_EXCESS more than signed bytes
  *
  * No load or store needs alignment, but for stream_16. */
 #ifndef ASCQ_SIMD_SIMD_H

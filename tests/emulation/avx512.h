@@ -21,6 +21,7 @@ typedef union {
 
 #undef _mm512_cvtps_ph
 #undef _mm512_i32gather_ps
+#undef _mm512_madd_epi16
 #undef _mm512_reduce_max_epu32
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these stand in for the compiler's own names. */
@@ -43,6 +44,7 @@ typedef union {
 #define _mm512_i32gather_ps(index, table, size)                                                    \
     ((vf32)JOINED(_mm256_i32gather_ps(table, HALF(index, 0), size),                                \
                   _mm256_i32gather_ps(table, HALF(index, 1), size)))
+#define _mm512_madd_epi16 simde_mm512_madd_epi16 /* SIMDe's own alias has too many arguments. */
 #define _mm512_reduce_max_epu32(x) emulated_largest((vu32)(x))
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -3,6 +3,7 @@ target_link_libraries(ascq_test_matrices PUBLIC ascq_test_support PkgConfig::CMO
 
 ascq_add_test(matmul SOURCES matmul.c LIBRARIES ascq_test_matrices)
 ascq_add_test(matmul_narrow SOURCES narrow.c LIBRARIES ascq_test_matrices)
+ascq_add_test(matmul_integers SOURCES integers.c)
 ascq_add_test(matmul_operators SOURCES operators.c LIBRARIES ascq_test_matrices)
 
 ascq_add_test(matmul_blas SOURCES blas.c LIBRARIES ascq_test_matrices)
