@@ -9,7 +9,7 @@ enum {
     BATCH_SIZE = 2048
 };
 
-/* A run of one rank's input, in storage order. Its values are a function of these fields alone:
+/* A run of one rank's input, in the order of ND. Its values are a function of these fields alone:
  * a maker reads no tensor's data. */
 typedef struct {
     const job *job;
@@ -17,8 +17,8 @@ typedef struct {
     uint64_t seed;
     int input;
     int rank;
-    ascq_dtype dtype;
-    size_t first; /* A multiple of BATCH_SIZE. */
+    ascq_dtype dtype; /* Of unpacked_input. */
+    size_t first;     /* A multiple of BATCH_SIZE. */
     size_t count;
     float *values; /* Room for BATCH_SIZE, whatever the count. */
 } batch;
@@ -30,6 +30,12 @@ typedef struct op_data {
     size_t (*group_entry)(const batch *batch, size_t index);
     /* In place of make_values for an int32 input, whose low bits a float lacks. May be NULL. */
     void (*make_int32)(const batch *batch, int32_t values[]);
+    /* The same for an input of packed scales, if the operator takes one. */
+    void (*make_packed)(const batch *batch, uint64_t words[]);
+    /* For products.h: how many ranks' results are added up. NULL stands for 1. */
+    size_t (*summed_parts)(const job *job);
+    /* FRACTAL_NZ, which then has no padding, is one plain run and not the matrix that ND is. */
+    bool fills_as_stored;
 } op_data;
 
 #endif

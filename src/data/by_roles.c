@@ -171,4 +171,4 @@ static size_t group_entry(const batch *batch, size_t index)
                : group_size(&o.groups, index);
 }
 
-const op_data data_by_roles = {make_values, group_entry, make_int32};
+const op_data data_by_roles = {make_values, group_entry, .make_int32 = make_int32};

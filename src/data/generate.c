@@ -1,17 +1,7 @@
-/* From a recipe to the bytes of each input. The families say what the values are. */
-#include "ascq/layout.h"
+/* Checks a recipe, and has each input filled. The families say what the values are. */
 #include "core/float_env.h"
-#include "core/memory.h"
-#include "data/by_roles.h"
 #include "data/distribution.h"
-#include "data/random.h"
-#include "formats/bulk.h"
-
-#include <stdlib.h>
-
-enum {
-    GRAIN = 32 * BATCH_SIZE
-};
+#include "data/fill.h"
 
 static const char *const kind_names[] = {"default", "edges", "exact", "llm"};
 
@@ -128,105 +118,13 @@ static ascq_status check_buffers(const order *order, double *elements)
     return ASCQ_OK;
 }
 
-typedef struct {
-    batch model;
-    ascq_distribution distribution;
-    void *data;
-} filling;
-
-static void store_group_entries(const batch *batch, void *data)
-{
-    for (size_t i = batch->first; i < batch->first + batch->count; i++) {
-        const size_t entry = data_of(batch->job->op)->group_entry(batch, i);
-        const size_t bytes = (size_t)ascq_dtype_bits(batch->dtype) / 8;
-        memcpy((char *)data + i * bytes, &entry, bytes);
-    }
-}
-
-static void store_random_codes(const batch *batch, void *data)
-{
-    const size_t bits = (size_t)ascq_dtype_bits(batch->dtype);
-    const size_t end = (batch->first + batch->count) * bits;
-    const uint64_t stream = own_stream(batch);
-    for (size_t at = batch->first * bits; at < end; at += 64) {
-        const size_t used = min_size(end - at, 64);
-        const uint64_t word = random_word(stream, at / 64) >> (64 - used);
-        memcpy((char *)data + at / 8, &word, ceil_div(used, 8));
-    }
-}
-
-static void store_values(const batch *batch, ascq_distribution distribution, void *data)
-{
-    const bool is_own = distribution.law == ASCQ_LAW_DEFAULT;
-    const op_data *maker = data_of(batch->job->op);
-    if (is_own && batch->dtype == ASCQ_INT32 && maker->make_int32) {
-        int32_t integers[BATCH_SIZE];
-        maker->make_int32(batch, integers);
-        memcpy((char *)data + batch->first * sizeof *integers, integers,
-               batch->count * sizeof *integers);
-        return;
-    }
-    if (is_own)
-        maker->make_values(batch);
-    else
-        draw_distribution(batch, distribution);
-    const bool saturates =
-        (is_own && batch->kind != ASCQ_DATA_EDGES) || dtype_in(batch->dtype, INTEGER_DTYPES);
-    encoding to = {format_of(batch->dtype), ASCQ_DEFAULT_ROUNDING, saturates};
-    resolve_rounding(to.format, &to.rounding, NULL);
-    encode_run(batch->job->runner.isa, to, batch->values, batch->count, data, batch->first);
-}
-
-static ascq_status fill_span(void *context, span elements)
-{
-    const filling *filling = context;
-    batch batch = filling->model;
-    batch.values = elements.scratch;
-    for (batch.first = elements.begin; batch.first < elements.end; batch.first += BATCH_SIZE) {
-        batch.count = min_size(BATCH_SIZE, elements.end - batch.first);
-        if (lists_groups(signature_of(batch.job->op)->inputs[batch.input]))
-            store_group_entries(&batch, filling->data);
-        else if (filling->distribution.law == ASCQ_LAW_BITS)
-            store_random_codes(&batch, filling->data);
-        else
-            store_values(&batch, filling->distribution, filling->data);
-    }
-    return ASCQ_OK;
-}
-
 static ascq_status fill_tensor(const order *order, input_slot at, const runner *runner)
 {
     const job *job = &order->job;
-    const ascq_tensor *tensor = tensor_at(order, at);
     const int rank = job->options.transport ? job->options.transport->rank : at.slot;
-    filling filling = {{.job = job,
-                        .kind = order->recipe.kind,
-                        .seed = order->recipe.seed,
-                        .input = at.input,
-                        .rank = order->recipe.shared_inputs & BIT(at.input) ? 0 : rank,
-                        .dtype = tensor->dtype},
-                       order->recipe.inputs[at.input],
-                       tensor->data};
-    ascq_tensor plain = unpacked_input(job, at.input);
-    plain.layout = ASCQ_ND;
-    plain.bytes = storage_bytes(&plain);
-    /* FRACTAL_NZ without padding is a plain run too. */
-    const bool is_padded = plain.bytes != input_bytes(job, at.input);
-    if (is_padded && !(filling.data = plain.data = allocate(plain.bytes, job->error)))
-        return ASCQ_NO_MEMORY;
-    ascq_status status = parallel_for(runner, element_count(tensor), GRAIN,
-                                      BATCH_SIZE * sizeof(float), fill_span, &filling);
-    if (is_padded) {
-        ascq_tensor strips = plain;
-        strips.layout = tensor->layout;
-        strips.data = tensor->data;
-        strips.bytes = tensor->bytes;
-        if (status == ASCQ_OK)
-            status =
-                ascq_convert_layout(&plain, &strips, (int)input_strip(job, at.input), job->error);
-        free(plain.data);
-    }
-    return status;
+    const batch model = {job, order->recipe.kind, order->recipe.seed, at.input,
+                         .rank = order->recipe.shared_inputs & BIT(at.input) ? 0 : rank};
+    return fill_input(runner, model, order->recipe.inputs[at.input], tensor_at(order, at)->data);
 }
 
 static ascq_status fill_inputs(const order *order, double elements)

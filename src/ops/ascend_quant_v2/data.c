@@ -119,4 +119,4 @@ static void make_values(const batch *batch)
     }
 }
 
-const op_data ascend_quant_v2_data = {.make_values = make_values};
+const op_data ascend_quant_v2_data = {.make_values = make_values, .fills_as_stored = true};
