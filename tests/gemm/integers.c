@@ -241,7 +241,7 @@ static void assert_integers(sizes size, ascq_dtype a_dtype, ascq_dtype b_dtype, 
 TEST(integers_give_the_plain_sum_in_every_layout_and_from_any_origin)
 {
     rng rng = {1};
-    for (int round = 0; round < 300; round++) {
+    for (int round = 0; round < 600; round++) {
         const sizes size = random_sizes(&rng);
         const layout a = random_layout(&rng, false);
         const layout b = random_layout(&rng, false);
@@ -253,6 +253,7 @@ TEST(integers_give_the_plain_sum_in_every_layout_and_from_any_origin)
 TEST(integers_give_the_plain_sum_across_blocks_and_tiles)
 {
     const sizes all[] = {{2, THIN_A_DEPTH + 300, 70},
+                         {DIRECT_ROWS + 1, THIN_A_DEPTH + 20, 33},
                          {FEW_ROWS + 1, PACKED_B_DEPTH + 20, 33},
                          {FEW_ROWS + 1, 20, PACKED_B_COLUMNS + 70},
                          {1, 70, THIN_TILE_COLUMNS + 3},
@@ -334,7 +335,7 @@ static void clear_some_blocks(const operand *own, rng *rng)
 
 TEST(mxfp4_gives_the_exact_sum_whatever_the_scales_of_its_zeros)
 {
-    const sizes large[] = {{1, THIN_A_DEPTH + 70, 33},
+    const sizes large[] = {{1, THIN_A_DEPTH + 70, 9},
                            {FEW_ROWS + 1, PACKED_B_DEPTH + 40, 3},
                            {FEW_ROWS + 1, 34, PACKED_B_COLUMNS + 3}};
     rng rng = {3};

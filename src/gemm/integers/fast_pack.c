@@ -1,39 +1,5 @@
 /* Brings int8, int4 and float4 codes, in any layout, into the form of packing.h. */
-#include "gemm/integers/packing.h"
-
-#define FOR_PIECES(i) _Pragma("GCC unroll 4") for (size_t(i) = 0; (i) < PIECES; (i)++)
-
-/* NULL for int8. */
-static const uint8_t *nibble_values(ascq_dtype dtype)
-{
-    static const int8_t int4[16] = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
-    static const int8_t twice_e2m1[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-    return (const uint8_t *)(dtype == ASCQ_INT8 ? NULL : dtype == ASCQ_INT4 ? int4 : twice_e2m1);
-}
-
-/* Of the low half of each piece. */
-ALWAYS_INLINE vu8 spread_nibbles(const uint8_t *values, vu8 codes)
-{
-    return look_up(values, zip_low(8, codes, (vu8)((vu32)codes >> 4)) & 15);
-}
-
-/* 16 elements from each of PIECES places. */
-ALWAYS_INLINE vu8 load_pieces(const uint8_t *values, const uint8_t *from,
-                              const size_t offsets[PIECES])
-{
-    vector_piece pieces[PIECES];
-    FOR_PIECES(i)
-    {
-        if (values) {
-            uint64_t codes;
-            memcpy(&codes, from + offsets[i], sizeof codes);
-            pieces[i] = (vector_piece){codes, 0};
-        } else {
-            memcpy(&pieces[i], from + offsets[i], PIECE_BYTES);
-        }
-    }
-    return values ? spread_nibbles(values, join_pieces(pieces)) : join_pieces(pieces);
-}
+#include "gemm/integers/patch.h"
 
 /* `count` elements that lie side by side from `first` on, as bytes. */
 static void read_adjacent(const code_matrix *matrix, size_t first, size_t count, int8_t *to)
@@ -55,11 +21,6 @@ static void read_adjacent(const code_matrix *matrix, size_t first, size_t count,
         }
 }
 
-static bool runs_along_depth(const code_matrix *lines)
-{
-    return lines->column_stride == 1;
-}
-
 /* The same along a stored row, through its strips. */
 static void read_stored_row(const code_matrix *lines, size_t line, size_t k, size_t count,
                             int8_t *to)
@@ -74,41 +35,7 @@ static void read_stored_row(const code_matrix *lines, size_t line, size_t k, siz
     }
 }
 
-/* A patch in memory: vectors of pieces, `stride` bytes from one stored row to the next. */
-typedef struct {
-    const uint8_t *data;
-    size_t stride;
-    size_t offsets[PIECES];
-} patch;
-
-ALWAYS_INLINE const uint8_t *address_of(const code_matrix *lines, bool has_nibbles, size_t line,
-                                        size_t k)
-{
-    return (const uint8_t *)lines->data + (stored_index(lines, line, k) >> has_nibbles);
-}
-
-ALWAYS_INLINE patch patch_at(const code_matrix *lines, bool along_depth, bool has_nibbles,
-                             size_t line, size_t k)
-{
-    patch found = {address_of(lines, has_nibbles, line, k),
-                   .stride =
-                       (along_depth ? lines->row_stride : lines->column_stride) >> has_nibbles};
-    FOR_PIECES(i)
-    found.offsets[i] =
-        along_depth ? 16 * i * found.stride
-                    : (size_t)(address_of(lines, has_nibbles, line + 16 * i, k) - found.data);
-    return found;
-}
-
-/* Whether the pieces of whole patches start on bytes and stay within strips. */
-static bool has_whole_pieces(const code_matrix *lines)
-{
-    const size_t first = runs_along_depth(lines) ? lines->first_column : lines->first_row;
-    return lines->strip ? (lines->strip | first) % PIECE_BYTES == 0
-                        : lines->dtype == ASCQ_INT8 || first % 2 == 0;
-}
-
-/* Any other patch is copied first, as int8 in the same orientation. */
+/* A patch that cannot be read in place is copied, as int8 in the same orientation. */
 static patch copied_patch(const line_block *lines, size_t line, size_t k,
                           int8_t copy[PANEL_LINES * PATCH_DEPTH])
 {
@@ -124,27 +51,6 @@ static patch copied_patch(const line_block *lines, size_t line, size_t k,
     const code_matrix bytes = strided_matrix(copy, ASCQ_INT8, along_depth ? PATCH_DEPTH : 1,
                                              along_depth ? 1 : PANEL_LINES);
     return patch_at(&bytes, along_depth, false, 0, 0);
-}
-
-/* Turns four stored rows of a patch, from row 4 * part on, into words of bytes. Along the depth
- * those are the panel's vector `part` for four steps; else its four vectors for step `part`. */
-ALWAYS_INLINE void load_words(const patch *from, bool along_depth, const uint8_t *values,
-                              size_t part, vu8 words[4])
-{
-    vu8 rows[4];
-    FOR_QUAD (i)
-        rows[i] = load_pieces(values, from->data + (4 * part + i) * from->stride, from->offsets);
-    const int bits = along_depth ? 32 : 8;
-    const vu8 even[2] = {zip_low(bits, rows[0], rows[2]), zip_high(bits, rows[0], rows[2])};
-    const vu8 odd[2] = {zip_low(bits, rows[1], rows[3]), zip_high(bits, rows[1], rows[3])};
-    FOR_QUAD (i)
-        words[i] = i % 2 ? zip_high(bits, even[i / 2], odd[i / 2])
-                         : zip_low(bits, even[i / 2], odd[i / 2]);
-}
-
-ALWAYS_INLINE vi16 odd_bytes(vu8 bytes)
-{
-    return (vi16)bytes >> 8;
 }
 
 /* What is constant in one loop of packing. */
@@ -172,41 +78,27 @@ ALWAYS_INLINE void pack_part(packing how, const patch *from, size_t part, size_t
     }
 }
 
-ALWAYS_INLINE void prefetch_part(const patch *from, size_t part, size_t ahead, size_t pieces)
-{
-    FOR_QUAD (i)
-        FOR_PIECES(j)
-    if (j < pieces)
-        prefetch_at(from->data + (4 * part + i) * from->stride + from->offsets[j], ahead, 1);
-}
-
 /* Both orders use up a cache line before many others with the same low address bits are read. */
 ALWAYS_INLINE void pack_in_place(packing how, code_matrix lines, size_t count, size_t depth,
-                                 size_t steps, size_t ahead, char *packed)
+                                 size_t steps, char *packed)
 {
     const bool has_nibbles = how.values != NULL;
-    const size_t line_mask = ((size_t)CACHE_LINE << has_nibbles) - 1;
-    const size_t run_mask = lines.strip ? (lines.strip - 1) & line_mask : line_mask;
     for (size_t line = 0; how.along_depth && line < count; line += PANEL_LINES)
         for (size_t part = 0; part < 4; part++)
             for (size_t k = 0; k < depth; k += PATCH_DEPTH) {
                 const patch from = patch_at(&lines, true, has_nibbles, line, k);
-                if (!(k & run_mask))
-                    prefetch_part(&from, part, ahead, PIECES);
                 pack_part(how, &from, part, k, steps, packed + line * steps * WORD_BYTES);
             }
     for (size_t k = 0; !how.along_depth && k < depth; k += PATCH_DEPTH)
         for (size_t line = 0; line < count; line += PANEL_LINES) {
             const patch from = patch_at(&lines, false, has_nibbles, line, k);
             for (size_t part = 0; part < 4; part++) {
-                if (!(line & run_mask))
-                    prefetch_part(&from, part, ahead, PIECES > 2 && lines.strip ? PIECES : 1);
                 pack_part(how, &from, part, k, steps, packed + line * steps * WORD_BYTES);
             }
         }
 }
 
-ALWAYS_INLINE void pack_as(packing how, const line_block *columns, size_t ahead, char *packed)
+ALWAYS_INLINE void pack_as(packing how, const line_block *columns, char *packed)
 {
     const size_t steps = step_count(columns);
     const size_t whole_lines =
@@ -215,9 +107,9 @@ ALWAYS_INLINE void pack_as(packing how, const line_block *columns, size_t ahead,
     const uint8_t *values = nibble_values(columns->matrix.dtype);
     if (values)
         pack_in_place((packing){how.along_depth, how.is_wide, values}, columns->matrix, whole_lines,
-                      whole_depth, steps, ahead, packed);
+                      whole_depth, steps, packed);
     else
-        pack_in_place(how, columns->matrix, whole_lines, whole_depth, steps, ahead, packed);
+        pack_in_place(how, columns->matrix, whole_lines, whole_depth, steps, packed);
 
     int8_t copy[PANEL_LINES * PATCH_DEPTH];
     for (size_t line = 0; line < columns->count; line += PANEL_LINES)
@@ -229,17 +121,17 @@ ALWAYS_INLINE void pack_as(packing how, const line_block *columns, size_t ahead,
         }
 }
 
-void pack_columns(const line_block *columns, size_t ahead, char *packed)
+void pack_columns(const line_block *columns, char *packed)
 {
     const bool along_depth = runs_along_depth(&columns->matrix);
     if (HAS_BYTE_DOTS && !columns->is_wide && along_depth)
-        pack_as((packing){true, false, NULL}, columns, ahead, packed);
+        pack_as((packing){true, false, NULL}, columns, packed);
     else if (HAS_BYTE_DOTS && !columns->is_wide)
-        pack_as((packing){false, false, NULL}, columns, ahead, packed);
+        pack_as((packing){false, false, NULL}, columns, packed);
     else if (along_depth)
-        pack_as((packing){true, true, NULL}, columns, ahead, packed);
+        pack_as((packing){true, true, NULL}, columns, packed);
     else
-        pack_as((packing){false, true, NULL}, columns, ahead, packed);
+        pack_as((packing){false, true, NULL}, columns, packed);
 }
 
 /* A panel's rows from `first` on, which are stored across the depth. */
