@@ -69,6 +69,9 @@ static const char *const reduce_calls[] = {
     REDUCE_CALL "ranks=4 x=float8_e4m3fn[4,1152] scales=float8_e8m0[4,18,2] output_dtype=float16",
     REDUCE_CALL "ranks=4 x=hifloat8[2,2,1024] scales=float32[2,2,8] output_dtype=float32",
     REDUCE_CALL "ranks=8 x=float8_e4m3fn[8,1024] scales=float32[8,8]",
+    "quant_reduce_scatter ranks=4 x=float8_e5m2[8,1024] scales=float8_e8m0[8,16,2]",
+    "quant_reduce_scatter ranks=4 x=int8[2,4,1024] scales=float32[2,4,8] output_dtype=float32",
+    "quant_reduce_scatter ranks=2 x=hifloat8[4,1024] scales=float32[1] output_dtype=float16",
     NULL};
 
 static const char *const mc2_calls[] = {

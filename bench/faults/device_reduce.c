@@ -1,4 +1,4 @@
-/* quant_all_reduce. */
+/* quant_all_reduce and quant_reduce_scatter. */
 #include "device.h"
 
 typedef struct {
@@ -21,8 +21,8 @@ static float scale_at(const reducer *r, int rank, size_t element)
         return 0.0f;
     place -= r->bug == LAST_SCALE_STALE && place + 1 == per_row;
     size_t index = r->bug == WRONG_SCALE_AXIS ? place * r->rows + row : row * per_row + place;
-    index = (index + (r->bug == SHIFTED_SCALE)) % (r->rows * per_row);
     const ascq_tensor *scales = &r->scales[rank];
+    index = (index + (r->bug == SHIFTED_SCALE)) % element_count(scales);
     if (scales->dtype == ASCQ_FLOAT32)
         return load_value(scales, index);
     const uint32_t code = load_code(scales->data, 8, index);
@@ -63,7 +63,10 @@ void reduce_kernel(const device *device, const sample *call, const outcome *resu
                        .hidden = last_dim(x),
                        .block = call->inputs[1]->dtype == ASCQ_FLOAT32 ? 128 : 32,
                        .narrow = output->dtype == ASCQ_FLOAT16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16};
+    const size_t count = element_count(output);
+    const size_t band = count < element_count(x) ? count : 0;
     for (int rank = 0; rank < r.ranks; rank++)
-        for (size_t i = 0; i < r.rows * r.hidden; i++)
-            store_cast(device, &output[rank], i, sum_of_ranks(&r, rank, i), ASCQ_RINT, false);
+        for (size_t i = 0; i < count; i++)
+            store_cast(device, &output[rank], i, sum_of_ranks(&r, rank, (size_t)rank * band + i),
+                       ASCQ_RINT, false);
 }

@@ -16,9 +16,11 @@
 #include "ascq/matmul.h"
 #include "ascq/mc2.h"
 #include "ascq/quant_all_reduce.h"
+#include "ascq/quant_reduce_scatter.h"
 #include "ascq/quantize.h"
 #include "ascq/registry.h"
 #include "ascq/swiglu_group_quant.h"
+#include "ascq/trans_quant_param.h"
 #include "ascq/transport.h"
 #include "ascq/version.h"
 

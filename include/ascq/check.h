@@ -82,7 +82,8 @@ typedef struct ascq_finding {
 /* One output, over all its ranks. */
 typedef struct ascq_output_verdict {
     const char *name;
-    /* One rank's elements, without data. int4 that is packed into int32 is judged as int4. */
+    /* One rank's elements, without data. int4 that is packed into int32 is judged as int4, and
+     * a 64-bit word as two int32, the low one first. */
     ascq_tensor shape;
     int checked_ranks;                  /* 0 if the output was not given. */
     uint8_t is_checked[ASCQ_MAX_RANKS]; /* By rank. */

@@ -9,6 +9,7 @@
 
 #include "ascq/mc2.h"
 #include "ascq/quant_all_reduce.h"
+#include "ascq/quant_reduce_scatter.h"
 #include "ascq/transport.h"
 
 #include <mpi.h>
@@ -38,6 +39,13 @@ ASCQ_API ascq_status ascq_mpi_quant_all_reduce(MPI_Comm comm, const ascq_tensor 
                                                const ascq_quant_all_reduce_attrs *attrs,
                                                const ascq_tensor *output,
                                                const ascq_options *options, ascq_error *error);
+
+/* ascq_quant_reduce_scatter for this process's rank. */
+ASCQ_API ascq_status ascq_mpi_quant_reduce_scatter(MPI_Comm comm, const ascq_tensor *x,
+                                                   const ascq_tensor *scales,
+                                                   const ascq_quant_reduce_scatter_attrs *attrs,
+                                                   const ascq_tensor *output,
+                                                   const ascq_options *options, ascq_error *error);
 
 /* Makes a transport for `ascq_options.transport`, with which ascq_run and ascq_check work over a
  * duplicate of `comm`. Every process must call it. MPI's errors go to the handler of `comm`. */

@@ -23,8 +23,10 @@ from ._operators import (
     matmul_all_reduce,
     matmul_reduce_scatter,
     quant_all_reduce,
+    quant_reduce_scatter,
     quantize,
     swiglu_group_quant,
+    trans_quant_param,
 )
 from ._registry import Info, Key, info, keys, operators
 from ._run import Plan, plan, run
@@ -78,8 +80,10 @@ __all__ = [
     "operators",
     "plan",
     "quant_all_reduce",
+    "quant_reduce_scatter",
     "quantize",
     "run",
     "swiglu_group_quant",
     "to_nz",
+    "trans_quant_param",
 ]

@@ -135,6 +135,32 @@ def quant_all_reduce(
     return list(_run("quant_all_reduce", locals())["output"])
 
 
+def quant_reduce_scatter(
+    x: Ranked,
+    scales: Ranked,
+    *,
+    reduce_op: Literal["sum"] = "sum",
+    output_dtype: DType | None = None,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> list[Array]:
+    """Each rank's band of the rows of quant_all_reduce, in two dimensions, on the 950."""
+    return list(_run("quant_reduce_scatter", locals())["output"])
+
+
+def trans_quant_param(
+    scale: TensorLike,
+    offset: TensorLike | None = None,
+    *,
+    round_mode: int = 0,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The uint64 words from which quant_matmul takes its scales and offsets."""
+    y: Array = _run("trans_quant_param", locals())["y"]
+    return y
+
+
 def matmul_all_reduce(
     a: Ranked,
     b: Ranked,

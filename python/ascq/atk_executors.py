@@ -25,6 +25,7 @@ __all__ = [
     "FlatQuant",
     "FlatQuantOnDevice",
     "Quantize",
+    "TransQuantParam",
 ]
 
 _QUANTIZED_DTYPES = {"torch.quint8": "int8", "torch.qint8": "int8", "torch.quint4x2": "int4"}
@@ -82,6 +83,16 @@ class Quantize(BaseApi):
         tensors = given["x"], given["scales"], given.get("zeroPoints")
         y = ascq.quantize(*tensors, dtype=given["dtype"], axis=given["axis"], soc=_soc())
         return _to_torch(y)
+
+
+@register("function_transquantparamV2")
+class TransQuantParam(BaseApi):
+    """The golden of aclnnTransQuantParamV2, as int64."""
+
+    def __call__(self, input_data: Any, with_output: bool = False) -> Any:
+        given = input_data.kwargs
+        y = ascq.trans_quant_param(given["scale"], given.get("offset"), soc=_soc())
+        return _to_torch(y.view(np.int64))
 
 
 @register("function_aclnnFlatQuant")

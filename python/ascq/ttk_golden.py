@@ -25,6 +25,7 @@ __golden__ = {
         "flat_quant": "flat_quant_golden",
         "quantize": "quantize_golden",
         "swiglu_group_quant": "swiglu_group_quant_golden",
+        "trans_quant_param_v2": "trans_quant_param_v2_golden",
     },
     "aclnn": {"aclnnSwigluGroupQuant": "aclnn_swiglu_group_quant_golden"},
 }
@@ -39,6 +40,7 @@ __all__ = [
     "flat_quant_golden",
     "quantize_golden",
     "swiglu_group_quant_golden",
+    "trans_quant_param_v2_golden",
 ]
 
 Tensor = Any
@@ -88,6 +90,7 @@ dynamic_mx_quant_golden = _kernel_golden("dynamic_mx_quant")
 dynamic_quant_golden = _kernel_golden("dynamic_quant", outputs=2)
 dynamic_quant_v2_golden = _kernel_golden("dynamic_quant", is_symmetrical=False)
 quantize_golden = _kernel_golden("quantize")
+trans_quant_param_v2_golden = _kernel_golden("trans_quant_param")
 
 
 def ascend_quant_v2_golden(

@@ -54,7 +54,7 @@ typedef struct ascq_op_internals {
     size_t (*nz_strip)(const job *job, int input);
     const key_row *keys;
     size_t key_count;
-    /* The arithmetic, as a list. NULL for a collective. */
+    /* The arithmetic, as a list. NULL for a collective, or what only packs bits. */
     void (*steps)(const job *job, struct steps *s);
     /* Writes every byte of the outputs, the same on each instruction set, and returns no
      * ASCQ_INVALID. For a list it is run_steps. */

@@ -21,6 +21,16 @@ ascq_tensor unpacked_output(const ascq_op *op, int output, const ascq_tensor *st
     return unpacked(signature_of(op)->outputs[output], *stored);
 }
 
+ascq_tensor judged_output(const ascq_op *op, int output, const ascq_tensor *stored)
+{
+    ascq_tensor judged = unpacked_output(op, output, stored);
+    if (signature_of(op)->outputs[output] == ROLE_PACKED_SCALES) {
+        judged.dtype = ASCQ_INT32;
+        judged.shape[judged.ndim++] = 2;
+    }
+    return judged;
+}
+
 ascq_tensor unpacked_input(const job *job, int input)
 {
     return unpacked(signature_of(job->op)->inputs[input], *job->in[input]);

@@ -41,6 +41,10 @@ static inline bool lists_groups(tensor_role role)
 /* An output by its elements: int32 that packs int4 becomes int4. */
 ascq_tensor unpacked_output(const ascq_op *op, int output, const ascq_tensor *stored);
 
+/* The same as a verdict counts them. Its codes have 32 bits, so a packed scale becomes two int32 in
+ * a new last dimension: the half with the scale, and that with the offset. */
+ascq_tensor judged_output(const ascq_op *op, int output, const ascq_tensor *stored);
+
 /* For an operator's tables. */
 #define TABLE(array) array, COUNT_OF(array)
 #define ATTR(type, field, kind, choices, about)                                                    \

@@ -18,7 +18,7 @@ static ascq_status take_output(checker *checker, int index, const ascq_tensor *t
     const ascq_tensor *planned = &job->plan.outputs[index];
     ascq_output_verdict *output = &checker->verdict->outputs[index];
     output->name = job->op->outputs[index].name;
-    output->shape = unpacked_output(job->op, index, planned);
+    output->shape = judged_output(job->op, index, planned);
     checker->actual[index] = tensors;
     for (int local = 0; tensors && local < local_ranks(job); local++) {
         const int rank = transport ? transport->rank : local;

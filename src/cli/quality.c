@@ -8,7 +8,7 @@
 
 void warn_if_degenerate(test_case *test, int output, const ascq_tensor *ranks, int rank_count)
 {
-    const ascq_tensor shape = unpacked_output(test->op, output, ranks);
+    const ascq_tensor shape = judged_output(test->op, output, ranks);
     const format *format = format_of(shape.dtype);
     const size_t count = element_count(&shape);
     const size_t total = count * (size_t)rank_count;

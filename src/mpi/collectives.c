@@ -57,3 +57,12 @@ ascq_status ascq_mpi_quant_all_reduce(MPI_Comm comm, const ascq_tensor *x,
 {
     return run(comm, ascq_quant_all_reduce_call(0, x, scales, attrs), &output, options, error);
 }
+
+ascq_status ascq_mpi_quant_reduce_scatter(MPI_Comm comm, const ascq_tensor *x,
+                                          const ascq_tensor *scales,
+                                          const ascq_quant_reduce_scatter_attrs *attrs,
+                                          const ascq_tensor *output, const ascq_options *options,
+                                          ascq_error *error)
+{
+    return run(comm, ascq_quant_reduce_scatter_call(0, x, scales, attrs), &output, options, error);
+}

@@ -7,6 +7,7 @@
 extern const ascq_op dynamic_quant_op;
 extern const ascq_op dynamic_mx_quant_op;
 extern const ascq_op quantize_op;
+extern const ascq_op trans_quant_param_op;
 extern const ascq_op dequant_swiglu_quant_op;
 
 #endif

@@ -20,6 +20,8 @@ static const ascq_op *const operators[] = {
     &dynamic_mx_quant_op,
     &quantize_op,
     &dequant_swiglu_quant_op,
+    &trans_quant_param_op,
+    &quant_reduce_scatter_op,
 };
 
 const ascq_op *ascq_op_at(int index)

@@ -90,7 +90,7 @@ static double idle_share(ascq_tensor output)
 static void assert_busy_golden(const sample *call)
 {
     outcome *golden = golden_outputs(call);
-    const ascq_tensor output = unpacked_output(call->op, 0, golden->outputs[0]);
+    const ascq_tensor output = judged_output(call->op, 0, golden->outputs[0]);
     if (element_count(&output) >= 256 && idle_share(output) > 0.5) {
         print_call(stderr, call, &call->options);
         fail_msg("%g of the golden tests nothing", idle_share(output));

@@ -25,8 +25,9 @@ static ascq_status run_rank(void *context, const ascq_transport *transport, ascq
     job job;
     TRY(plan_job(&own.call, &own.options, &job, error));
     memcpy(job.out, own.outputs, sizeof job.out);
-    return job.op == op_named("quant_all_reduce") ? reduce_in_panels(&job, run->panel)
-                                                  : mc2_in_panels(&job, run->panel);
+    return job.op == op_named("quant_all_reduce") || job.op == op_named("quant_reduce_scatter")
+               ? reduce_in_panels(&job, run->panel)
+               : mc2_in_panels(&job, run->panel);
 }
 
 /* Takes over `sample`. */
@@ -150,6 +151,8 @@ TEST(a_rank_receives_what_the_documented_formulas_say)
         assert_traffic((traffic_case){"all_gather_matmul", {a, b}}, r, (r - 1) * 2 * M * K);
         assert_traffic((traffic_case){"quant_all_reduce", {x, scales}}, r,
                        (r - 1) * (elements + elements / 32 + 2 * elements) / r);
+        assert_traffic((traffic_case){"quant_reduce_scatter", {x, scales}}, r,
+                       (r - 1) * (elements + elements / 32) / r);
     }
 }
 

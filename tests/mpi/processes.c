@@ -32,6 +32,7 @@ static const char *const calls[] = {
     "matmul_reduce_scatter trans_a=1 a=bfloat16[20,24]{0} b=bfloat16[20,47]{0}",
     "all_gather_matmul trans_b=1 a=float16[5,20]{0} b=float16[47,20]{0}",
     "all_gather_matmul gather_output=1 a=float16[5,20]{0} b=float16[20,47]{0}",
+    "quant_reduce_scatter no_hardware_limits=1 x=int8[24,1024]{0} scales=float32[24,8]{0}",
     ("quant_all_reduce no_hardware_limits=1 output_dtype=float32 x=int8[24,1024]{0} "
      "scales=float32[24,8]{0}")};
 
@@ -48,6 +49,9 @@ static ascq_status run_typed(MPI_Comm comm, const rank_call *own, ascq_error *er
     if (own->call.op == op_named(collectives[2]))
         return ascq_mpi_all_gather_matmul(comm, in[0], in[1], attrs, out[0], out[1], &own->options,
                                           error);
+    if (own->call.op == op_named("quant_reduce_scatter"))
+        return ascq_mpi_quant_reduce_scatter(comm, in[0], in[1], attrs, out[0], &own->options,
+                                             error);
     return ascq_mpi_quant_all_reduce(comm, in[0], in[1], attrs, out[0], &own->options, error);
 }
 

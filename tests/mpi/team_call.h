@@ -5,7 +5,8 @@
 #include "support/sample.h"
 
 static const char *const collectives[] = {"matmul_all_reduce", "matmul_reduce_scatter",
-                                          "all_gather_matmul", "quant_all_reduce"};
+                                          "all_gather_matmul", "quant_all_reduce",
+                                          "quant_reduce_scatter"};
 
 /* What one rank passes to ascq_run. */
 typedef struct {

@@ -3,3 +3,6 @@ foreach(name same_bits ascend_quant_v2 cast flat_quant mc2 quant_all_reduce swig
              typed_functions)
   ascq_add_test(${name} SOURCES ${name}.c LIBRARIES ascq_test_support)
 endforeach()
+foreach(name trans_quant_param quant_reduce_scatter)
+  ascq_add_test(${name} SOURCES ${name}.c ../check/judged.c LIBRARIES ascq_test_support)
+endforeach()

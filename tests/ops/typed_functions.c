@@ -58,11 +58,25 @@ TEST(dequant_swiglu_quant_gives_what_run_gives)
                                      OUT(1), &call->options, NULL));
 }
 
+TEST(trans_quant_param_gives_what_run_gives)
+{
+    start("trans_quant_param round_mode=1 scale=float32[2]{0.3,0.7} offset=float32[2]{5,-9}");
+    finish(ascq_trans_quant_param(IN(0), IN(1), ATTRS, OUT(0), &call->options, NULL));
+}
+
+TEST(quant_reduce_scatter_gives_what_run_gives)
+{
+    start("quant_reduce_scatter ranks=2 x=int8[2,1024]{1,2,3} scales=float32[1]{2|3}");
+    finish(ascq_quant_reduce_scatter(2, IN(0), IN(1), ATTRS, OUT(0), &call->options, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(dynamic_quant_gives_what_run_gives),
                                        cmocka_unit_test(dynamic_mx_quant_gives_what_run_gives),
                                        cmocka_unit_test(quantize_gives_what_run_gives),
+                                       cmocka_unit_test(trans_quant_param_gives_what_run_gives),
+                                       cmocka_unit_test(quant_reduce_scatter_gives_what_run_gives),
                                        cmocka_unit_test(dequant_swiglu_quant_gives_what_run_gives)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,6 +21,8 @@ KEYS = {
     "dynamic_quant": {None, 0, 1, 2, 3, 6, 7, 8, 10, 100},
     "quantize": {mode + 4 * z for mode in range(4) for z in (0, 1, 2, 3, 4, 9)},
     "quant_all_reduce": {0},
+    "quant_reduce_scatter": {0},
+    "trans_quant_param": {0},
     "matmul_all_reduce": {0},
     "all_gather_matmul": {1, 4, 5},
     "matmul_reduce_scatter": {2, 6, 7, 8},

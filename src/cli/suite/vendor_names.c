@@ -24,6 +24,9 @@ static const vendor_op vendor_ops[] = {
     {"aclnnDynamicQuantV4",       .op = "dynamic_quant"},
     {"aclnnDynamicMxQuantV2",     .op = "dynamic_mx_quant"},
     {"quantize",                  .op = "quantize", .spells_dtype = true},
+    {"trans_quant_param_v2",      .op = "trans_quant_param"},
+    {"aclnnTransQuantParamV2",    .op = "trans_quant_param"},
+    {"aclnnTransQuantParamV3",    .op = "trans_quant_param"},
     {"aclnnDequantSwigluQuant",   .op = "dequant_swiglu_quant", HAS_DUMMIES},
     {"aclnnDequantSwigluQuantV2", .op = "dequant_swiglu_quant", HAS_DUMMIES},
 };

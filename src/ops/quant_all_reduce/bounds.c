@@ -48,7 +48,7 @@ ascq_status reduce_judge(const checker *checker)
     const job *job = checker->job;
     const size_t locals = (size_t)local_ranks(job);
     const size_t budget = round_up(
-        min_size(WINDOW_ELEMENTS / locals, element_count(job->in[REDUCE_X])), REDUCE_FLOAT_BLOCK);
+        min_size(WINDOW_ELEMENTS / locals, element_count(job->plan.outputs)), REDUCE_FLOAT_BLOCK);
     const size_t header = round_up(locals * sizeof(ascq_tensor), CACHE_LINE);
     const size_t bytes = budget * sizeof(float);
     ascq_tensor *goldens = allocate(header + locals * bytes, job->error);

@@ -33,6 +33,7 @@ static const bug scale_code_off_by_one = {.id = "scale_code_off_by_one"};
 static const bug wrong_scale_axis = {.id = "wrong_scale_axis"};
 static const bug fused_multiply_add = {.id = "fused_multiply_add"};
 static const bug e8m0_zero_scale = {.id = "e8m0_zero_scale"};
+static const bug wrong_rank_data = {.id = "wrong_rank_data"};
 
 static encoding encoding_of(const job *job)
 {
@@ -57,12 +58,24 @@ static void list_rank_faults(int ranks, diagnosis *diagnosis)
             consider_miscounted_rank(diagnosis, rank, true);
 }
 
+/* `variant` 1: every rank has the band `amount`. Else it has that of the rank so far on. */
+static void list_band_faults(int ranks, diagnosis *diagnosis)
+{
+    consider(diagnosis, (fault){&wrong_rank_data, 1, 0}, "every rank has the band of rank 0");
+    for (int step = 1; step < ranks; step++)
+        if (step == 1 || is_rank_tried(step, ranks))
+            consider(diagnosis, (fault){&wrong_rank_data, 0, step},
+                     "each rank r has the band of rank r + %d of the ring", step);
+}
+
 static void list_bugs(const checker *checker, diagnosis *diagnosis)
 {
     const job *job = checker->job;
     static const char *const stand_ins[] = {"0", "1", "the one before"};
     const reduce_call call = reduce_call_of(job);
     list_rank_faults(call.ranks, diagnosis);
+    if (call.band)
+        list_band_faults(call.ranks, diagnosis);
     consider_cast_faults(diagnosis, encoding_of(job));
     const ascq_dtype halves[] = {ASCQ_FLOAT16, ASCQ_BFLOAT16};
     for (int i = 0; i < 4; i++)
@@ -73,13 +86,15 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
                  "the last scale of %s is lost: %s is used in its place",
                  i % 2 ? "the tensor" : "each row", stand_ins[i / 2]);
     for (int by = -1; by <= 1; by += 2) {
-        consider(diagnosis, (fault){&shifted_scale, by, 0}, "each block takes the %s one's scale",
-                 by < 0 ? "previous" : "next");
+        if (!has_one_scale(&call))
+            consider(diagnosis, (fault){&shifted_scale, by, 0},
+                     "each block takes the %s one's scale", by < 0 ? "previous" : "next");
         consider(diagnosis, (fault){&scale_code_off_by_one, by, 0},
                  "each scale's exponent is one too %s", by < 0 ? "low" : "high");
     }
-    consider(diagnosis, (fault){&wrong_scale_axis, 0, 0},
-             "the scales run along the wrong axis: they are read as [blocks, rows]");
+    if (!has_one_scale(&call))
+        consider(diagnosis, (fault){&wrong_scale_axis, 0, 0},
+                 "the scales run along the wrong axis: they are read as [blocks, rows]");
     consider(diagnosis, (fault){&fused_multiply_add, 0, 0},
              "each product is added in a fused multiply-add, which rounds once");
     if (call.block == MX_BLOCK)
@@ -121,8 +136,13 @@ static contribution contribute(const void *context, int source, position at)
     const faulty_call *faulty = context;
     const reduce_call *call = &faulty->call;
     const int local = local_rank(call->job, source);
-    return (contribution){load_value(&call->x[local], at.index),
-                          faulty_scale(call, faulty->fault, &call->scales[local], at.index)};
+    const fault fault = faulty->fault;
+    int band = at.rank;
+    if (fault.bug == &wrong_rank_data)
+        band = (int)(((fault.variant ? 0 : at.rank) + fault.amount) % call->ranks);
+    const size_t element = reduce_source(call, band, at.index);
+    return (contribution){load_value(&call->x[local], element),
+                          faulty_scale(call, fault, &call->scales[local], element)};
 }
 
 static int source_at(fault fault, int ranks, int rank, int step)
@@ -194,13 +214,14 @@ static void describe(const checker *checker, position at, text *inputs)
 {
     const job *job = checker->job;
     const reduce_call call = reduce_call_of(job);
+    const size_t element = reduce_source(&call, at.rank, at.index);
     text_append(inputs, "x * scale from rank %d on:", at.rank);
     for (int step = 0; step < local_ranks(job); step++) {
         const int local = local_rank(job, (at.rank + step) % call.ranks);
         text_append(
             inputs, "%s %s * %s", step ? "," : "",
-            float_text(load_value(&call.x[local], at.index)).chars,
-            float_text(reduce_scale(&call.scales[local], reduce_scale_index(&call, at.index)))
+            float_text(load_value(&call.x[local], element)).chars,
+            float_text(reduce_scale(&call.scales[local], reduce_scale_index(&call, element)))
                 .chars);
     }
 }

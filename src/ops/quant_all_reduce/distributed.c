@@ -1,6 +1,7 @@
 /* One rank of quant_all_reduce as a process. Every rank's output has its own order, but needs no
  * copy of all inputs: the owner of a tile gets that tile from each rank, runs the one-process model
- * on those, and sends each rank its result. */
+ * on those, and sends each rank its result. In quant_reduce_scatter a rank owns the tiles of its
+ * band, and keeps its result. */
 #include "ops/quant_all_reduce/distributed.h"
 
 #include "comm/comm.h"
@@ -29,12 +30,13 @@ typedef struct {
     size_t units_per_row;
     size_t units_per_tile;
     size_t units;
+    size_t sharers;       /* Of the units: all ranks, or just one where each has a band. */
     ascq_tensor *tensors; /* [TILE_PARTS][ranks] */
     void *realigned;      /* For a tile of 4-bit codes that starts within a byte. */
 } process;
 
 typedef struct {
-    size_t first; /* Element. */
+    size_t first; /* Element of the output. */
     ascq_tensor parts[TILE_PARTS];
 } tile;
 
@@ -48,6 +50,8 @@ static tile tile_of_size(const process *self, size_t first, size_t rows, size_t 
                       ? with_last_dim(&x, ASCQ_FLOAT32, ceil_div(width, call->block))
                       : mx_scales_shape(&x, 1, width),
                   with_last_dim(&x, call->output->dtype, width)}};
+    if (has_one_scale(call))
+        tile.parts[TILE_SCALES] = *call->scales;
     for (int i = 0; i < TILE_PARTS; i++)
         tile.parts[i].bytes = storage_bytes(&tile.parts[i]);
     return tile;
@@ -56,9 +60,9 @@ static tile tile_of_size(const process *self, size_t first, size_t rows, size_t 
 /* Empty once the owner has done its share. */
 static tile tile_of(const process *self, int owner, size_t round)
 {
-    const size_t ranks = (size_t)self->call.ranks;
-    const size_t unit = self->units * (size_t)owner / ranks + round * self->units_per_tile;
-    const size_t end = self->units * (size_t)(owner + 1) / ranks;
+    const size_t share = (size_t)owner % self->sharers;
+    const size_t unit = self->units * share / self->sharers + round * self->units_per_tile;
+    const size_t end = self->units * (share + 1) / self->sharers;
     if (unit >= end)
         return tile_of_size(
             self, self->call.window.row * self->call.hidden + self->call.window.column, 0, 0);
@@ -94,7 +98,9 @@ static const void *codes_of(const process *self, const tile *tile)
 static ascq_status send_inputs(const process *self, size_t round, int steps)
 {
     const reduce_call *call = &self->call;
-    const tile sent = tile_of(self, rank_after(self->transport, -steps), round);
+    const int owner = rank_after(self->transport, -steps);
+    tile sent = tile_of(self, owner, round);
+    sent.first = reduce_source(call, owner, sent.first);
     const void *sources[] = {codes_of(self, &sent),
                              element_at(call->scales, reduce_scale_index(call, sent.first))};
     for (int part = TILE_X; part <= TILE_SCALES; part++) {
@@ -117,15 +123,15 @@ static ascq_status return_output(const process *self, size_t round, int steps)
 
 static ascq_status reduce_owned_tile(const process *self, runner runner)
 {
-    job local = *self->call.job;
-    local.options.transport = NULL;
-    local.options.only_rank = ASCQ_ALL_RANKS;
+    if (!owned(self, TILE_OUTPUT, 0)->bytes)
+        return ASCQ_OK;
+    reduce_call local =
+        reduce_call_on(self->call.job, owned(self, TILE_X, 0), owned(self, TILE_SCALES, 0));
+    local.output = owned(self, TILE_OUTPUT, 0);
     local.runner = runner;
-    local.in[REDUCE_X] = owned(self, TILE_X, 0);
-    local.in[REDUCE_SCALES] = owned(self, TILE_SCALES, 0);
-    local.out[0] = owned(self, TILE_OUTPUT, 0);
-    local.plan.outputs[0] = *local.out[0];
-    return local.out[0]->bytes ? run_job(&local) : ASCQ_OK;
+    if (self->call.band)
+        local.only_rank = self->transport->rank;
+    return reduce_window(&local);
 }
 
 static ascq_status reduce_round(const process *self, size_t round, size_t rounds)
@@ -142,7 +148,7 @@ static ascq_status reduce_round(const process *self, size_t round, size_t rounds
     const runner runner = runner_part(&self->call.runner, (double)round / (double)rounds,
                                       (double)(round + 1) / (double)rounds);
     TRY(comm_agree(self->transport, reduce_owned_tile(self, runner), job->error));
-    for (int steps = 0; steps < job->ranks; steps++)
+    for (int steps = 0; steps < (int)self->sharers; steps++)
         TRY(return_output(self, round, steps));
     return ASCQ_OK;
 }
@@ -150,8 +156,9 @@ static ascq_status reduce_round(const process *self, size_t round, size_t rounds
 static process share_out(reduce_call call, size_t panel)
 {
     const size_t ranks = (size_t)call.ranks;
+    const size_t sharers = call.band ? 1 : ranks;
     const size_t largest =
-        min_size(ceil_div(panel, ranks), ceil_div(window_size(call.window), ranks));
+        min_size(ceil_div(panel, ranks), ceil_div(window_size(call.window), sharers));
     /* A piece of a row has whole blocks of either kind of scale, and whole pairs of MX scales. */
     const size_t width = min_size(call.window.columns, round_up(largest, REDUCE_FLOAT_BLOCK));
     const size_t per_row = ceil_div(call.window.columns, width);
@@ -160,7 +167,8 @@ static process share_out(reduce_call call, size_t panel)
                      .unit_width = width,
                      .units_per_row = per_row,
                      .units_per_tile = per_row > 1 ? 1 : ceil_div(largest, width),
-                     .units = call.window.rows * per_row};
+                     .units = call.window.rows * per_row,
+                     .sharers = sharers};
 }
 
 /* One block holds the tensors, their data, and room to realign a tile. */
@@ -188,7 +196,7 @@ static ascq_status reduce_panels(reduce_call call, size_t panel)
 {
     const job *job = call.job;
     process self = share_out(call, panel);
-    const size_t rounds = ceil_div(ceil_div(self.units, (size_t)job->ranks), self.units_per_tile);
+    const size_t rounds = ceil_div(ceil_div(self.units, self.sharers), self.units_per_tile);
     ascq_status status = comm_agree(self.transport, allocate_tiles(&self), job->error);
     for (size_t round = 0; self.tensors && status == ASCQ_OK && round < rounds; round++)
         status = reduce_round(&self, round, rounds);

@@ -21,10 +21,11 @@ ALWAYS_INLINE void dequantize_as(ascq_dtype dtype, size_t block, const reduce_ca
     const void *x = call->x[rank].data;
     const ascq_tensor scales = {.dtype = block == MX_BLOCK ? ASCQ_FLOAT8_E8M0 : ASCQ_FLOAT32,
                                 .data = call->scales[rank].data};
+    const size_t scale_mask = has_one_scale(call) ? 0 : SIZE_MAX;
     for (size_t i = 0; i < at.count; i += QUAD) {
         const quad v = load_quad(dtype, x, at.first + i);
         FOR_QUAD (j) {
-            const size_t scale = at.first_scale + i / block + j * LANES / block;
+            const size_t scale = (at.first_scale + i / block + j * LANES / block) & scale_mask;
             store_f32(products + i + j * LANES, v.part[j] * reduce_scale(&scales, scale));
         }
     }
@@ -82,7 +83,7 @@ static void reduce_stretch(const reduce_call *call, stretch at, float *products)
     }
     const ascq_tensor *planned = &call->job->plan.outputs[0];
     for (int rank = 0; rank < call->ranks; rank++) {
-        if (!wants_rank(call->job, rank))
+        if (!reduces_for(call, rank))
             continue;
         const bool streaming =
             call->hidden % REDUCE_FLOAT_BLOCK == 0 &&

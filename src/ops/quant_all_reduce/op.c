@@ -4,7 +4,7 @@ typedef ascq_quant_all_reduce_attrs attrs_type;
 
 static const attrs_type defaults = ASCQ_QUANT_ALL_REDUCE_ATTRS_INIT;
 
-static const char *const reduce_ops[] = {"sum", NULL};
+const char *const reduce_ops[] = {"sum", NULL};
 
 static const ascq_tensor_info inputs[] = {
     {"x", "int8, fp8 or hifloat8, [B, H] or [B, S, H]", false},
@@ -12,9 +12,7 @@ static const ascq_tensor_info inputs[] = {
 };
 static const ascq_tensor_info outputs[] = {{"output", "the shape of x", false}};
 static const ascq_attr_info attributes[] = {
-    ATTR(attrs_type, reduce_op, ASCQ_ATTR_CHOICE, reduce_ops, "the kernel has no other"),
-    ATTR(attrs_type, output_dtype, ASCQ_ATTR_DTYPE, NULL,
-         "bfloat16 (the default), float16 or float32"),
+    REDUCE_ATTRS(attrs_type),
     ATTR(attrs_type, type, ASCQ_ATTR_INT, NULL,
          "1, 2 or 3: the kernel demo's number for the dtypes of x, scales and output"),
 };

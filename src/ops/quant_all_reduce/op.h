@@ -1,3 +1,4 @@
+/* quant_all_reduce, and quant_reduce_scatter, in which each rank keeps a band of its rows. */
 #ifndef ASCQ_OPS_QUANT_ALL_REDUCE_OP_H
 #define ASCQ_OPS_QUANT_ALL_REDUCE_OP_H
 
@@ -15,7 +16,20 @@ enum {
     REDUCE_FLOAT_BLOCK = 128 /* Elements to a float32 scale. */
 };
 
+#define REDUCE_8_BIT_DTYPES (FP8_DTYPES | DTYPE(ASCQ_INT8) | DTYPE(ASCQ_HIFLOAT8))
+
+extern const char *const reduce_ops[];
+#define REDUCE_ATTRS(type)                                                                         \
+    ATTR(type, reduce_op, ASCQ_ATTR_CHOICE, reduce_ops, "the kernel has no other"),                \
+        ATTR(type, output_dtype, ASCQ_ATTR_DTYPE, NULL,                                            \
+             "bfloat16 (the default), float16 or float32")
+
+/* For the plans. The first also gives an unset `output_dtype` its default. */
+ascq_status check_reduce_arguments(const job *job, ascq_dtype *output_dtype);
+ascq_status check_reduce_limits(const job *job);
+
 extern const ascq_op quant_all_reduce_op;
+extern const ascq_op quant_reduce_scatter_op;
 extern const op_internals quant_all_reduce_internals;
 extern const op_signature quant_all_reduce_signature;
 extern const struct op_data quant_all_reduce_data;
@@ -28,18 +42,39 @@ typedef struct {
     const job *job;
     const ascq_tensor *x;
     const ascq_tensor *scales;
-    /* What is computed: whole rows, or a part of one that starts a block of 128. */
+    /* What is computed of each output: whole rows, or a part of one that starts a block of 128. */
     window window;
     const ascq_tensor *output; /* Each holds the window. */
     runner runner;
     int ranks;
-    size_t rows;
+    int only_rank;
+    size_t rows; /* Of x. */
+    size_t band; /* Rank r's output starts at row r * band of x; 0 in the all-reduce. */
     size_t hidden;
     size_t block;
     size_t scales_per_row;
 } reduce_call;
 
 reduce_call reduce_call_of(const job *job);
+
+/* The all-reduce of other tensors, such as a tile of the job's. It has no outputs yet. */
+reduce_call reduce_call_on(const job *job, const ascq_tensor *x, const ascq_tensor *scales);
+
+static inline bool reduces_for(const reduce_call *call, int rank)
+{
+    return call->only_rank == ASCQ_ALL_RANKS || call->only_rank == rank;
+}
+
+static inline bool has_one_scale(const reduce_call *call)
+{
+    return call->scales->ndim == 1;
+}
+
+/* The element of x that an element of a rank's output comes from. */
+static inline size_t reduce_source(const reduce_call *call, int rank, size_t index)
+{
+    return (size_t)rank * call->band * call->hidden + index;
+}
 
 /* Where an element of the whole lies in the window. */
 static inline size_t reduce_output_index(const reduce_call *call, size_t element)
@@ -49,6 +84,8 @@ static inline size_t reduce_output_index(const reduce_call *call, size_t element
 
 static inline size_t reduce_scale_index(const reduce_call *call, size_t element)
 {
+    if (has_one_scale(call))
+        return 0;
     return element / call->hidden * call->scales_per_row + element % call->hidden / call->block;
 }
 

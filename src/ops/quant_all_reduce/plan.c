@@ -5,21 +5,34 @@ enum {
     MAX_HIDDEN = 8192
 };
 
-reduce_call reduce_call_of(const job *job)
+reduce_call reduce_call_on(const job *job, const ascq_tensor *x, const ascq_tensor *scales)
 {
-    const ascq_tensor *x = job->in[REDUCE_X];
-    const ascq_tensor *scales = job->in[REDUCE_SCALES];
     return (reduce_call){.job = job,
                          .x = x,
                          .scales = scales,
                          .window = {0, row_count(x), 0, last_dim(x)},
-                         .output = job->out[0],
                          .runner = job->runner,
                          .ranks = job->ranks,
+                         .only_rank = ASCQ_ALL_RANKS,
                          .rows = row_count(x),
                          .hidden = last_dim(x),
                          .block = scales->dtype == ASCQ_FLOAT32 ? REDUCE_FLOAT_BLOCK : MX_BLOCK,
                          .scales_per_row = element_count(scales) / row_count(x)};
+}
+
+static bool scatters(const job *job)
+{
+    return job->op == &quant_reduce_scatter_op;
+}
+
+reduce_call reduce_call_of(const job *job)
+{
+    reduce_call call = reduce_call_on(job, job->in[REDUCE_X], job->in[REDUCE_SCALES]);
+    call.output = job->out[0];
+    call.only_rank = job->options.only_rank;
+    if (scatters(job))
+        call.window.rows = call.band = call.rows / (size_t)job->ranks;
+    return call;
 }
 
 /* Holds the call to the dtypes that `type` names, and takes its output dtype. */
@@ -45,13 +58,15 @@ static ascq_status apply_type(const job *job, ascq_quant_all_reduce_attrs *attrs
                          job->error);
 }
 
-static ascq_status check_inputs(const job *job)
+ascq_status check_reduce_arguments(const job *job, ascq_dtype *output_dtype)
 {
     const ascq_tensor *x = job->in[REDUCE_X];
     const ascq_tensor *scales = job->in[REDUCE_SCALES];
     const dtype_set mx_sources = FP8_DTYPES | FP4_DTYPES;
-    TRY(require_dtype("x", x->dtype, mx_sources | DTYPE(ASCQ_INT8) | DTYPE(ASCQ_HIFLOAT8), "",
-                      job->error));
+    if (*output_dtype == ASCQ_NO_DTYPE)
+        *output_dtype = ASCQ_BFLOAT16;
+    TRY(require_dtype("output_dtype", *output_dtype, WIDE_FLOAT_DTYPES, "", job->error));
+    TRY(require_dtype("x", x->dtype, REDUCE_8_BIT_DTYPES | FP4_DTYPES, "", job->error));
     text when = {""};
     text_append(&when, "for %s data", ascq_dtype_name(x->dtype));
     TRY(require_dtype("scales", scales->dtype,
@@ -66,13 +81,15 @@ static ascq_status check_inputs(const job *job)
         scales->dtype == ASCQ_FLOAT32
             ? with_last_dim(x, ASCQ_FLOAT32, ceil_div(last_dim(x), REDUCE_FLOAT_BLOCK))
             : mx_scales_shape(x, x->ndim - 1, last_dim(x));
-    if (!same_shape(scales, &expected))
-        return refuse(job->error, "scales is %s, but x is %s, so it must be %s",
-                      tensor_text(scales).chars, shape_text(x).chars, shape_text(&expected).chars);
+    const bool is_one = scales->dtype == ASCQ_FLOAT32 && scales->ndim == 1 && last_dim(scales) == 1;
+    if (!same_shape(scales, &expected) && !(is_one && scatters(job)))
+        return refuse(job->error, "scales is %s, but x is %s, so it must be %s%s",
+                      tensor_text(scales).chars, shape_text(x).chars, shape_text(&expected).chars,
+                      scatters(job) ? ", or float32 [1]" : "");
     return ASCQ_OK;
 }
 
-static ascq_status check_hardware_limits(const job *job)
+ascq_status check_reduce_limits(const job *job)
 {
     const ascq_tensor *x = job->in[REDUCE_X];
     const size_t hidden = last_dim(x);
@@ -96,11 +113,8 @@ static ascq_status plan(job *job)
     memcpy(&attrs, &job->attrs, sizeof attrs);
     if (attrs.type)
         TRY(apply_type(job, &attrs));
-    if (attrs.output_dtype == ASCQ_NO_DTYPE)
-        attrs.output_dtype = ASCQ_BFLOAT16;
-    TRY(require_dtype("output_dtype", attrs.output_dtype, WIDE_FLOAT_DTYPES, "", job->error));
-    TRY(check_inputs(job));
-    TRY(check_hardware_limits(job));
+    TRY(check_reduce_arguments(job, &attrs.output_dtype));
+    TRY(check_reduce_limits(job));
     return add_quantized_output(job, job->in[REDUCE_X], attrs.output_dtype);
 }
 

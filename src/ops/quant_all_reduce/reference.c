@@ -16,7 +16,7 @@ static float ring_sum(const reduce_call *call, int rank, size_t element)
 void reduce_elements(const reduce_call *call, size_t begin, size_t end)
 {
     for (int rank = 0; rank < call->ranks; rank++)
-        for (size_t i = begin; i < end && wants_rank(call->job, rank); i++)
+        for (size_t i = begin; i < end && reduces_for(call, rank); i++)
             store_value(&call->output[rank], reduce_output_index(call, i), ring_sum(call, rank, i));
 }
 
@@ -30,13 +30,32 @@ static ascq_status reduce_span(void *context, span elements)
 
 DECLARE_TUNED(reduce_function, reduce_fast);
 
-ascq_status reduce_window(const reduce_call *call)
+static ascq_status reduce_same_rows(const reduce_call *call)
 {
     static reduce_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(reduce_fast)};
     if (tuned[call->runner.isa])
         return tuned[call->runner.isa](call);
     return parallel_for(&call->runner, window_size(call->window), REFERENCE_GRAIN, 0, reduce_span,
                         (void *)call);
+}
+
+/* A band is those rows of the all-reduce, for its rank alone. */
+ascq_status reduce_window(const reduce_call *call)
+{
+    if (!call->band)
+        return reduce_same_rows(call);
+    const bool is_for_all = call->only_rank == ASCQ_ALL_RANKS;
+    for (int rank = 0; rank < call->ranks; rank++) {
+        reduce_call own = *call;
+        own.window.row += (size_t)rank * call->band;
+        own.only_rank = rank;
+        if (is_for_all)
+            own.runner =
+                runner_part(&call->runner, (double)rank / call->ranks, (rank + 1.0) / call->ranks);
+        if (reduces_for(call, rank))
+            TRY(reduce_same_rows(&own));
+    }
+    return ASCQ_OK;
 }
 
 ascq_status reduce_run(const job *job)
