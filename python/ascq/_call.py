@@ -8,7 +8,17 @@ from typing import Any, Literal, TypeAlias, TypedDict
 from . import _c
 from ._attrs import attr_names, attrs_that_take, c_attrs
 from ._errors import InvalidError
-from ._tensors import Array, Spec, TensorLike, as_tensor, c_tensor, naming, spec_of, storage_of, stored_bytes
+from ._tensors import (
+    Array,
+    Spec,
+    TensorLike,
+    as_tensor,
+    c_tensor,
+    naming,
+    spec_of,
+    storage_of,
+    stored_bytes,
+)
 
 Ranked: TypeAlias = TensorLike | Sequence[TensorLike]
 """In a collective: a list with one tensor a rank, or one tensor that all ranks share."""

@@ -44,6 +44,11 @@ class DequantSwigluOutputs(NamedTuple):
     scale: Array
 
 
+class GroupedSwigluOutputs(NamedTuple):
+    y: Array
+    y_scale: Array
+
+
 def _run(op: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Runs a typed function's call, from its locals(). The registry says which are inputs."""
     row, attrs = find_op(op), dict(arguments)
@@ -276,3 +281,72 @@ def dequant_swiglu_quant(
 ) -> DequantSwigluOutputs:
     """Scales a matmul's result, applies SwiGLU and quantizes. The default chip is the 910B."""
     return DequantSwigluOutputs(**_run("dequant_swiglu_quant", locals()))
+
+
+def quant_matmul(
+    x1: TensorLike,
+    x2: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike | None = None,
+    bias: TensorLike | None = None,
+    pertoken_scale: TensorLike | None = None,
+    *,
+    dtype: DType,
+    transpose_x1: bool = False,
+    transpose_x2: bool = False,
+    scale_order: Literal["auto", "chained", "folded"] = "auto",
+    accumulate: Accumulate = "exact",
+    group_size: int = 0,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """A quantized linear layer: y = dequantize(x1 @ x2). The default chip is the 910B."""
+    y: Array = _run("quant_matmul", locals())["y"]
+    return y
+
+
+def grouped_matmul(
+    x: TensorLike,
+    weight: TensorLike,
+    group_list: TensorLike,
+    scale: TensorLike | None = None,
+    per_token_scale: TensorLike | None = None,
+    bias: TensorLike | None = None,
+    *,
+    split_item: int = 0,
+    group_type: int = -1,
+    group_list_type: int = 0,
+    transpose_weight: bool = False,
+    transpose_x: bool = False,
+    act_type: int = 0,
+    output_dtype: DType | None = None,
+    accumulate: Accumulate = "exact",
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Each group of rows times its own weight. Give split_item=2 and group_type=0."""
+    y: Array = _run("grouped_matmul", locals())["y"]
+    return y
+
+
+def grouped_matmul_swiglu_quant(
+    x: TensorLike,
+    weight: TensorLike,
+    group_list: TensorLike,
+    weight_scale: TensorLike,
+    x_scale: TensorLike,
+    *,
+    version: int = -1,
+    group_list_type: int = 0,
+    dequant_mode: int = 0,
+    quant_mode: int = 0,
+    dequant_dtype: DType = "float32",
+    quant_dtype: DType | None = None,
+    transpose_weight: bool = False,
+    swiglu_limit: float = 0.0,
+    accumulate: Accumulate = "exact",
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> GroupedSwigluOutputs:
+    """grouped_matmul, SwiGLU and dynamic quantization in one. The default chip is the 910B."""
+    return GroupedSwigluOutputs(**_run("grouped_matmul_swiglu_quant", locals()))

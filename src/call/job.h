@@ -52,6 +52,8 @@ typedef struct ascq_op_internals {
     void (*warn_of_values)(const job *job, ascq_warning *warning);
     /* The width of a FRACTAL_NZ input's strips, as input_strip gives it. NULL or 0: 32 bytes. */
     size_t (*nz_strip)(const job *job, int input);
+    /* What a list's input of ROLE_GROUP_LIST holds: ROLE_COUNTS or ROLE_ENDS. May be NULL. */
+    tensor_role (*group_role)(const job *job);
     const key_row *keys;
     size_t key_count;
     /* The arithmetic, as a list. NULL for a collective, or what only packs bits. */
@@ -92,6 +94,17 @@ static inline ascq_status run_job(const job *job)
 {
     return (job->options.transport ? job->op->internals->distributed
                                    : job->op->internals->run)(job);
+}
+
+/* The role in this call, where the signature leaves a choice. */
+static inline tensor_role input_role(const job *job, int input)
+{
+    const op_internals *internals = job->op->internals;
+    const tensor_role role = internals->signature->inputs[input];
+    if (role == ROLE_PACKED_SCALES && job->in[input] &&
+        !dtype_in(job->in[input]->dtype, PACKED_DTYPES))
+        return ROLE_SCALES;
+    return role == ROLE_GROUP_LIST && internals->group_role ? internals->group_role(job) : role;
 }
 
 /* How many tensors each input and output has in this process. */

@@ -88,19 +88,19 @@ ascq_status check_group_counts(const job *job, int input, int64_t most)
     return ASCQ_OK;
 }
 
-ascq_status check_group_ends(const job *job, int input, size_t rows)
+ascq_status check_group_ends(const job *job, int input, size_t fewest, size_t rows)
 {
     const char *name = job->op->inputs[input].name;
     const size_t groups = job->in[input] ? element_count(job->in[input]) : 0;
     int64_t start = 0;
     for (size_t group = 0; group < groups; group++) {
         const int64_t end = group_entry(job->in[input], group);
-        if (end < start || (group == groups - 1 && end != (int64_t)rows))
+        if (end < start || (group == groups - 1 && (end < (int64_t)fewest || end > (int64_t)rows)))
             return refuse(job->error,
                           "%s[%zu] is %" PRId64 " after %" PRId64
                           ", but the groups' ends, which are not counts, must not fall, and the "
-                          "last must be the number of rows, %zu",
-                          name, group, end, start, rows);
+                          "last must be %sthe number of rows, %zu",
+                          name, group, end, start, fewest < rows ? "at most " : "", rows);
         start = end;
     }
     return ASCQ_OK;

@@ -28,9 +28,9 @@ ascq_status require_rounding(const job *job, ascq_rounding mode, ascq_dtype targ
                              uint32_t allowed);
 
 /* For check_values. The input may be absent. Counts add up to at most `most`; ends do not fall, and
- * the last is `rows`. */
+ * the last is from `fewest`, which is 0 or `rows`, to `rows`. */
 ascq_status check_group_counts(const job *job, int input, int64_t most);
-ascq_status check_group_ends(const job *job, int input, size_t rows);
+ascq_status check_group_ends(const job *job, int input, size_t fewest, size_t rows);
 
 /* The condition of a row that takes every call. */
 bool always(const job *job, int key);

@@ -156,9 +156,9 @@ static ascq_status prepare_check(checker *checker, steps *list, const ascq_tenso
     TRY(take_actual(checker, actual));
     checker->checks = job->op->internals->checks;
     if (!checker->checks) {
-        checker->checks = &step_checks;
         checker->steps = list;
         TRY(open_steps(job, list));
+        checker->checks = has_matmul(list) ? &matmul_checks : &step_checks;
     }
     return open_tallies(checker);
 }

@@ -59,8 +59,8 @@ typedef struct {
 typedef struct checker {
     const job *job;
     const struct op_checks *checks;
-    const struct steps *steps; /* NULL for a collective. */
-    void *memory;              /* For what follows a failure; see op_checks.h. */
+    struct steps *steps; /* NULL for a collective. */
+    void *memory;        /* For what follows a failure; see op_checks.h. */
     const ascq_tensor *actual[ASCQ_MAX_OUTPUTS];
     bool proof_only;
     ascq_verdict *verdict;
@@ -117,6 +117,9 @@ static inline tally *tally_of(const checker *checker, int worker, int output)
 
 /* Allocates the tallies and samples, which the caller frees, and starts them and the maps. */
 ascq_status open_tallies(checker *checker);
+
+/* Forgets all that was noted. */
+void restart_tallies(const checker *checker);
 
 /* Sums the workers' tallies, and puts the counts in the verdict. */
 void close_tallies(const checker *checker);

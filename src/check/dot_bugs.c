@@ -34,9 +34,11 @@ void consider_narrow_accumulators(diagnosis *diagnosis, size_t depth, ascq_dtype
                      ascq_dtype_name(halves[i / 2]), (int)step);
 }
 
-/* decode, inline. */
-static float half_at(const code_matrix *matrix, size_t row, size_t column)
+/* With decode inline, for the usual operands. */
+static float element_at(const code_matrix *matrix, size_t row, size_t column)
 {
+    if (!has_plain_halves(matrix))
+        return (float)scaled_value_at(matrix, row, column);
     const uint32_t code =
         load_code(matrix->data, 16, row * matrix->row_stride + column * matrix->column_stride);
     if (matrix->dtype == ASCQ_BFLOAT16)
@@ -51,7 +53,7 @@ dot_sums sum_terms(const code_matrix *a, size_t row, const code_matrix *b, size_
 {
     dot_sums sums = {0.0, 0.0};
     for (size_t k = begin; k < end; k++) {
-        const double term = (double)half_at(a, row, k) * half_at(b, k, column);
+        const double term = (double)element_at(a, row, k) * element_at(b, k, column);
         sums.sum += term;
         sums.squares += term * term;
     }

@@ -25,7 +25,8 @@ typedef struct op_checks {
     size_t others_tried;
 } op_checks;
 
-extern const op_checks step_checks;
+/* For a list, and for one with a matmul. */
+extern const op_checks step_checks, matmul_checks;
 
 /* The `inferred_step` of an operator that has no other than whether its output saturates. */
 const char *inferred_saturation(const checker *checker, position at, float golden, float device);

@@ -21,7 +21,9 @@ static bool drop_input(steps *s, int input, tensor_role role, text *words)
     if (!s->job->in[input] || !op->inputs[input].optional ||
         signature_of(op)->inputs[input] != role)
         return false;
-    bool has_dropped = false;
+    bool has_dropped = has_matmul(s) && s->matmul.bias == input;
+    if (has_dropped)
+        s->matmul.bias = ABSENT;
     for (value at = 0; at < s->count; at++) {
         step *own = &s->list[at];
         if (own->kind == READ && own->reading.addend == input)
@@ -103,15 +105,24 @@ static bool add_offset_last(steps *s, int variant, text *words)
     return at != ABSENT;
 }
 
+/* Some kernels add +0 to a value, which only clears the sign of a zero. */
+static value before_zero(const steps *s, value at)
+{
+    const step *own = &s->list[at];
+    const bool adds_zero = own->kind == ADD && s->list[own->operands[1]].kind == CONSTANT &&
+                           s->list[own->operands[1]].constant == 0;
+    return adds_zero ? own->operands[0] : at;
+}
+
 /* The first step that scales a value, among those that lead to `at`; or ABSENT. */
 static value first_scaling(const steps *s, value at)
 {
     value found = ABSENT;
     for (; s->list[at].kind == MULTIPLY || s->list[at].kind == VECTOR_DIVIDE;
-         at = s->list[at].operands[0]) {
-        const step *factor = &s->list[s->list[at].operands[1]];
-        if (!reads(s, s->list[at].operands[1], ROLE_SCALES) &&
-            !reads(s, factor->operands[factor->kind != CHOOSE], ROLE_SCALES))
+         at = before_zero(s, s->list[at].operands[0])) {
+        const value by = before_zero(s, s->list[at].operands[1]);
+        if (!reads(s, by, ROLE_SCALES) &&
+            !reads(s, s->list[by].operands[s->list[by].kind != CHOOSE], ROLE_SCALES))
             break;
         found = at;
     }
@@ -124,7 +135,7 @@ static bool add_before_scaling(steps *s, tensor_role role)
     for (value at = 0; at < s->count && s->count + 2 <= MAX_STEPS; at++) {
         const step own = s->list[at];
         const value scaling = own.kind == ADD && reads(s, own.operands[1], role)
-                                  ? first_scaling(s, own.operands[0])
+                                  ? first_scaling(s, before_zero(s, own.operands[0]))
                                   : ABSENT;
         if (scaling == ABSENT)
             continue;
@@ -153,24 +164,44 @@ static bool add_bias_first(steps *s, int variant, text *words)
     return add_before_scaling(s, ROLE_BIASES);
 }
 
-/* Makes an integer bias a term of its own, in float32. */
+/* Takes the bias out of a source's sum, and gives a step that reads it. False if there is none. */
+static bool take_out_bias(steps *s, step *source, step *bias)
+{
+    if (source->kind == PRODUCT && has_matmul(s) && s->matmul.bias != ABSENT) {
+        *bias = step_of(READ, ABSENT, ABSENT, ABSENT);
+        bias->tensor = s->matmul.bias;
+        bias->reading = (reading){row_count(s->job->in[bias->tensor]), s->columns,
+                                  s->matmul.has_experts, true, .addend = ABSENT};
+        s->matmul.bias = ABSENT;
+        return true;
+    }
+    if (source->kind != READ || source->reading.addend == ABSENT)
+        return false;
+    *bias = *source;
+    bias->tensor = source->reading.addend;
+    bias->reading.addend = source->reading.addend = ABSENT;
+    bias->reading.lines = s->groups;
+    bias->reading.by_group = true;
+    return true;
+}
+
+/* Makes a bias that is a term of a sum a step of its own, in float32. */
 static bool detach_bias(steps *s, bool follows_scales)
 {
     bool has_moved = false;
     for (value at = 0; at < s->count && s->count + 2 <= MAX_STEPS; at++) {
-        step bias = s->list[at];
-        if (bias.kind != READ || bias.reading.addend == ABSENT)
+        step bias;
+        if (!take_out_bias(s, &s->list[at], &bias))
             continue;
-        bias.tensor = bias.reading.addend;
-        bias.reading.addend = s->list[at].reading.addend = ABSENT;
-        bias.reading.lines = s->groups;
-        bias.reading.by_group = true;
         insert_step(s, at, bias);
         value term = at + 1;
-        for (value later = term; follows_scales && later < s->count; later++)
-            if (s->list[later].operands[0] == term &&
-                reads(s, s->list[later].operands[1], ROLE_SCALES))
+        for (value later = term; follows_scales && later < s->count; later++) {
+            const step *own = &s->list[later];
+            if (own->operands[0] == term &&
+                (has_matmul(s) ? own->kind == MULTIPLY || before_zero(s, later) == term
+                               : reads(s, own->operands[1], ROLE_SCALES)))
                 term = later;
+        }
         follow_with(s, term, step_of(ADD, ABSENT, at, ABSENT));
         has_moved = true;
     }
@@ -180,7 +211,8 @@ static bool detach_bias(steps *s, bool follows_scales)
 static bool add_bias_last(steps *s, int variant, text *words)
 {
     (void)variant;
-    text_append(words, "the int32 bias is added after the scales are applied");
+    text_append(words, "the %s is added after the scales are applied",
+                has_free_product(s) ? "bias" : "int32 bias");
     return detach_bias(s, true);
 }
 
@@ -188,7 +220,7 @@ static bool add_bias_as_float(steps *s, int variant, text *words)
 {
     (void)variant;
     text_append(words, "the int32 bias is added in float32, not as an integer");
-    return detach_bias(s, false);
+    return !has_free_product(s) && detach_bias(s, false);
 }
 
 static bool fuse(steps *s, int variant, text *words)
@@ -215,7 +247,7 @@ static bool replace_scaling(steps *s, int input, bool divides, text *words)
             !divides && own->kind == DIVIDE && s->list[own->operands[0]].kind == CONSTANT &&
             reads(s, own->operands[1], ROLE_SCALES) && s->list[own->operands[1]].tensor == input;
         const bool is_scaling = inverts || own->kind == (divides ? MULTIPLY : VECTOR_DIVIDE);
-        if (!is_scaling || signature_of(s->job->op)->inputs[input] != ROLE_SCALES)
+        if (!is_scaling || input_role(s->job, input) != ROLE_SCALES)
             continue;
         /* The factor may be the scale's square. */
         const step *factor = &s->list[own->operands[1]];

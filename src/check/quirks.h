@@ -23,6 +23,15 @@ typedef struct op_quirks {
     void (*describe)(const job *job, position at, text *inputs);
     /* Calls `consider` with the faults of its product, which finds each in its step. */
     void (*list_product_bugs)(const job *job, diagnosis *diagnosis);
+    /* Makes the list that of a second kernel, which the tiling may choose for the whole call; false
+     * if there is none. Only for a matmul's list with one output. */
+    bool (*other_kernel)(steps *s);
 } op_quirks;
+
+static inline const op_quirks *quirks_of(const job *job)
+{
+    static const op_quirks none = {0};
+    return job->op->internals->quirks ? job->op->internals->quirks : &none;
+}
 
 #endif

@@ -86,10 +86,10 @@ static size_t misread_index(const steps *s, const step *read, size_t row, size_t
 static float misread(const steps *s, const step *read, size_t row, size_t column)
 {
     const size_t index = misread_index(s, read, row, column);
-    const bool is_scale = signature_of(s->job->op)->inputs[read->tensor] == ROLE_SCALES;
+    const bool is_scale = reads(s, (value)(read - s->list), ROLE_SCALES);
     if (read->variant <= LAST_READS_ONE && index + 1 == read->reading.lines * read->reading.width)
         return read->variant == LAST_READS_ONE && is_scale ? 1.0f : 0.0f;
-    return load_value(s->job->in[read->tensor], index);
+    return element_read(s, read, index);
 }
 
 enum {
@@ -164,7 +164,7 @@ static tensor_role group_role(const steps *s, const char **name)
     for (int i = 0; s->group_ends && i < s->job->op->input_count; i++)
         if (s->job->in[i] && lists_groups(signature_of(s->job->op)->inputs[i])) {
             *name = s->job->op->inputs[i].name;
-            return signature_of(s->job->op)->inputs[i];
+            return input_role(s->job, i);
         }
     return ROLE_VALUES;
 }

@@ -24,8 +24,8 @@ static bool narrow_arithmetic(steps *s, int variant, text *words)
     const ascq_dtype dtype = variant % 2 == likes_bfloat16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16;
     const int reach = variant / 2;
     const value v = activation(s);
-    if (s->product != ABSENT || s->count <= 2 || (reach == ONLY_V && v == ABSENT) ||
-        (reach == V_AND_SCALED && s->statistics[0] == ABSENT))
+    if ((s->product != ABSENT && !has_matmul(s)) || s->count <= 2 ||
+        (reach == ONLY_V && v == ABSENT) || (reach == V_AND_SCALED && s->statistics[0] == ABSENT))
         return false;
     step rounding = step_of(ROUND, ABSENT, ABSENT, ABSENT);
     rounding.to = (encoding){format_of(dtype), ASCQ_RINT, false};

@@ -1,5 +1,6 @@
 /* What follows the failure of a list: its words for an element, and its bugs, each an edited copy
  * that is evaluated on a few elements. */
+#include "check/matmul_bugs.h"
 #include "check/quirks.h"
 #include "check/scale_ranges.h"
 #include "check/step_bugs.h"
@@ -35,12 +36,6 @@ typedef struct {
     kept_unit kept[2][KEPT_UNITS];
 } trial;
 
-static const op_quirks *quirks_of(const checker *checker)
-{
-    static const op_quirks none = {0};
-    return checker->job->op->internals->quirks ? checker->job->op->internals->quirks : &none;
-}
-
 static trial *take_trial(arena *memory, const steps *sound)
 {
     trial *self = arena_take(memory, sizeof *self);
@@ -72,9 +67,11 @@ static void copy_sound_list(trial *self, const steps *sound)
 static bool reduces_alike(const steps *a, const steps *b)
 {
     const value last = a->statistics[a->statistics[1] != ABSENT];
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other padding only costs time. */
+    /* NOLINTBEGIN(bugprone-suspicious-memory-comparison): other padding only costs time. */
     return !memcmp(a->list, b->list, (size_t)(last + 1) * sizeof(step)) &&
+           !memcmp(&a->matmul, &b->matmul, sizeof a->matmul) &&
            (!a->group_ends || !memcmp(a->group_ends, b->group_ends, a->groups * sizeof(size_t)));
+    /* NOLINTEND(bugprone-suspicious-memory-comparison) */
 }
 
 /* Makes the trial's list ready to be evaluated. */
@@ -83,9 +80,10 @@ static void start_list(trial *self, const checker *checker)
     self->edition = reduces_alike(&self->s, checker->steps) ? 1 : 2 + self->editions++;
     for (step *own = self->s.list; own < self->s.list + self->s.count; own++)
         own->is_kept = own->keeps_line = false;
+    take_usual_matmul(&self->s);
     self->tiles = open_tiles(&self->s, checker->job->runner.isa, self->tile_memory);
     start_evaluation(&self->e, &self->s, self->tiles->product_memory);
-    self->e.sums = GOLDEN_SUMS;
+    self->e.sums = has_matmul(&self->s) ? LIKELY_SUMS : GOLDEN_SUMS;
     self->last_row = SIZE_MAX;
 }
 
@@ -113,14 +111,14 @@ static bool spend(trial *self, double work)
     return true;
 }
 
-static bool reach_row(trial *self, size_t row)
+static bool reach(trial *self, window part)
 {
     const steps *s = &self->s;
-    if (s->product == ABSENT || row == self->last_row)
+    if (s->product == ABSENT || (!has_matmul(s) && part.row == self->last_row))
         return true;
-    if (!spend(self, (double)s->list[s->product].product->row_work(s->job)))
+    if (!spend(self, (double)s->list[s->product].product->work(s, part.columns)))
         return false;
-    self->last_row = row;
+    self->last_row = part.row;
     return true;
 }
 
@@ -130,7 +128,7 @@ static bool enter_unit(trial *self, unit part)
     kept_unit *kept = &self->kept[self->edition > 1][part.scale % KEPT_UNITS];
     if (kept->edition != self->edition || kept->scale != part.scale) {
         const double work = (double)(window_size(part.elements) + 32 * part.elements.rows);
-        if (!reach_row(self, part.elements.row) || (s->product == ABSENT && !spend(self, work)))
+        if (!reach(self, part.elements) || (s->product == ABSENT && !spend(self, work)))
             return false;
         *kept = (kept_unit){self->edition, part.scale, {0}};
         reduce_unit(self->tiles, part.elements, kept->statistics);
@@ -195,7 +193,7 @@ static bool evaluate(trial *self, position at)
     const size_t column = at.index % s->columns;
     if (store->stage == AFTER_UNIT && !enter_faulty_unit(self, unit_at(s, row, column), false))
         return false;
-    if (!reach_row(self, row))
+    if (!reach(self, (window){row, 1, column, 1}))
         return false;
     for (stage when = BEFORE_UNIT; when <= store->stage; when += 2) {
         evaluate_points(&self->e, when, row, column);
@@ -220,8 +218,8 @@ static float amax_freedom(const steps *s)
     const format *held = s->list[amax->operands[0]].to.format;
     return held && held->bits == 16 ? 0.0f
            : amax->slack != 0       ? amax->slack
-           : s->product == ABSENT   ? 0x1p-21f
-                                    : 0x1p-16f;
+           : !has_free_product(s)   ? 0x1p-21f
+                                    : fmaxf(0x1p-16f, (float)s->matmul.depth * 0x1p-22f);
 }
 
 static range widened(range set, float part)
@@ -282,10 +280,7 @@ static void give_to_product(trial *self, const checker *checker, fault fault)
     if (own->bug == fault.bug && own->variant == fault.variant && own->amount == fault.amount)
         return;
     copy_sound_list(self, checker->steps);
-    step *changed = &self->s.list[self->s.product];
-    changed->bug = fault.bug;
-    changed->variant = fault.variant;
-    changed->amount = fault.amount;
+    give_fault(&self->s, fault);
     start_list(self, checker);
 }
 
@@ -318,15 +313,16 @@ static void try_edits(const checker *checker, diagnosis *diagnosis, const bug *r
 static void list_bugs(const checker *checker, diagnosis *diagnosis)
 {
     const steps *s = checker->steps;
-    const op_quirks *quirks = quirks_of(checker);
+    const op_quirks *quirks = quirks_of(checker->job);
     consider_cast_faults(diagnosis, s->list[s->stores[0]].to);
     for (size_t i = 0; i < quirks->bug_count; i++)
         try_edits(checker, diagnosis, &quirks->bugs[i]);
-    const bug *const tables[] = {reading_bugs, operand_bugs, step_bugs, scale_bugs};
+    const bug *const tables[] = {reading_bugs, operand_bugs, matmul_bugs, step_bugs, scale_bugs};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const bug *row = tables[i]; row->id; row++)
             try_edits(checker, diagnosis, row);
     end_edit(trial_of(checker));
+    consider_sum_faults(diagnosis, s);
     if (quirks->list_product_bugs)
         quirks->list_product_bugs(checker->job, diagnosis);
     end_edit(trial_of(checker));
@@ -346,7 +342,7 @@ static void describe_element(const evaluation *e, const step *store, text *input
     const step *named = NULL;
     for (const int8_t *at = s->order[BEFORE_UNIT]; *at != ABSENT; at++) {
         const step *own = &s->list[*at];
-        if (own->kind == READ)
+        if (own->kind == READ || own->kind == PRODUCT)
             text_append(inputs, "%s%s = %s", *inputs->chars ? ", " : "", own->name,
                         float_text(e->points[*at]).chars);
         else if (own->name)
@@ -355,14 +351,14 @@ static void describe_element(const evaluation *e, const step *store, text *input
     if (named)
         text_append(inputs, ", so %s = %s", named->name,
                     float_text(e->points[named - s->list]).chars);
-    else if (s->list[store->operands[0]].kind != READ)
+    else if (s->list[store->operands[0]].kind < ARITHMETIC_KINDS)
         text_append(inputs, ", so %s is cast", float_text(e->points[store->operands[0]]).chars);
 }
 
 static void describe(const checker *checker, position at, text *inputs)
 {
-    if (quirks_of(checker)->describe) {
-        quirks_of(checker)->describe(checker->job, at, inputs);
+    if (quirks_of(checker->job)->describe) {
+        quirks_of(checker->job)->describe(checker->job, at, inputs);
         return;
     }
     const evaluation *e = evaluate_sound(checker, at);
@@ -394,7 +390,7 @@ static const char *inferred_step(const checker *checker, position at, float gold
 {
     const steps *s = checker->steps;
     const step *store = &s->list[s->stores[at.output]];
-    const op_quirks *quirks = quirks_of(checker);
+    const op_quirks *quirks = quirks_of(checker->job);
     const bool is_hybrid = store->to.rounding == ASCQ_HYBRID;
     /* No product's operator asks for its amax, which is costly. */
     const evaluation *e = is_hybrid || (quirks->inferred_step && s->product == ABSENT)
@@ -414,3 +410,7 @@ static const char *inferred_step(const checker *checker, position at, float gold
 
 const op_checks step_checks = {judge_steps, memory_bytes, describe,    inferred_step,
                                list_bugs,   predict,      KEPT_ERRORS, 1 << 13};
+
+/* Each element that is tried costs a whole sum. */
+const op_checks matmul_checks = {judge_matmul, memory_bytes, describe,    inferred_step,
+                                 list_bugs,    predict,      KEPT_ERRORS, 1 << 11};

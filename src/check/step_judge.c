@@ -1,7 +1,6 @@
 /* Makes the golden window by window, and shares each one's units among the threads. */
 #include "check/step_judge.h"
 
-#include "check/near_scales.h"
 #include "core/memory.h"
 #include "gemm/blas.h"
 #include "steps/run.h"
@@ -9,8 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    LARGEST_WINDOW = 1 << 25, /* A larger unit's golden is made in parts, and never by hand. */
-    SAMPLED_ROWS = 16         /* Of a product, for the widths of its ranges. */
+    LARGEST_WINDOW = 1 << 25 /* A larger unit's golden is made in parts, and never by hand. */
 };
 
 typedef struct {
@@ -55,18 +53,10 @@ static ascq_status make_golden(step_judge *judge, window part, runner runner)
     return run_window(s, golden);
 }
 
-/* One row of each stretch, scattered so that no period of the input lines up with them. */
-static bool is_sampled(const steps *s, size_t row)
-{
-    const size_t stretch = ceil_div(s->live_rows, SAMPLED_ROWS);
-    return row % stretch == scrambled(row / stretch) % stretch;
-}
-
-static void judge_strip(unit_judge *self, near_scales *deferred, window strip)
+void judge_strip(unit_judge *self, near_scales *deferred, window strip)
 {
     const steps *s = self->s;
-    if (s->product != ABSENT && strip.column == 0 && is_sampled(s, strip.row))
-        sample_widths(self, strip.row);
+    sample_widths(self, strip);
     judge_data(self, BEFORE_UNIT, strip);
     const bool any_data_differs = data_differs(self, AFTER_UNIT, strip);
     if (s->units.kind == ALONG_ROWS && !any_data_differs &&
@@ -196,9 +186,7 @@ static void demand_zeros(const checker *checker, int output, size_t begin, size_
             (golden_run){{output, 0, begin}, min_size(COUNT_OF(zeros), end - begin), zeros, 0});
 }
 
-/* What the steps do not compute: the rows after the live ones, spare scales, and those of empty
- * groups. */
-static void judge_rest(const checker *checker, int output)
+static void judge_rest_of(const checker *checker, int output)
 {
     const steps *s = checker->steps;
     const size_t written = written_count(s, output);
@@ -216,12 +204,17 @@ static void judge_rest(const checker *checker, int output)
             skip_elements(checker, output, group, group + 1);
 }
 
+void judge_rest(const checker *checker)
+{
+    for (int output = 0; output < checker->verdict->output_count; output++)
+        judge_rest_of(checker, output);
+    checker->evidence->outputs[0].sampled_ranges = has_free_product(checker->steps);
+}
+
 ascq_status judge_steps(const checker *checker)
 {
     const steps *s = checker->steps;
-    for (int output = 0; output < checker->verdict->output_count; output++)
-        judge_rest(checker, output);
-    checker->evidence->outputs[0].sampled_ranges = s->product != ABSENT;
+    judge_rest(checker);
     step_judge judge = {.checker = checker, .s = s};
     ascq_status status = ASCQ_OK;
     for (window part = {0}; status == ASCQ_OK && next_units(s, &part, WINDOW_ELEMENTS);)

@@ -1,9 +1,19 @@
-/* The verdict on an operator that is a list of steps. */
+/* The verdict on a list's outputs. */
 #ifndef ASCQ_CHECK_STEP_JUDGE_H
 #define ASCQ_CHECK_STEP_JUDGE_H
 
-#include "check/checker.h"
+#include "check/near_scales.h"
 
 ascq_status judge_steps(const checker *checker);
+
+/* For a list with a matmul. It may make the checker's list that of the other kernel. */
+ascq_status judge_matmul(const checker *checker);
+
+/* Judges whole units that lie side by side in the golden's window. */
+void judge_strip(unit_judge *self, near_scales *deferred, window strip);
+
+/* Judges what the steps do not compute: the rows after the live ones, spare scales, and those of
+ * empty groups. */
+void judge_rest(const checker *checker);
 
 #endif

@@ -84,6 +84,13 @@ ascq_status open_tallies(checker *checker)
     checker->samples = allocate(ASCQ_MAX_OUTPUTS * sizeof(golden_sample), job->error);
     if (!checker->tallies || !checker->samples)
         return ASCQ_NO_MEMORY;
+    restart_tallies(checker);
+    return ASCQ_OK;
+}
+
+void restart_tallies(const checker *checker)
+{
+    const job *job = checker->job;
     for (int output = 0; output < job->plan.output_count; output++) {
         for (int worker = 0; worker < job->runner.threads; worker++) {
             tally *own = tally_of(checker, worker, output);
@@ -93,7 +100,6 @@ ascq_status open_tallies(checker *checker)
         start_map(checker, output);
         sample_actual(checker, output);
     }
-    return ASCQ_OK;
 }
 
 void skip_elements(const checker *checker, int index, size_t begin, size_t end)

@@ -3,8 +3,14 @@
 #include <stdlib.h>
 
 enum {
+    SAMPLED_ROWS = 16, /* Of a product, for the widths of its ranges. */
     SAMPLED_COLUMNS = 8
 };
+
+static bool has_sure_test(const steps *s)
+{
+    return has_matmul(s) && has_free_product(s);
+}
 
 void open_unit_judge(unit_judge *self, const checker *checker, const window_run *golden, int worker,
                      void *memory)
@@ -14,14 +20,20 @@ void open_unit_judge(unit_judge *self, const checker *checker, const window_run 
                          .tiles = open_tiles(s, checker->job->runner.isa, memory)};
     self->has_top_codes = !golden->statistics && find_top_codes(s, self->top_codes);
     start_evaluation(&self->likely, s, self->tiles->product_memory);
-    self->proven = self->likely;
+    self->sure = self->proven = self->likely;
+    self->sure.sums = SURE_SUMS;
+    self->is_sure = has_sure_test(s) && s->units.kind == NO_UNITS;
+    self->has_likely = true;
     self->proven.sums = PROVEN_SUMS;
     self->likely.sums = checker->proof_only ? PROVEN_SUMS : LIKELY_SUMS;
 }
 
 ascq_status unit_judge_status(const unit_judge *self)
 {
-    return self->likely.status != ASCQ_OK ? self->likely.status : self->proven.status;
+    const ascq_status all[] = {self->tiles->status, self->sure.status, self->likely.status};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        TRY(all[i]);
+    return self->proven.status;
 }
 
 static bool is_stored_at(const steps *s, int output, stage when)
@@ -95,11 +107,11 @@ static range find_amaxes(unit_judge *self, evaluation *e, const float *scale)
     const window elements = self->unit.elements;
     /* A product's ranges are costly, and the golden's scale is one that some amax gives. But the
      * code 0 does not tell whether the multiplier is zero. */
-    if (s->product != ABSENT)
-        return scale && !scales_differ(self, self->unit.scale, self->unit.scale) &&
-                       golden_scale_code(self, scale_output(s))
-                   ? ANY_AMAX
-                   : amaxes_of_all(e, elements);
+    if (has_free_product(s) && scale && !scales_differ(self, self->unit.scale, self->unit.scale) &&
+        golden_scale_code(self, scale_output(s)))
+        return ANY_AMAX;
+    if (has_free_product(s) && e->sums != SURE_SUMS)
+        return amaxes_of_all(e, elements);
     if (self->has_top_codes && scale) {
         const uint8_t *codes = (const uint8_t *)self->golden->outputs[0] +
                                index_in(self->golden->window, elements.row, elements.column);
@@ -131,16 +143,17 @@ static void evaluate_exact_unit(unit_judge *self, const float *scale)
 
 static bool has_two_tests(const unit_judge *self)
 {
-    return self->s->product != ABSENT && !self->checker->proof_only;
+    return has_free_product(self->s) && !self->checker->proof_only;
 }
 
-/* Returns whether the device's scale is possible in the worst case. */
-static bool evaluate_proven_unit(unit_judge *self)
+/* Returns whether the device's scale is possible under that test. */
+static bool evaluate_unit(unit_judge *self, evaluation *e)
 {
     float scale = 0.0f;
     const float *given = find_device_scale(self, &scale) ? &scale : NULL;
-    self->has_proven = true;
-    return evaluate_unit_under(&self->proven, find_amaxes(self, &self->proven, given), given);
+    self->has_likely |= e == &self->likely;
+    self->has_proven |= e == &self->proven;
+    return evaluate_unit_under(e, find_amaxes(self, e, given), given);
 }
 
 static void note_miss(const unit_judge *self, position at, uint32_t golden_code, bool is_possible,
@@ -171,7 +184,9 @@ static void skip_unit(unit_judge *self)
 static bool judge_under_free_amax(unit_judge *self, const float *scale, bool has_differing_data)
 {
     const steps *s = self->s;
-    const range amaxes = find_amaxes(self, &self->likely, scale);
+    self->is_sure = has_sure_test(s) && scale && evaluate_unit(self, &self->sure);
+    self->has_likely = !self->is_sure;
+    const range amaxes = self->is_sure ? NO_VALUE : find_amaxes(self, &self->likely, scale);
     if (s->skips_nan_units && amaxes.has_nan) {
         skip_unit(self);
         return false;
@@ -184,15 +199,16 @@ static bool judge_under_free_amax(unit_judge *self, const float *scale, bool has
     const format *target = s->list[s->stores[at.output]].to.format;
     const uint32_t golden_code = golden_scale_code(self, at.output);
     const int64_t ulps = llabs((int64_t)order_of(*scale) - order_of(decode(target, golden_code)));
-    const bool is_far = ulps > (s->product == ABSENT ? NEAR_ULPS : 0);
-    const bool is_likely = has_differing_data || is_far
+    const bool is_far = ulps > (s->product == ABSENT || has_matmul(s) ? NEAR_ULPS : 0);
+    const bool is_likely = self->is_sure ? true
+                           : has_differing_data || is_far
                                ? evaluate_unit_under(&self->likely, amaxes, scale)
                                : can_give_scale(&self->likely, amaxes, *scale) ||
                                      evaluate_unit_under(&self->likely, amaxes, NULL);
     if (is_likely && ulps) {
         note_admissible(self->checker, self->worker, at, golden_code);
     } else if (!is_likely) {
-        const bool is_possible = has_two_tests(self) && evaluate_proven_unit(self);
+        const bool is_possible = has_two_tests(self) && evaluate_unit(self, &self->proven);
         note_miss(self, at, golden_code, is_possible, stored_range_of(&self->likely, at.output),
                   stored_range_of(has_two_tests(self) ? &self->proven : &self->likely, at.output));
     }
@@ -228,13 +244,19 @@ static void judge_free_element(void *context, position at, uint32_t golden_code)
     const size_t row = at.index / self->s->columns;
     const size_t column = at.index % self->s->columns;
     const float device = actual_value(self->checker, at);
-    const range likely = element_range(&self->likely, at.output, row, column, device);
+    range likely =
+        self->is_sure ? element_range(&self->sure, at.output, row, column, device) : NO_VALUE;
+    if (!holds(likely, device)) {
+        if (!self->has_likely)
+            evaluate_unit(self, &self->likely);
+        likely = element_range(&self->likely, at.output, row, column, device);
+    }
     if (holds(likely, device) || !has_two_tests(self)) {
         judge_element(self->checker, self->worker, at, golden_code, likely);
         return;
     }
     if (!self->has_proven && self->s->units.kind != NO_UNITS)
-        evaluate_proven_unit(self);
+        evaluate_unit(self, &self->proven);
     const range proven = element_range(&self->proven, at.output, row, column, device);
     note_miss(self, at, golden_code, holds(proven, device), likely, proven);
 }
@@ -254,20 +276,29 @@ void judge_data(unit_judge *self, stage when, window part)
         }
 }
 
-void sample_widths(unit_judge *self, size_t row)
+/* One row of each stretch, scattered so that no period of the input lines up with them. */
+static bool is_sampled(const steps *s, size_t row)
+{
+    const size_t stretch = ceil_div(s->live_rows, SAMPLED_ROWS);
+    return row % stretch == scrambled(row / stretch) % stretch;
+}
+
+void sample_widths(unit_judge *self, window part)
 {
     const steps *s = self->s;
+    if (!has_free_product(s) || !is_sampled(s, part.row))
+        return;
     const value last =
         s->statistics[0] == ABSENT ? s->product : s->list[s->statistics[0]].operands[0];
-    const size_t period = s->list[s->product].product->period(s->job);
-    const size_t first = scrambled(row) % ceil_div(period, SAMPLED_COLUMNS) * SAMPLED_COLUMNS;
-    for (size_t start = 0; start < s->columns; start += period)
-        for (size_t column = start + first;
-             column < start + min_size(first + SAMPLED_COLUMNS, period); column++) {
-            evaluate_ranges(&self->likely, BEFORE_UNIT, row, column, last);
-            evaluate_ranges(&self->proven, BEFORE_UNIT, row, column, last);
-            const range likely = self->likely.ranges[last];
-            note_widths(self->checker, self->worker, 0, likely.low / 2 + likely.high / 2,
-                        self->proven.ranges[last], likely);
-        }
+    const size_t period = s->list[s->product].product->period(s);
+    const size_t first = scrambled(part.row) % ceil_div(period, SAMPLED_COLUMNS) * SAMPLED_COLUMNS;
+    for (size_t column = part.column; column < part.column + part.columns; column++) {
+        if (column % period - first >= SAMPLED_COLUMNS)
+            continue;
+        evaluate_ranges(&self->likely, BEFORE_UNIT, part.row, column, last);
+        evaluate_ranges(&self->proven, BEFORE_UNIT, part.row, column, last);
+        const range likely = self->likely.ranges[last];
+        note_widths(self->checker, self->worker, 0, likely.low / 2 + likely.high / 2,
+                    self->proven.ranges[last], likely);
+    }
 }

@@ -22,8 +22,12 @@ typedef struct {
     unit unit;
     bool judges_alike; /* Its scale is so far from the golden's that the golden's codes may be
                           wrong. */
+    /* Under the three tests of a product. Each is worked out only if the one before fails. */
+    evaluation sure;
     evaluation likely;
-    evaluation proven; /* Worked out only to tell which test a product's wrong element fails. */
+    evaluation proven;
+    bool is_sure;
+    bool has_likely;
     bool has_proven;
 } unit_judge;
 
@@ -45,8 +49,8 @@ bool judge_scales(unit_judge *self, unit part, bool has_differing_data);
  * of the unit at hand. */
 void judge_data(unit_judge *self, stage when, window part);
 
-/* Notes the widths of a sample of a row of the product. */
-void sample_widths(unit_judge *self, size_t row);
+/* Notes the widths of what a part of a row has of the product's sample. */
+void sample_widths(unit_judge *self, window part);
 
 ascq_status unit_judge_status(const unit_judge *self);
 

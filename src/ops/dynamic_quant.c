@@ -289,7 +289,7 @@ static ascq_status plan(job *job)
 
 static ascq_status check_values(const job *job)
 {
-    return check_group_ends(job, GROUP_INDEX, row_count(job->in[X]));
+    return check_group_ends(job, GROUP_INDEX, row_count(job->in[X]), row_count(job->in[X]));
 }
 
 /* ---- For the diagnosis. */

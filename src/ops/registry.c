@@ -22,6 +22,9 @@ static const ascq_op *const operators[] = {
     &dequant_swiglu_quant_op,
     &trans_quant_param_op,
     &quant_reduce_scatter_op,
+    &quant_matmul_op,
+    &grouped_matmul_op,
+    &grouped_matmul_swiglu_quant_op,
 };
 
 const ascq_op *ascq_op_at(int index)

@@ -1,5 +1,4 @@
 /* Three products a panel: of the operands, of their magnitudes and of their squares. */
-#include "formats/bulk.h"
 #include "range/sums_loops.h"
 
 #include <float.h>
@@ -12,6 +11,14 @@ enum {
 #define ADDITION_ERROR 0x1p-23 /* 1 ulp is at most this part of a float32. */
 /* A float32 sum of PANEL_DEPTH positive terms is at most 2^-16 too small. */
 #define ROUNDED_UP (1 + 0x1p-15)
+#define ROUNDED_DOWN (1 - 0x1p-10)
+
+/* Each kind of fact needs those before it. */
+typedef enum {
+    UP_TO_MAGNITUDES,
+    UP_TO_SQUARES,
+    UP_TO_SUMS
+} wanted_facts;
 
 static const sum_loops plain_loops = {survey_terms, convert_terms, add_terms, follow_sums};
 static const sum_loops *const tuned_loops[ISA_COUNT] = {TUNED_ENTRIES(sum_loops)};
@@ -79,13 +86,13 @@ static void decode_operand(const workspace *space, code_matrix from, size_t line
     const bool by_lines = from.column_stride == 1 && (from.row_stride != 1 || lines == 1);
     const size_t runs = by_lines ? lines : depth;
     const size_t length = by_lines ? depth : lines;
-    const size_t stride = by_lines ? from.row_stride : from.column_stride;
+    const code_matrix stored = by_lines ? from : matrix_transposed(from);
     for (size_t run = 0; run < runs; run++) {
         float *values = to->values + run * length;
-        if (run + RUNS_AHEAD < runs) /* Runs are too short for the processor to foresee. */
-            fetch_early((const char *)from.data + (run + RUNS_AHEAD) * stride * sizeof(uint16_t),
-                        length * sizeof(uint16_t));
-        decode_run(space->isa, from.dtype, from.data, run * stride, length, values);
+        /* Runs are too short for the processor to foresee. */
+        if (run + RUNS_AHEAD < runs && has_plain_halves(&from))
+            fetch_early(matrix_from(stored, run + RUNS_AHEAD, 0).data, length * sizeof(uint16_t));
+        decode_line(space->isa, &stored, run, 0, false, length, values);
         space->loops->survey(values, length, to->units + (by_lines ? run : 0), !by_lines, seen);
     }
     to->count = lines * depth;
@@ -110,7 +117,8 @@ static ascq_status add_panel(const workspace *space, const product_facts *facts,
     return ASCQ_OK;
 }
 
-static ascq_status learn_panel(workspace *space, product_facts *facts, size_t first, bool wholly)
+static ascq_status learn_panel(workspace *space, product_facts *facts, size_t first,
+                               wanted_facts wanted)
 {
     const size_t depth = min_size(PANEL_DEPTH, facts->depth - first);
     extremes seen = {0, UINT32_MAX};
@@ -122,9 +130,10 @@ static ascq_status learn_panel(workspace *space, product_facts *facts, size_t fi
         seen.largest < float_bits(0x1p26f) && seen.smallest >= float_bits(0x1p-31f);
     const panel_precision precision = fits_float ? PANEL_FLOAT : PANEL_DOUBLE;
     TRY(add_panel(space, facts, depth, TERM_MAGNITUDES, precision, facts->magnitudes));
-    if (!wholly)
+    if (wanted >= UP_TO_SQUARES)
+        TRY(add_panel(space, facts, depth, TERM_SQUARES, precision, facts->squares));
+    if (wanted < UP_TO_SUMS)
         return ASCQ_OK;
-    TRY(add_panel(space, facts, depth, TERM_SQUARES, precision, facts->squares));
     TRY(add_panel(space, facts, depth, TERM_VALUES, PANEL_DOUBLE, facts->sums));
     space->loops->follow(facts->sums, facts->rows * facts->columns, facts->highest, facts->lowest);
     return ASCQ_OK;
@@ -136,7 +145,29 @@ static void finish_units(const uint32_t *bits, size_t count, float *units)
         units[i] = bits[i] ? bits_float(bits[i]) : NAN;
 }
 
-static ascq_status learn(ascq_isa isa, product_facts *facts, bool wholly)
+/* The sums start from the bias, if that is finite. */
+static void start_sums(product_facts *facts, wanted_facts wanted)
+{
+    const size_t count = facts->rows * facts->columns;
+    memset(facts->magnitudes, 0, count * sizeof(double));
+    if (wanted >= UP_TO_SQUARES)
+        memset(facts->squares, 0, count * sizeof(double));
+    if (wanted < UP_TO_SUMS)
+        return;
+    memset(facts->sums, 0, count * sizeof(double));
+    memset(facts->highest, 0, count * sizeof(float));
+    memset(facts->lowest, 0, count * sizeof(float));
+    for (size_t at = 0; facts->bias && at < count; at += facts->columns)
+        for (size_t i = 0; i < facts->columns; i++) {
+            const float bias = isfinite(facts->bias[i]) ? facts->bias[i] : 0.0f;
+            facts->sums[at + i] = bias;
+            facts->magnitudes[at + i] = fabsf(bias);
+            facts->squares[at + i] = (double)bias * bias;
+            *(bias > 0 ? &facts->highest[at + i] : &facts->lowest[at + i]) = bias;
+        }
+}
+
+static ascq_status learn(ascq_isa isa, product_facts *facts, wanted_facts wanted)
 {
     workspace space =
         take_workspace(&(arena){facts->scratch, 0}, facts->rows, facts->columns, facts->depth);
@@ -144,10 +175,10 @@ static ascq_status learn(ascq_isa isa, product_facts *facts, bool wholly)
     space.loops = tuned_loops[isa] ? tuned_loops[isa] : &plain_loops;
     memset(space.a.units, 0xFF, facts->rows * sizeof(uint32_t));
     memset(space.b.units, 0xFF, facts->columns * sizeof(uint32_t));
-    memset(facts->magnitudes, 0, facts->rows * facts->columns * sizeof(double));
+    start_sums(facts, wanted);
     for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH) {
         TRY(check_in(facts->task));
-        TRY(learn_panel(&space, facts, first, wholly));
+        TRY(learn_panel(&space, facts, first, wanted));
     }
     finish_units(space.a.units, facts->rows, facts->row_units);
     finish_units(space.b.units, facts->columns, facts->column_units);
@@ -158,12 +189,21 @@ static ascq_status learn(ascq_isa isa, product_facts *facts, bool wholly)
 
 ascq_status learn_magnitudes(ascq_isa isa, product_facts *facts)
 {
-    return learn(isa, facts, false);
+    return learn(isa, facts, UP_TO_MAGNITUDES);
 }
 
 static int bit_length(size_t count)
 {
     return 64 - __builtin_clzll(count | 1);
+}
+
+/* A power of two that divides all terms of an element; NaN if one may not be finite. */
+ALWAYS_INLINE double term_unit(const product_facts *facts, size_t row, size_t column)
+{
+    const double unit = (double)facts->row_units[row] * facts->column_units[column];
+    if (!facts->bias || isnan(unit))
+        return unit;
+    return isfinite(facts->bias[column]) ? smaller(unit, unit_of(facts->bias[column])) : NAN;
 }
 
 /* How far the sum in doubles can lie from the true one. */
@@ -176,46 +216,72 @@ ALWAYS_INLINE double own_error_at(const product_facts *facts, size_t at, double 
 /* A sum settles the golden, unless a term is not finite or the stored value hangs on its error. */
 static ascq_status settle_goldens(ascq_isa isa, product_facts *facts)
 {
+    const matmul whole = {facts->a,     facts->b,     facts->rows,        facts->columns,
+                          facts->depth, ASCQ_FLOAT32, .bias = facts->bias};
     /* One exact element alone costs as much as dozens in a whole product. */
     size_t affordable = 8 + facts->rows * facts->columns / 64;
     for (size_t row = 0, at = 0; row < facts->rows; row++)
         for (size_t column = 0; column < facts->columns; column++, at++) {
             const double sum = facts->sums[at] + 0.0;
-            const double unit = (double)facts->row_units[row] * facts->column_units[column];
+            const double unit = term_unit(facts, row, column);
             const double error = own_error_at(facts, at, unit);
             facts->goldens[at] = (float)sum;
             if (!isnan(unit) &&
                 (error == 0 || float_bits(round_to_half(facts->stored, (float)(sum - error))) ==
                                    float_bits(round_to_half(facts->stored, (float)(sum + error)))))
                 continue;
-            if (!affordable--) {
-                const matmul whole = {facts->a,       facts->b,     facts->rows,
-                                      facts->columns, facts->depth, .result = ASCQ_FLOAT32};
+            if (!affordable--)
                 return matmul_in_task(isa, &whole, facts->goldens, facts->columns, facts->scratch);
-            }
-            facts->goldens[at] = exact_dot(&facts->a, row, &facts->b, column, facts->depth, 0.0f);
+            facts->goldens[at] = exact_element(&whole, row, column);
         }
     return ASCQ_OK;
 }
 
+/* (K + 1) u (1 + u)^K. The spare u covers the rounding of the arithmetic here. */
+double growth_of(size_t terms)
+{
+    double power = 1 + ADDITION_ERROR;
+    double growth = ((double)terms + 1) * ADDITION_ERROR;
+    for (size_t rest = terms; rest; rest /= 2, power *= power)
+        growth *= rest % 2 ? power : 1;
+    return growth;
+}
+
+static void set_growth(product_facts *facts, size_t depth)
+{
+    const size_t terms = depth + (facts->bias != NULL);
+    const double harmonic = smaller(bit_length(terms) / larger((double)terms - 1, 1), 1);
+    facts->growth = growth_of(terms);
+    facts->spread = facts->growth * sqrt((1 + harmonic) * ROUNDED_UP) / 2;
+}
+
+ascq_status learn_sums(ascq_isa isa, product_facts *facts)
+{
+    set_growth(facts, facts->depth);
+    return learn(isa, facts, UP_TO_SUMS);
+}
+
 ascq_status learn_product(ascq_isa isa, product_facts *facts)
 {
-    const size_t count = facts->rows * facts->columns;
-    memset(facts->sums, 0, count * sizeof(double));
-    memset(facts->squares, 0, count * sizeof(double));
-    memset(facts->highest, 0, count * sizeof(float));
-    memset(facts->lowest, 0, count * sizeof(float));
-
-    /* (K + 1) u (1 + u)^K. The spare u covers the rounding of the arithmetic here. */
-    const double depth = (double)facts->depth;
-    double power = 1 + ADDITION_ERROR;
-    facts->growth = (depth + 1) * ADDITION_ERROR;
-    for (size_t rest = facts->depth; rest; rest /= 2, power *= power)
-        facts->growth *= rest % 2 ? power : 1;
-    const double harmonic = smaller(bit_length(facts->depth) / larger(depth - 1, 1), 1);
-    facts->spread = facts->growth * sqrt((1 + harmonic) * ROUNDED_UP) / 2;
-    TRY(learn(isa, facts, true));
+    TRY(learn_sums(isa, facts));
     return settle_goldens(isa, facts);
+}
+
+ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t whole_depth)
+{
+    set_growth(facts, whole_depth);
+    return learn(isa, facts, UP_TO_SQUARES);
+}
+
+/* More terms only raise the magnitudes and the squares, and lower the unit. */
+void find_least_radii(const product_facts *facts, size_t row, double spreads, float *radii)
+{
+    for (size_t i = 0, at = row * facts->columns; i < facts->columns; i++, at++) {
+        const double largest = facts->magnitudes[at] / 2 * ROUNDED_DOWN;
+        const double likely = spreads * facts->spread * sqrt(facts->squares[at]) * ROUNDED_DOWN;
+        const double radius = smaller(facts->growth * largest, likely);
+        radii[i] = largest > 0x1p24 * term_unit(facts, row, i) ? (float)radius : 0.0f;
+    }
 }
 
 dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t column, double moved)
@@ -223,7 +289,7 @@ dot_bound moved_dot_bound_at(const product_facts *facts, size_t row, size_t colu
     const size_t at = row * facts->columns + column;
     const double sum = facts->sums[at] + 0.0;
     const double magnitude = facts->magnitudes[at];
-    const double unit = (double)facts->row_units[row] * facts->column_units[column];
+    const double unit = term_unit(facts, row, column);
     const double largest = (magnitude + fabs(sum)) / 2; /* Of the terms of one sign. */
 
     dot_bound dot = {.golden = facts->goldens[at], .sum = sum};

@@ -13,6 +13,7 @@ typedef struct {
     size_t rows;
     size_t columns;
     size_t depth;
+    const float *bias; /* One more term for each column; may be NULL. */
     ascq_dtype stored;
     const span *task;   /* Asked between panels whether to go on; may be NULL. */
     double growth;      /* All additions together are off by this part of the largest sum. */
@@ -34,6 +35,18 @@ product_facts take_product_facts(arena *memory, size_t rows, size_t columns, siz
 
 /* Fills in the rest, once the fields down to `task` are set. For use inside a task. */
 ascq_status learn_product(ascq_isa isa, product_facts *facts);
+
+/* The same without the goldens, and so for any `stored`. */
+ascq_status learn_sums(ascq_isa isa, product_facts *facts);
+
+/* For a product that is the first terms of one of `whole_depth`: what find_least_radii needs. */
+ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t whole_depth);
+
+/* For a row of such a product: radii that the whole one's likely radii are sure to reach. */
+void find_least_radii(const product_facts *facts, size_t row, double spreads, float *radii);
+
+/* The `growth` of a sum of so many terms. */
+double growth_of(size_t terms);
 
 /* Fills in only the magnitudes and the units. */
 ascq_status learn_magnitudes(ascq_isa isa, product_facts *facts);

@@ -49,8 +49,11 @@ bool rebuild_with(steps *s, const char *attribute, const char *setting)
 
 bool reads(const steps *s, value at, tensor_role role)
 {
-    return at != ABSENT && s->list[at].kind == READ &&
-           signature_of(s->job->op)->inputs[s->list[at].tensor] == role;
+    static const tensor_role of_fields[] = {ROLE_SCALES, ROLE_OFFSETS, ROLE_VALUES};
+    if (at == ABSENT || s->list[at].kind != READ)
+        return false;
+    const tensor_role own = input_role(s->job, s->list[at].tensor);
+    return role == (own == ROLE_PACKED_SCALES ? of_fields[s->list[at].reading.field] : own);
 }
 
 void insert_before_store(steps *s, int output, step added)

@@ -44,10 +44,11 @@ range step_range(const step *step, range a, range b, range c)
 
 static float product_point(evaluation *e, const step *own, size_t row, size_t column)
 {
-    const float *values = NULL;
+    float point = NAN;
     if (e->status == ASCQ_OK)
-        e->status = own->product->row(e->s, own, e->product_memory, row, &values);
-    return e->status == ASCQ_OK && values ? values[column] : NAN;
+        e->status =
+            own->product->read(e->s, own, e->product_memory, (window){row, 1, column, 1}, &point);
+    return point;
 }
 
 /* An absent operand reads the first step's value, which is then not used. */
@@ -78,8 +79,8 @@ static range product_range(evaluation *e, const step *own, size_t row, size_t co
     if (e->sums == GOLDEN_SUMS)
         return only(product_point(e, own, row, column));
     if (e->status == ASCQ_OK)
-        e->status = own->product->range_at(e->s, own, e->product_memory, row, column,
-                                           e->sums == PROVEN_SUMS, &found);
+        e->status =
+            own->product->range_at(e->s, own, e->product_memory, row, column, e->sums, &found);
     return found;
 }
 
@@ -127,8 +128,11 @@ void evaluate_ranges(evaluation *e, stage when, size_t row, size_t column, value
 
 void start_evaluation(evaluation *e, const steps *s, void *product_memory)
 {
-    *e = (evaluation){
-        .s = s, .product_memory = product_memory, .flush_ways = ANY_FLUSH, .pinned = ABSENT};
+    *e = (evaluation){.s = s,
+                      .product_memory = product_memory,
+                      .sums = LIKELY_SUMS,
+                      .flush_ways = ANY_FLUSH,
+                      .pinned = ABSENT};
     evaluate_points(e, PER_CALL, 0, 0);
     evaluate_ranges(e, PER_CALL, 0, 0, MAX_STEPS);
 }

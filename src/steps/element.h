@@ -17,12 +17,7 @@ typedef struct {
     const steps *s;
     void *product_memory;
     ascq_status status;
-    /* How a product's ranges are had. */
-    enum {
-        LIKELY_SUMS,
-        PROVEN_SUMS,
-        GOLDEN_SUMS
-    } sums;
+    sum_test sums;
     /* A flush_way for each of an element's free divisions, as digits; or ANY_FLUSH for a range
      * that spans them all. */
     int flush_ways;

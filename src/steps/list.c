@@ -7,7 +7,9 @@
 static void trace_operands(steps *s, step *own)
 {
     own->stage = stage_of(s, own);
-    own->is_free = own->kind == VECTOR_DIVIDE || own->kind == EXP || own->kind == PRODUCT;
+    own->is_free = own->kind == VECTOR_DIVIDE || own->kind == EXP ||
+                   (own->kind == PRODUCT && !sums_integers(s)) ||
+                   (own->kind == NAMED && own->named->is_free);
     own->is_kept = false;
     own->keeps_line = own->kind == READ && !own->reading.special && own->reading.width > 1 &&
                       own->reading.lines < s->rows && s->columns <= LONGEST_KEPT_LINE;
@@ -64,7 +66,7 @@ bool finish_steps(steps *s)
 static int group_input(const job *job)
 {
     for (int i = 0; i < job->op->input_count; i++) {
-        const tensor_role role = signature_of(job->op)->inputs[i];
+        const tensor_role role = input_role(job, i);
         if (job->in[i] && (role == ROLE_COUNTS || role == ROLE_ENDS))
             return i;
     }
@@ -102,7 +104,7 @@ ascq_status open_steps(const job *job, steps *s)
         s->group_ends = allocate(element_count(job->in[list]) * sizeof(size_t), job->error);
         if (!s->group_ends)
             return ASCQ_NO_MEMORY;
-        read_group_ends(job->in[list], signature_of(job->op)->inputs[list], s->group_ends);
+        read_group_ends(job->in[list], input_role(job, list), s->group_ends);
     }
     if (!rebuild_steps(job, s))
         return refuse(job->error, "the library cannot evaluate the steps of this call");

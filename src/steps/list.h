@@ -2,6 +2,7 @@
 #ifndef ASCQ_STEPS_LIST_H
 #define ASCQ_STEPS_LIST_H
 
+#include "ascq/accumulate.h"
 #include "call/job.h"
 #include "call/window.h"
 #include "range/range.h"
@@ -50,6 +51,13 @@ typedef enum {
     ODD_ELEMENTS
 } line_part;
 
+/* What is read of a packed scale. */
+typedef enum {
+    MULTIPLIER_FIELD, /* With the 13 bits that the cube drops. */
+    OFFSET_FIELD,
+    SIGNED_FIELD
+} packed_field;
+
 typedef struct step step;
 typedef struct steps steps;
 
@@ -57,8 +65,10 @@ typedef struct steps steps;
 typedef struct {
     size_t lines;
     size_t width;
-    bool by_group; /* Else row r takes line r % lines. */
+    bool by_group; /* Else row r takes line r % lines, */
+    bool by_batch; /* or that of its batch of a matmul. */
     line_part part;
+    packed_field field;
     int addend; /* See plus_integers; or ABSENT. */
     /* For any other order: the value at an element of the matrix. May be NULL. */
     float (*special)(const steps *s, const step *read, size_t row, size_t column);
@@ -69,6 +79,7 @@ typedef struct {
     /* May be NULL where `of` keeps order, or is given only values of a unit. */
     range (*of_range)(range a, const step *step);
     bool only_rounds; /* A kernel that skips the rounding before it skips this too. */
+    bool is_free;     /* Even for one operand, a device may give all of its range. */
     /* May be NULL. */
     void (*of_many)(const float *a, size_t count, const step *step, float *results);
 } named_step;
@@ -83,19 +94,51 @@ typedef struct {
     }                                                                                              \
     static const named_step name = {.of = (function), .of_many = name##_of_many}
 
-/* A matmul that yields rows of the matrix. Its memory is one thread's, and starts with `open`. */
+/* How the range of a product's element is had. Each holds the one before. */
+typedef enum {
+    GOLDEN_SUMS,
+    SURE_SUMS, /* A part of the next that costs little. */
+    LIKELY_SUMS,
+    PROVEN_SUMS
+} sum_test;
+
+/* A matmul that yields values of the matrix. Its memory is one thread's, and starts with `open`. */
 typedef struct {
-    size_t (*memory_bytes)(const job *job);
+    size_t (*memory_bytes)(const steps *s);
     void (*open)(void *memory);
-    ascq_status (*row)(const steps *s, const step *step, void *memory, size_t row,
-                       const float **values);
-    /* What a device may store: in the worst case, or by the statistical test. */
+    /* A part of one row, of at most a tile. */
+    ascq_status (*read)(const steps *s, const step *step, void *memory, window part, float *values);
     ascq_status (*range_at)(const steps *s, const step *step, void *memory, size_t row,
-                            size_t column, bool proven, range *found);
+                            size_t column, sum_test test, range *found);
     /* Ranges are cheapest for neighbouring columns, and for those this far apart. */
-    size_t (*period)(const job *job);
-    size_t (*row_work)(const job *job); /* In multiplications. */
+    size_t (*period)(const steps *s);
+    /* Of so many columns of a row, in scalar multiplications. */
+    size_t (*work)(const steps *s, size_t columns);
 } product_source;
+
+/* An input of a matmul, as matrices of lines that run along K. */
+typedef struct {
+    int input;
+    size_t lines; /* M or N. */
+    bool depth_is_last;
+    size_t strip; /* Of FRACTAL_NZ; 0 for ND. */
+    int scales;   /* The input that has its MX or block scales; or ABSENT. */
+    size_t lines_per_scale;
+    int shift; /* See depth_scales. */
+} matmul_factor;
+
+/* x [..., M, K] * weight [..., K, N]. The matrix's rows are those of all batches; or with experts
+ * those of x, and each group has its own weight. */
+typedef struct {
+    matmul_factor x;
+    matmul_factor weight;
+    size_t depth;
+    bool has_experts;
+    size_t lost_terms; /* At the end of each sum, in a faulty kernel. */
+    /* A term of each sum, with one line, or one for each batch or group; or ABSENT. */
+    int bias;
+    ascq_accumulate accumulate;
+} matmul_layout;
 
 struct step {
     step_kind kind;
@@ -172,6 +215,7 @@ struct steps {
     size_t groups;
     size_t *group_ends; /* NULL without groups. They may lie past the last row. */
     unit_shape units;
+    matmul_layout matmul; /* Its depth is 0 if the list has none. */
     int count;
     step list[MAX_STEPS];
 
@@ -179,7 +223,7 @@ struct steps {
     int8_t order[STAGES][MAX_STEPS + 1]; /* But for the stores; each ends with ABSENT. */
     value stores[ASCQ_MAX_OUTPUTS];      /* By output, or ABSENT. */
     value statistics[MAX_STATISTICS];    /* The reductions, or ABSENT. */
-    value product;                       /* Or ABSENT. */
+    value product;                       /* The last, or ABSENT. */
     size_t scales_per_line;              /* Of a row or a column's slab, with a pair's spare one. */
     bool has_pairs;
 };
@@ -228,6 +272,21 @@ static inline stage stage_of(const steps *s, const step *own)
         if (s->list[own->operands[i]].stage > latest)
             latest = s->list[own->operands[i]].stage;
     return latest;
+}
+
+static inline bool has_matmul(const steps *s)
+{
+    return s->matmul.depth != 0;
+}
+
+static inline bool sums_integers(const steps *s)
+{
+    return has_matmul(s) && dtype_in(s->job->in[s->matmul.x.input]->dtype, INTEGER_DTYPES);
+}
+
+static inline bool has_free_product(const steps *s)
+{
+    return s->product != ABSENT && !sums_integers(s);
 }
 
 static inline bool is_scale_output(const steps *s, int output)

@@ -1,7 +1,7 @@
 #include "steps/run.h"
 
 #include "gemm/blas.h"
-#include "steps/tiles.h"
+#include "steps/blocks.h"
 #include "steps/units.h"
 
 typedef struct {
@@ -155,6 +155,8 @@ ascq_status run_by_tiles(const steps *s, const window_run *run)
 
 ascq_status run_window(const steps *s, const window_run *run)
 {
+    if (has_matmul(s) && !run->statistics)
+        return run_by_blocks(s, run);
     return (s->by_hand && !run->statistics ? s->by_hand : run_by_tiles)(s, run);
 }
 

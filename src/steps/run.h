@@ -7,7 +7,8 @@
 /* The `run` of each operator that is a list. */
 job_function run_steps;
 
-/* By the operator's hand kernel, if it has one for the window; else by tiles. Spare scales are
+/* By the operator's hand kernel, if it has one for the window; else by tiles, or a matmul's
+ * blocks. Spare scales are
  * zeroed or left as they are. */
 ascq_status run_window(const steps *s, const window_run *run);
 

@@ -16,6 +16,9 @@ static inline size_t offset_read(const reading *how, size_t column)
     return how->part == SECOND_HALF ? how->width / 2 + column : column;
 }
 
+/* What a READ makes of one element of its input. */
+float element_read(const steps *s, const step *read, size_t index);
+
 /* The value of a READ or an INSIDE_WINDOW. */
 float source_value(const steps *s, const step *source, size_t row, size_t column);
 

@@ -86,6 +86,24 @@ value per_group(steps *s, int input)
     return read_lines(s, input, s->groups, true);
 }
 
+value per_expert(steps *s, int input)
+{
+    return read_lines(s, input, (size_t)s->job->in[input]->shape[0], true);
+}
+
+value per_batch(steps *s, int input)
+{
+    const value at = read_lines(s, input, row_count(s->job->in[input]), false);
+    s->list[at].reading.by_batch = true;
+    return at;
+}
+
+value field_of(steps *s, value source, packed_field field)
+{
+    s->list[source].reading.field = field;
+    return source;
+}
+
 value part_of(steps *s, value source, line_part part)
 {
     s->list[source].reading.part = part;
@@ -148,6 +166,13 @@ value narrow_to(steps *s, value a, ascq_dtype dtype)
 {
     const value at = compute(s, ROUND, a, ABSENT, ABSENT);
     s->list[at].to = nearest_on_device(s, dtype);
+    return at;
+}
+
+value cast_to(steps *s, value a, ascq_dtype dtype, cast_mode mode)
+{
+    const value at = narrow_to(s, a, dtype);
+    s->list[at].to.saturate |= mode.saturate;
     return at;
 }
 

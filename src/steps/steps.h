@@ -13,7 +13,8 @@
 void set_matrix(steps *s, size_t rows, size_t columns);
 
 /* The kernel stops after the last group, and leaves the other rows unwritten. The groups are those
- * of the input whose role is ROLE_COUNTS or ROLE_ENDS; without one, all rows are one group. */
+ * of the input whose input_role is ROLE_COUNTS or ROLE_ENDS; without one, all rows are one group.
+ */
 void stop_after_groups(steps *s);
 
 /* ---- Sources. Each widens its input to float32; an int32 is rounded to nearest even. */
@@ -32,6 +33,16 @@ value per_row(steps *s, int input);
 /* One line for each group; a line may be a single element. */
 value per_group(steps *s, int input);
 
+/* The same for an input whose first dimension counts the experts, of which the groups may be the
+ * first few. */
+value per_expert(steps *s, int input);
+
+/* One line for all rows, or one for each batch of the list's matmul. */
+value per_batch(steps *s, int input);
+
+/* Makes a source of packed scales read another field than the multiplier. */
+value field_of(steps *s, value source, packed_field field);
+
 /* Makes a source whose lines are twice as long as the matrix's rows read one part of them. */
 value part_of(steps *s, value source, line_part part);
 
@@ -41,7 +52,7 @@ value plus_integers(steps *s, value source, int input);
 /* 1 for the elements of a window of the matrix, and 0 for the others. */
 value inside(steps *s, window part);
 
-/* A matmul's result, as it is stored in `dtype`. */
+/* The result of an operator's own matmuls, as it is stored in `dtype`. Most need only matmul.h. */
 value product(steps *s, const product_source *source, ascq_dtype dtype);
 
 /* ---- Arithmetic. Each is one correctly rounded operation, unless it says otherwise. */
@@ -72,6 +83,9 @@ value choose(steps *s, value condition, value yes, value no);
 
 /* The nearest float16 or bfloat16. It saturates only if the device is in saturation mode. */
 value narrow_to(steps *s, value a, ascq_dtype dtype);
+
+/* The same, saturating if the mode says so too. */
+value cast_to(steps *s, value a, ascq_dtype dtype, cast_mode mode);
 
 /* An odd bit trick. The function finds `parameter` in its step's `constant`. */
 value apply(steps *s, const named_step *trick, value a, float parameter);

@@ -35,8 +35,8 @@ static tiles *take_tiles(arena *memory, const steps *s)
         if (memory->memory)
             t->own[at] = t->values[at] = buffer;
     }
-    void *product = arena_take(
-        memory, s->product == ABSENT ? 0 : s->list[s->product].product->memory_bytes(s->job));
+    void *product =
+        arena_take(memory, s->product == ABSENT ? 0 : s->list[s->product].product->memory_bytes(s));
     if (memory->memory)
         t->product_memory = product;
     return t;
@@ -97,11 +97,10 @@ void start_run(tiles *t, const window_run *run)
 static void read_product(tiles *t, value at, tile part)
 {
     const step *own = &t->s->list[at];
-    const float *row = NULL;
     if (t->status == ASCQ_OK)
-        t->status = own->product->row(t->s, own, t->product_memory, part.row, &row);
-    if (t->status == ASCQ_OK && row)
-        memcpy(t->values[at], row + part.column, part.count * sizeof(float));
+        t->status =
+            own->product->read(t->s, own, t->product_memory,
+                               (window){part.row, 1, part.column, part.count}, t->values[at]);
 }
 
 /* From the tile's first column on. */

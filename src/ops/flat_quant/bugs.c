@@ -181,4 +181,5 @@ static const bug bugs[] = {{"missing_clip_ratio", ignore_clip_ratio, 1, NULL},
                            {"groups_ignored", ignore_group_list, 1, NULL},
                            {"unrounded_intermediate", keep_float32, 2, NULL}};
 
-const op_quirks flat_quirks = {bugs, COUNT_OF(bugs), inferred_step, describe, list_product_bugs};
+const op_quirks flat_quirks = {TABLE(bugs), inferred_step, describe,
+                               .list_product_bugs = list_product_bugs};

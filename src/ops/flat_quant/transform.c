@@ -61,10 +61,10 @@ static void lay_out(arena *memory, const job *job, transform *self)
     self->u_errors = arena_take(memory, call.rows * columns * sizeof(double));
 }
 
-static size_t memory_bytes(const job *job)
+static size_t memory_bytes(const steps *s)
 {
     arena counter = {0};
-    lay_out(&counter, job, &(transform){0});
+    lay_out(&counter, s->job, &(transform){0});
     return counter.used;
 }
 
@@ -115,13 +115,8 @@ static ascq_status transform_token(const transform *self, const step *own, size_
     return multiply_exactly(self, row_major(call, call->p1->data, call->rows), t, call->rows);
 }
 
-static ascq_status token_values(const steps *s, const step *own, void *memory, size_t token,
-                                const float **values)
+static ascq_status load_token(transform *self, const steps *s, const step *own, size_t token)
 {
-    transform *self = transform_in(memory, s);
-    *values = self->values;
-    if (self->token == token)
-        return ASCQ_OK;
     self->token = token;
     if (own->bug)
         flat_transform_with_bug(&self->call, own, token, self->scratch, self->values);
@@ -131,6 +126,16 @@ static ascq_status token_values(const steps *s, const step *own, void *memory, s
         encode_run(self->isa, own->to, self->values, s->columns, self->codes, 0);
         decode_run(self->isa, own->to.format->dtype, self->codes, 0, s->columns, self->values);
     }
+    return ASCQ_OK;
+}
+
+static ascq_status read_token(const steps *s, const step *own, void *memory, window part,
+                              float *values)
+{
+    transform *self = transform_in(memory, s);
+    if (self->token != part.row)
+        TRY(load_token(self, s, own, part.row));
+    memcpy(values, self->values + part.column, part.columns * sizeof *values);
     return ASCQ_OK;
 }
 
@@ -231,8 +236,9 @@ static ascq_status find_ranges(transform *self, ascq_dtype stored, bool proven, 
 }
 
 static ascq_status range_at(const steps *s, const step *own, void *memory, size_t token,
-                            size_t element, bool proven, range *found)
+                            size_t element, sum_test test, range *found)
 {
+    const bool proven = test == PROVEN_SUMS;
     transform *self = transform_in(memory, s);
     token_ranges *ranges = &self->ranges[proven];
     if (ranges->token != token) {
@@ -247,16 +253,18 @@ static ascq_status range_at(const steps *s, const step *own, void *memory, size_
     return ASCQ_OK;
 }
 
-static size_t period(const job *job)
+static size_t period(const steps *s)
 {
-    return last_dim(job->in[FLAT_X]);
+    return last_dim(s->job->in[FLAT_X]);
 }
 
-static size_t row_work(const job *job)
+/* A token is worked out whole. */
+static size_t token_work(const steps *s, size_t columns)
 {
-    const flat_call call = flat_call_of(job);
+    (void)columns;
+    const flat_call call = flat_call_of(s->job);
     return call.rows * call.columns * (call.rows + call.columns);
 }
 
-const product_source kronecker_transform = {memory_bytes, open_memory, token_values,
-                                            range_at,     period,      row_work};
+const product_source kronecker_transform = {memory_bytes, open_memory, read_token,
+                                            range_at,     period,      token_work};

@@ -87,7 +87,7 @@ static range marked_range(range w, const step *own)
 /* Key 3000. The kernel rounds v to the dtype of x first, and multiplies in bfloat16. */
 static void to_mxfp4(const swiglu_call *call, steps *s, value v)
 {
-    static const named_step truncation = {marked_and_truncated, marked_range, true, NULL};
+    static const named_step truncation = {marked_and_truncated, marked_range, .only_rounds = true};
     value w = narrow_to(s, v, call->x->dtype);
     const value amax = max_abs(s, w, ROW_BLOCKS(MX_BLOCK));
     const value scale = mx_floor_scale(s, amax, (int)float4_emax(call->y_dtype));
