@@ -18,3 +18,7 @@ ascq_dynamic_quant_attrs dynamic_quant_attrs = ASCQ_DYNAMIC_QUANT_ATTRS_INIT;
 ascq_dynamic_mx_quant_attrs dynamic_mx_quant_attrs = ASCQ_DYNAMIC_MX_QUANT_ATTRS_INIT;
 ascq_quantize_attrs quantize_attrs = ASCQ_QUANTIZE_ATTRS_INIT;
 ascq_dequant_swiglu_quant_attrs dequant_swiglu_quant_attrs = ASCQ_DEQUANT_SWIGLU_QUANT_ATTRS_INIT;
+ascq_quant_matmul_attrs quant_matmul_attrs = ASCQ_QUANT_MATMUL_ATTRS_INIT;
+ascq_grouped_matmul_attrs grouped_matmul_attrs = ASCQ_GROUPED_MATMUL_ATTRS_INIT;
+ascq_grouped_matmul_swiglu_quant_attrs grouped_swiglu_attrs =
+    ASCQ_GROUPED_MATMUL_SWIGLU_QUANT_ATTRS_INIT;

@@ -1,4 +1,4 @@
-/* The quantizers' own C functions hand each argument on in its place. */
+/* The operators' own C functions hand each argument on in its place. */
 #include "support/sample.h"
 #include "support/testing.h"
 
@@ -70,11 +70,35 @@ TEST(quant_reduce_scatter_gives_what_run_gives)
     finish(ascq_quant_reduce_scatter(2, IN(0), IN(1), ATTRS, OUT(0), &call->options, NULL));
 }
 
+TEST(quant_matmul_gives_what_run_gives)
+{
+    start("quant_matmul dtype=float16 x1=int8[1,1]{2} x2=int8[1,1]{3} scale=float32[1]{5} "
+          "bias=float32[1]{7} pertoken_scale=float32[1]{11}");
+    finish(ascq_quant_matmul(IN(0), IN(1), IN(2), NULL, IN(4), IN(5), ATTRS, OUT(0), &call->options,
+                             NULL));
+}
+
+TEST(the_grouped_matmuls_give_what_run_gives)
+{
+    start("grouped_matmul split_item=2 group_type=0 output_dtype=float16 x=int8[1,1]{2} "
+          "weight=int8[1,1,1]{3} "
+          "group_list=int64[1]{1} scale=float32[1,1]{5} per_token_scale=float32[1]{11} "
+          "bias=int32[1,1]{7}");
+    finish(ascq_grouped_matmul(IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), ATTRS, OUT(0),
+                               &call->options, NULL));
+    start("grouped_matmul_swiglu_quant soc=ascend950 x=int8[1,1]{2} weight=int8[1,1,2]{3,4} "
+          "group_list=int64[1]{1} weight_scale=float32[1,2]{5,6} x_scale=float32[1]{11}");
+    finish(ascq_grouped_matmul_swiglu_quant(IN(0), IN(1), IN(2), IN(3), IN(4), ATTRS, OUT(0),
+                                            OUT(1), &call->options, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(dynamic_quant_gives_what_run_gives),
                                        cmocka_unit_test(dynamic_mx_quant_gives_what_run_gives),
                                        cmocka_unit_test(quantize_gives_what_run_gives),
+                                       cmocka_unit_test(quant_matmul_gives_what_run_gives),
+                                       cmocka_unit_test(the_grouped_matmuls_give_what_run_gives),
                                        cmocka_unit_test(trans_quant_param_gives_what_run_gives),
                                        cmocka_unit_test(quant_reduce_scatter_gives_what_run_gives),
                                        cmocka_unit_test(dequant_swiglu_quant_gives_what_run_gives)};

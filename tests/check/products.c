@@ -1,0 +1,176 @@
+/* Verdicts on the operators whose list has a matmul. */
+#include "ascq/generate.h"
+#include "check/judged.h"
+#include "core/tensor.h"
+#include "support/testing.h"
+
+/* Folded gives 2^-17 in both rows, and chained 3 * 2^-18. */
+#define TWO_ORDERS                                                                                 \
+    "quant_matmul dtype=bfloat16 x1=int8[2,1]{3,3} x2=int8[1,1]{1} "                               \
+    "scale=float32[1]{0x1.000002p0} "                                                              \
+    "pertoken_scale=float32[2]{21,21} bias=float32[1]{-63} "
+#define CHAINED "bfloat16[2,1]{2*0x3p-18}"
+
+TEST(the_910b_may_take_either_order_but_for_all_of_y)
+{
+    assert_true(judge_words(TWO_ORDERS, "bfloat16[2,1]{2*0x1p-17}", NULL));
+    assert_int_equal(verdict.outputs[0].identical, 2);
+    assert_true(judge_words(TWO_ORDERS, CHAINED, NULL));
+    assert_int_equal(verdict.outputs[0].admissible, 2);
+    assert_false(judge_words(TWO_ORDERS, "bfloat16[2,1]{0x1p-17,0x3p-18}", NULL));
+    assert_int_equal(verdict.outputs[0].wrong, 1);
+    assert_false(judge_words(TWO_ORDERS "soc=ascend950", "bfloat16[2,1]{2*0x1p-17}", NULL));
+}
+
+TEST(an_order_that_is_given_is_demanded)
+{
+    assert_false(judge_words(TWO_ORDERS "scale_order=folded", CHAINED, NULL));
+    assert_string_equal(first_hypothesis(), "other_scale_order");
+}
+
+TEST(errors_beside_the_other_order_are_counted_from_that_order)
+{
+    assert_false(judge_words(TWO_ORDERS "x1=int8[3,1]{3,3,3} pertoken_scale=float32[3]{3*21}",
+                             "bfloat16[3,1]{2*0x3p-18,7}", NULL));
+    assert_int_equal(verdict.outputs[0].wrong, 1);
+    assert_int_equal(verdict.outputs[0].admissible, 2);
+}
+
+TEST(integers_demand_their_bits)
+{
+#define RAW                                                                                        \
+    "quant_matmul dtype=int32 scale=float32[1]{1} x1=int8[1,1041]{1041*127} "                      \
+    "x2=int8[1041,1]{1041*127}"
+    assert_true(judge_words(RAW, "int32[1,1]{#1003311}", NULL));
+    assert_false(judge_words(RAW, "int32[1,1]{#1003310}", NULL));
+}
+
+TEST(only_the_950_with_one_scale_may_overflow_in_fixpipe)
+{
+#define LARGE                                                                                      \
+    "quant_matmul dtype=float16 x1=int8[1,1]{127} x2=int8[1,2]{127,127} "                          \
+    "scale=uint64[1]{#41000000} "
+    assert_true(judge_words(LARGE "soc=ascend950", "float16[1,2]{inf,inf}", NULL));
+    assert_false(judge_words(LARGE "soc=ascend950", "float16[1,2]{inf,65504}", NULL));
+    assert_false(judge_words(LARGE "soc=ascend950 scale=uint64[2]{2*#41000000}",
+                             "float16[1,2]{inf,inf}", NULL));
+    assert_false(judge_words(LARGE, "float16[1,2]{inf,inf}", NULL));
+    assert_non_null(strstr(verdict.inferred_step, "saturates"));
+}
+
+TEST(a_multiplier_outside_the_contract_allows_anything_and_warns)
+{
+#define SUBNORMAL                                                                                  \
+    "quant_matmul dtype=float16 x1=int8[1,1]{1} x2=int8[1,2]{1,1} "                                \
+    "scale=uint64[2]{#00400000,#3F800000}"
+    assert_true(judge_words(SUBNORMAL, "float16[1,2]{5,1}", NULL));
+    assert_string_equal(evidence.warnings[0].id, "wide_ranges");
+    assert_false(judge_words(SUBNORMAL, "float16[1,2]{5,2}", NULL));
+}
+
+TEST(rows_after_the_last_group_are_not_judged)
+{
+#define GROUPS                                                                                     \
+    "grouped_matmul split_item=2 group_type=0 x=float16[3,1]{1,2,3} weight=float16[2,1,1]{1,10} "  \
+    "group_list=int64[2]{1,2}"
+    assert_true(judge_words(GROUPS, "float16[3,1]{1,20,nan}", NULL));
+    assert_int_equal(verdict.outputs[0].not_judged, 1);
+    assert_false(judge_words(GROUPS, "float16[3,1]{1,2,0}", NULL));
+}
+
+#define MX                                                                                         \
+    "quant_matmul soc=ascend950 dtype=float32 group_size=4295032864 "                              \
+    "pertoken_scale=float8_e8m0[1,1,2]{1,1} scale=float8_e8m0[1,1,2]{1,1} "
+
+TEST(a_bias_may_be_absorbed_like_any_term_unless_the_sum_is_exact)
+{
+#define CANCELS MX "x1=float8_e5m2[1,2]{32768,-32768} x2=float8_e5m2[2,1]{32768,32768} "
+    assert_true(judge_words(CANCELS "bias=float32[1]{1}", "float32[1,1]{0}", NULL));
+    assert_false(judge_words(CANCELS "bias=float32[1]{1}", "float32[1,1]{4096}", NULL));
+    assert_false(judge_words(CANCELS "bias=float32[1]{128}", "float32[1,1]{0}", NULL));
+}
+
+TEST(mx_may_give_what_its_docs_say_of_infinities_and_spare_scales)
+{
+#define INFINITE MX "x2=float8_e5m2[2,1]{1,1} "
+    assert_true(judge_words(INFINITE "x1=float8_e5m2[1,2]{inf,-inf}", "float32[1,1]{inf}", NULL));
+    assert_false(judge_words(INFINITE "x1=float8_e5m2[1,2]{inf,nan}", "float32[1,1]{inf}", NULL));
+    assert_false(judge_words(INFINITE "x1=float8_e5m2[1,2]{inf,1}", "float32[1,1]{nan}", NULL));
+    assert_false(judge_words(INFINITE "x1=float8_e5m2[1,2]{1,1}", "float32[1,1]{nan}", NULL));
+    assert_true(judge_words(INFINITE "x1=float8_e5m2[1,2]{1,1} scale=float8_e8m0[1,1,2]{1,#FF}",
+                            "float32[1,1]{nan}", NULL));
+}
+
+TEST(a_scaled_element_past_float32_still_has_a_range)
+{
+#define HUGE_BY_TINY                                                                               \
+    MX "x1=float8_e4m3fn[1,1]{448} x2=float8_e4m3fn[1,1]{1} "                                      \
+       "pertoken_scale=float8_e8m0[1,1,2]{#FE} scale=float8_e8m0[1,1,2]{#00}"
+    assert_false(judge_words(HUGE_BY_TINY, "float32[1,1]{449}", NULL));
+    assert_false(judge_words(HUGE_BY_TINY, "float32[1,1]{0}", NULL));
+}
+
+TEST(blocks_keep_their_order_where_their_sums_are_exact)
+{
+#define BLOCKS                                                                                     \
+    "quant_matmul soc=ascend950 dtype=float32 group_size=4303356032 "                              \
+    "x1=hifloat8[1,257]{1,127*0,1,127*0,1} "                                                       \
+    "x2=hifloat8[257,1]{1,127*0,1,127*0,1} scale=float32[3,1]{1,1,1} "                             \
+    "pertoken_scale=float32[1,3]{0x1p24,1,1}"
+    assert_true(judge_words(BLOCKS, "float32[1,1]{0x1p24}", NULL));
+    assert_false(judge_words(BLOCKS, "float32[1,1]{16777218}", NULL));
+}
+
+static void expect_only_the_last_to_be_wrong(const sample *sample, const outcome *device)
+{
+    const ascq_tensor *y = device->tensors[0];
+    ((uint8_t *)y->data)[y->bytes - 1] ^= 0x20;
+    assert_false(judge_outputs(sample, device->outputs, false));
+    assert_int_equal(verdict.outputs[0].wrong, 1);
+}
+
+/* These have several patches of ranges, and a K past the terms that the cheap test takes. */
+TEST(sums_in_float32_pass_where_one_wrong_element_does_not)
+{
+    static const char *const calls[] = {
+        "quant_matmul soc=ascend950 dtype=float32 group_size=4295032864 x1=float8_e5m2[260,320]{} "
+        "x2=float8_e5m2[320,264]{} "
+        "pertoken_scale=float8_e8m0[260,5,2]{} scale=float8_e8m0[5,264,2]{} bias=float32[264]{}",
+        "quant_matmul soc=ascend950 dtype=float32 group_size=4303356032 x1=float8_e5m2[20,320]{} "
+        "x2=float8_e5m2[320,264]{} "
+        "pertoken_scale=float32[20,3]{} scale=float32[3,3]{}",
+        "grouped_matmul_swiglu_quant soc=ascend950 x=float8_e5m2[20,320]{} "
+        "weight=float8_e5m2[2,320,528]{} "
+        "group_list=int64[2]{} weight_scale=float32[2,528]{} x_scale=float32[20]{}"};
+    for (size_t i = 0; i < COUNT_OF(calls); i += THINNING) {
+        sample *sample = parse_call(calls[i]);
+        const ascq_call call = sample_call(sample);
+        assert_int_equal(ascq_generate(&call, NULL, &sample->options, NULL), ASCQ_OK);
+        assert_int_equal(ascq_attrs_set(sample->op, &sample->attrs, "accumulate", "float32", NULL),
+                         ASCQ_OK);
+        outcome *device = sample_run(sample, &sample->options);
+        assert_true(judge_outputs(sample, device->outputs, false));
+        assert_true(verdict.outputs[0].admissible + verdict.outputs[1].admissible > 0);
+        expect_only_the_last_to_be_wrong(sample, device);
+        outcome_free(device);
+        sample_free(sample);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_910b_may_take_either_order_but_for_all_of_y),
+        cmocka_unit_test(an_order_that_is_given_is_demanded),
+        cmocka_unit_test(errors_beside_the_other_order_are_counted_from_that_order),
+        cmocka_unit_test(integers_demand_their_bits),
+        cmocka_unit_test(only_the_950_with_one_scale_may_overflow_in_fixpipe),
+        cmocka_unit_test(a_multiplier_outside_the_contract_allows_anything_and_warns),
+        cmocka_unit_test(rows_after_the_last_group_are_not_judged),
+        cmocka_unit_test(a_bias_may_be_absorbed_like_any_term_unless_the_sum_is_exact),
+        cmocka_unit_test(mx_may_give_what_its_docs_say_of_infinities_and_spare_scales),
+        cmocka_unit_test(a_scaled_element_past_float32_still_has_a_range),
+        cmocka_unit_test(blocks_keep_their_order_where_their_sums_are_exact),
+        cmocka_unit_test(sums_in_float32_pass_where_one_wrong_element_does_not)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
