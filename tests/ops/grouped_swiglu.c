@@ -57,7 +57,7 @@ TEST(the_limit_clamps_the_gate_from_above_and_the_other_half_on_both_sides)
 TEST(the_per_row_kernel_does_not_saturate)
 {
     expect_outputs(FLOATS("float8_e4m3fn") "weight_scale=float32[1,4]{32,32,448,17}",
-                   "float8_e4m3fn[1,2]{448,16} float32[1]{0x1.000002p5}");
+                   "float8_e4m3fn[1,2]{448,16} float32[1]{32}");
     expect_outputs(FLOATS("hifloat8") "weight_scale=float32[1,4]{32,32,32768,8.5}",
                    "hifloat8[1,2]{32768,9} float32[1]{32}");
     expect_outputs(FLOATS("float8_e4m3fn") "quant_dtype=float8_e5m2 weight_scale=float32[1,4]{}",

@@ -216,16 +216,24 @@ static value truncating_step(const steps *s)
     return ABSENT;
 }
 
-bool keep_scale_bits(steps *s, int rounds, text *words)
+bool keep_scale_bits(steps *s, int variant, text *words)
 {
+    (void)variant;
+    const value at = truncating_step(s);
+    if (at != ABSENT)
+        drop_step(s, at, 0);
+    text_append(words, "the scale is used whole, where the cube truncates it to 10 fraction bits");
+    return at != ABSENT;
+}
+
+bool round_scale_bits(steps *s, int variant, text *words)
+{
+    (void)variant;
     static const named_step rounding = {.of = nearest_ten_bits};
     const value at = truncating_step(s);
-    if (at != ABSENT && rounds)
+    if (at != ABSENT)
         s->list[at].named = &rounding;
-    else if (at != ABSENT)
-        drop_step(s, at, 0);
-    text_append(words, "the scale is %s, where the cube truncates it to 10 fraction bits",
-                rounds ? "rounded" : "used whole");
+    text_append(words, "the scale is rounded to 10 fraction bits, where the cube truncates it");
     return at != ABSENT;
 }
 

@@ -57,7 +57,8 @@ matmul_result dequantized_product(steps *s, const quantized_matmul *call, matmul
 ascq_status check_packed_scales(const job *job, int input);
 
 /* Bugs of fixpipe's multiplier, for an operator's quirks. */
-bool keep_scale_bits(steps *s, int rounds, text *words);
+bool keep_scale_bits(steps *s, int variant, text *words);
+bool round_scale_bits(steps *s, int variant, text *words);
 bool truncate_scale(steps *s, int variant, text *words);
 
 #endif

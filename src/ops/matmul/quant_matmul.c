@@ -124,7 +124,8 @@ static const char *inferred_step(const job *job, suspect wrong)
                                                               : NULL;
 }
 
-static const bug bugs[] = {{"untruncated_scale", keep_scale_bits, 2, NULL},
+static const bug bugs[] = {{"untruncated_scale", keep_scale_bits, 1, NULL},
+                           {"rounded_scale", round_scale_bits, 1, NULL},
                            {"truncated_scale", truncate_scale, 1, NULL},
                            {"other_scale_order", take_other_order, 1, NULL}};
 
