@@ -2,8 +2,7 @@
 
 #include "data/grid.h"
 
-/* A float attribute, if the call has one that counts. */
-static float attribute_or(const job *job, const char *name, float otherwise)
+float attribute_or(const job *job, const char *name, float otherwise)
 {
     for (int i = 0; i < job->op->attr_count; i++)
         if (!strcmp(job->op->attrs[i].name, name) && !(job->plan.ignored_attrs & BIT(i)))

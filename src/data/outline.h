@@ -48,6 +48,9 @@ enum {
     MAIN_INPUT = 0
 };
 
+/* A float attribute, if the call has one that counts. */
+float attribute_or(const job *job, const char *name, float otherwise);
+
 void draw_outline(const batch *batch, outline *o);
 
 /* Of the batch's own input. */

@@ -1,14 +1,11 @@
-/* Exact data and edges cut K into three stretches. Along the first, the products of an output all
- * have one sign, and its sum climbs toward 2^22 units. A short core gives the result. The last
- * stretch takes the first back, term by term. All magnitudes add up to less than 2^24 units, so
- * float32 is exact in any order, while a narrower sum or a lost term leaves a remainder. */
+/* Exact data and edges have the three stretches of stretches.h. All magnitudes add up to less than
+ * 2^24 units, so float32 is exact in any order. */
 #include "data/draw.h"
 #include "data/grid.h"
+#include "data/stretches.h"
 #include "ops/mc2/op.h"
 
 enum {
-    CLIMB_BUDGET = 1 << 23,
-    LARGEST_FACTOR = 255, /* bfloat16 holds every integer up to here. */
     EDGE_CORE_FACTOR = 3
 };
 
@@ -29,14 +26,6 @@ typedef struct {
     size_t core_most;
     size_t turns; /* With more ranks than the dtype can count, they take turns. */
 } operand;
-
-/* A term and its opposite lie an odd distance apart, so no fault with an even period hits both. */
-static size_t core_length(size_t k, bool for_edges)
-{
-    if (k >= 8)
-        return 3 + (7 - k % 4) % 4;
-    return min_size(k, k % 2 == 0 ? 2 : for_edges ? 3 : 1);
-}
 
 /* One of two factors whose product is at most `budget`. */
 static size_t factor_of(size_t budget, bool is_first)
@@ -64,8 +53,7 @@ static operand operand_of(const batch *batch)
     const size_t integers = (size_t)1 << precision_of(o.call.dtype);
     const size_t share = max_size(integers / o.summed_ranks, 1);
     o.turns = ceil_div(o.summed_ranks, for_edges ? integers / EDGE_CORE_FACTOR : integers);
-    /* An even number of terms that are 1 or -1 could add up to 0, and hide a missing rank. */
-    o.live_core = share < 4 * o.core ? (min_size(o.core, share) - 1) | 1 : o.core;
+    o.live_core = live_core_length(o.core, share);
     o.core_most = factor_of(share / o.live_core, o.is_a);
     return o;
 }
