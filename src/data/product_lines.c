@@ -188,7 +188,7 @@ float sum_size(const product_outline *o, const product_line *column)
         return x_size(o) * o->weight.deviation * (sqrtf(depth) + depth * o->lean * o->lean);
     const float terms = (float)ceil_div(o->depth, o->stride);
     if (column->pattern.size == HUGE_BIAS)
-        return 0x1p28f;
+        return 0x1p30f;
     if (column->pattern.terms == SINGLE)
         return x_size(o) * fabsf(single_value(o, column));
     if (column->pattern.terms == HEAVY && o->climb)

@@ -133,8 +133,8 @@ static double huge_bias(const product_outline *o, dice *dice)
 {
     const int bits = o->y_dtype == ASCQ_INT8 ? 5 : o->y_dtype == ASCQ_BFLOAT16 ? 8 : 11;
     const size_t odd = BIT(bits) + 2 * roll(dice, BIT(bits - 1)) + 1;
-    const double beside = 15.0 * roll_sign(dice);
-    return roll_sign(dice) * ((double)(odd << (28 - bits)) + beside);
+    const double beside = 63.0 * roll_sign(dice);
+    return roll_sign(dice) * ((double)(odd << (30 - bits)) + beside);
 }
 
 /* What a unit of a column's sum with a usual row comes to in d, at the least. */

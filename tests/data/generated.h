@@ -36,5 +36,6 @@ int run_seed_tests(void);
 int run_edge_tests(void);
 int run_exact_tests(void);
 int run_role_tests(void);
+int run_product_tests(void);
 
 #endif

@@ -20,6 +20,15 @@
 #define EXPERTS                                                                                    \
     GROUPED "x=int8[27,72] weight=int8[4,72,40] scale=bfloat16[4,40] per_token_scale=float32[27] " \
             "bias=int32[4,40] output_dtype=bfloat16"
+#define BLOCKS                                                                                     \
+    ON_950 "x1=float8_e4m3fn[27,300] x2=float8_e4m3fn[300,260] scale=float32[3,3] "                \
+           "pertoken_scale=float32[27,3] group_size=4303356032 dtype=bfloat16"
+#define INT4S "quant_matmul x1=int32[27,16] x2=int32[128,9] scale=uint64[72] dtype=float16"
+#define PLAIN                                                                                      \
+    GROUPED "x=float16[27,200] weight=float16[4,200,40] bias=float16[4,40] group_list_type=1"
+#define LIMITED                                                                                    \
+    GATED "x=int8[27,64] weight=int8[3,64,128] weight_scale=float16[3,128] x_scale=float32[27] "   \
+          "swiglu_limit=7"
 
 static const char *const product_calls[] = {
     STATIC_INT8,
@@ -35,24 +44,21 @@ static const char *const product_calls[] = {
     "pertoken_scale=float32[1] bias=float32[70] dtype=bfloat16",
     "quant_matmul x1=int8[2,64,14] transpose_x1=true x2=int8[2,64,40] scale=float32[40] "
     "pertoken_scale=float32[14] bias=int32[2,1,40] dtype=bfloat16",
-    "quant_matmul x1=int32[27,16] x2=int32[128,9] scale=float32[72] pertoken_scale=float32[27] "
-    "dtype=float16",
+    INT4S,
     ON_950
     "x1=hifloat8[27,200] x2=hifloat8[200,70] scale=uint64[70] bias=float32[70] dtype=bfloat16",
     ON_950 "x1=float8_e5m2[27,200] x2=float8_e4m3fn[200,70] scale=float32[70] "
            "pertoken_scale=float32[27] bias=float32[70] dtype=float32",
     ON_950 "x1=float8_e4m3fn[27,200] x2=float8_e4m3fn[200,70] scale=float32[1] "
            "pertoken_scale=float32[1] dtype=float16",
-    ON_950 "x1=float8_e4m3fn[27,300] x2=float8_e4m3fn[300,260] scale=float32[3,3] "
-           "pertoken_scale=float32[27,3] group_size=4303356032 dtype=bfloat16",
+    BLOCKS,
     MX "x1=float4_e2m1[27,200] x2=float4_e2m1[70,200] transpose_x2=true scale=float8_e8m0[70,4,2] "
        "dtype=bfloat16",
     MX "x1=float8_e4m3fn[27,200] x2=float4_e2m1[70,200] transpose_x2=true "
        "scale=float8_e8m0[70,4,2] bias=float16[1,70] dtype=float16",
-    GROUPED "x=float16[27,200] weight=float16[4,200,40] bias=float16[4,40] group_list_type=1",
+    PLAIN,
     GROUPED "x=bfloat16[27,200] weight=bfloat16[4,40,200] transpose_weight=true bias=float32[4,40]",
-    GATED "x=int8[27,64] weight=int8[3,64,128] weight_scale=float16[3,128] x_scale=float32[27] "
-          "swiglu_limit=7",
+    LIMITED,
     GATED "soc=ascend950 x=float8_e4m3fn[27,100] weight=float8_e4m3fn[3,100,128] "
           "weight_scale=float32[3,128] x_scale=float32[27]",
     GATED_MX "x=float8_e4m3fn[27,100] weight=float8_e4m3fn[3,100,128]",
