@@ -56,6 +56,17 @@ def in_own_dtypes(tensors: Sequence[Any], column: str, context: dict[str, Any]) 
     return list(tensors)
 
 
+def own_output_dtype(context: dict[str, Any]) -> str:
+    """The first output's dtype: as the case declares it, or else as TTK tells it."""
+    declared = _row_of(context.get("testcase_name")).get("output_dtypes")
+    if not declared and context.get("golden_mode") == "Promote":
+        raise promotion_refusal("output_dtypes")
+    first = re.search(r"\w+", declared or str(context.get("output_dtypes") or ""))
+    if not first:
+        raise InvalidError("output_dtypes is missing, but a matmul takes its dtype from there")
+    return _SHORT_NAMES.get(first[0], first[0])
+
+
 def promotion_refusal(column: str) -> InvalidError:
     return InvalidError(
         f"TTK's Promote mode hides the dtypes that the kernel rounds to, and the case's {column} "

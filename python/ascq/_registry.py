@@ -15,7 +15,8 @@ class Key:
     """One branch of a kernel's entry point. A call takes the first of its chip that fits."""
 
     socs: tuple[str, ...]
-    key: int
+    key: int | None
+    """None where the key depends on a search of the tiling."""
     kernel: str
     condition: str
 
@@ -47,9 +48,14 @@ def keys(op: str) -> list[Key]:
     """An operator's tiling-key table, which is empty for `cast`."""
     found = find_op(op)
     return [
-        Key(_soc_names(row.socs), row.key, _c.decode(row.kernel), _c.decode(row.condition))
+        Key(
+            _soc_names(row.socs),
+            None if row.key == _c.ANY_KEY else row.key,
+            _c.decode(row.kernel),
+            _c.decode(row.condition),
+        )
         for row in _rows(lambda index: _c.lib.ascq_op_key(byref(found), index))
-        if row.key != _c.ANY_KEY
+        if found.default_soc
     ]
 
 

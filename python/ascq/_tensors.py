@@ -68,8 +68,8 @@ class Tensor:
 
     `Tensor(codes, "hifloat8")` reads a uint8 carrier. `Tensor(pairs, "float4_e2m1")` reads two
     elements from each byte, so its last dimension is twice the carrier's. With `shape`, any array
-    of the right size will do; FRACTAL_NZ needs it. Its `strip` is told by an array in storage shape,
-    as from `to_nz`. A flat array needs it only where it is not the usual one.
+    of the right size will do; FRACTAL_NZ needs it. An array in storage shape, as from `to_nz`,
+    tells its `strip`. A flat one needs that only where it is not the usual one.
     """
 
     def __init__(

@@ -4,14 +4,12 @@ TTK finds `__golden__` by parsing a file, without importing it. So either give T
 plugin, or end the operator's own golden.py with `from ascq.ttk_golden import *`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import ascq  # TTK loads this file by its path, where a relative import would fail.
-from ascq._attrs import attr_names
-from ascq._call import find_op
+from ascq._kernel_goldens import kernel_golden, soc_of
 from ascq._promotion import dtype_name, in_own_dtypes, promotion_refusal
 from ascq._tensors import as_array, storage_of
 
@@ -23,6 +21,11 @@ __golden__ = {
         "dynamic_quant": "dynamic_quant_golden",
         "dynamic_quant_v2": "dynamic_quant_v2_golden",
         "flat_quant": "flat_quant_golden",
+        "grouped_matmul": "grouped_matmul_golden",
+        "grouped_matmul_swiglu_quant": "grouped_matmul_swiglu_quant_golden",
+        "grouped_matmul_swiglu_quant_v2": "grouped_matmul_swiglu_quant_v2_golden",
+        "quant_batch_matmul_v3": "quant_batch_matmul_v3_golden",
+        "quant_batch_matmul_v4": "quant_batch_matmul_v4_golden",
         "quantize": "quantize_golden",
         "swiglu_group_quant": "swiglu_group_quant_golden",
         "trans_quant_param_v2": "trans_quant_param_v2_golden",
@@ -38,6 +41,11 @@ __all__ = [
     "dynamic_quant_golden",
     "dynamic_quant_v2_golden",
     "flat_quant_golden",
+    "grouped_matmul_golden",
+    "grouped_matmul_swiglu_quant_golden",
+    "grouped_matmul_swiglu_quant_v2_golden",
+    "quant_batch_matmul_v3_golden",
+    "quant_batch_matmul_v4_golden",
     "quantize_golden",
     "swiglu_group_quant_golden",
     "trans_quant_param_v2_golden",
@@ -47,50 +55,48 @@ Tensor = Any
 _FLOAT8_TARGETS = ("float8_e4m3fn", "float8_e5m2", "hifloat8")
 
 
-def _soc(context: dict[str, Any]) -> str | None:
-    return context.get("short_soc_version") or None
-
-
 def _first(context: dict[str, Any], field: str) -> Any:
     return (context.get(field) or [None])[0]
 
 
-def _chip_for(op: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> str | None:
-    try:
-        ascq.plan(op, inputs, attrs)
-    except ascq.Error:
-        return "ascend950"
-    return None
+dequant_swiglu_quant_golden = kernel_golden("dequant_swiglu_quant")
+dynamic_mx_quant_golden = kernel_golden("dynamic_mx_quant")
+dynamic_quant_golden = kernel_golden("dynamic_quant", outputs=2)
+dynamic_quant_v2_golden = kernel_golden("dynamic_quant", is_symmetrical=False)
+quantize_golden = kernel_golden("quantize")
+trans_quant_param_v2_golden = kernel_golden("trans_quant_param")
+quant_batch_matmul_v3_golden = kernel_golden("quant_matmul", dtype_attr="dtype")
+quant_batch_matmul_v4_golden = kernel_golden(
+    "quant_matmul",
+    inputs="x1 x2 bias x1_scale:pertoken_scale x2_scale:scale y_scale x1_offset x2_offset y_offset "
+    "x2_table",
+    dtype_attr="dtype",
+)
+grouped_matmul_swiglu_quant_golden = kernel_golden(
+    "grouped_matmul_swiglu_quant",
+    inputs="x weight weight_scale x_scale weight_assistance_matrix group_list",
+    dtype_attr="quant_dtype",
+    version=1,
+)
+grouped_matmul_swiglu_quant_v2_golden = kernel_golden(
+    "grouped_matmul_swiglu_quant",
+    inputs="x x_scale group_list weight weight_scale weight_assist_matrix bias smooth_scale",
+    dtype_attr="quant_dtype",
+    version=2,
+)
+_GROUPED_INPUTS = (
+    "x weight bias scale offset antiquant_scale antiquant_offset group_list per_token_scale"
+)
+_grouped_matmul = kernel_golden("grouped_matmul", inputs=_GROUPED_INPUTS, dtype_attr="output_dtype")
 
 
-def _kernel_golden(op: str, *, outputs: int = 0, **defaults: Any) -> Callable[..., Any]:
-    """The golden of a kernel with the operator's inputs and attributes, and its first `outputs`."""
-
-    def golden(*tensors: Tensor, **kwargs: Any) -> Any:
-        """Without a chip in `kwargs`, it is the operator's default, or else the 950."""
-        row = find_op(op)
-        names = [info.name.decode() for info in row.inputs[: row.input_count]]
-        given = [*tensors, *map(kwargs.get, names[len(tensors) :])]
-        while len(given) > 1 and given[-1] is None:
-            given.pop()
-        if len(given) > len(names):
-            raise TypeError(f"{op} has {len(names)} inputs, but {len(given)} were given")
-        inputs = dict(zip(names, in_own_dtypes(given, "input_dtypes", kwargs), strict=False))
-        attrs = defaults | {name: kwargs[name] for name in attr_names(row) if name in kwargs}
-        made = ascq.run(op, inputs, attrs, _soc(kwargs) or _chip_for(op, inputs, attrs))
-        count = max(outputs or row.output_count, len(made))
-        goldens = [*made.values()] + [None] * (count - len(made))
-        return goldens[0] if count == 1 else tuple(goldens)
-
-    return golden
-
-
-dequant_swiglu_quant_golden = _kernel_golden("dequant_swiglu_quant")
-dynamic_mx_quant_golden = _kernel_golden("dynamic_mx_quant")
-dynamic_quant_golden = _kernel_golden("dynamic_quant", outputs=2)
-dynamic_quant_v2_golden = _kernel_golden("dynamic_quant", is_symmetrical=False)
-quantize_golden = _kernel_golden("quantize")
-trans_quant_param_v2_golden = _kernel_golden("trans_quant_param")
+def grouped_matmul_golden(*tensors: Tensor, **kwargs: Any) -> ascq.Array:
+    """y, with ones in the rows after the last group, as TTK's buffer has there."""
+    y: ascq.Array = _grouped_matmul(*tensors, **kwargs)
+    named = kwargs | dict(zip(_GROUPED_INPUTS.split(), tensors, strict=False))
+    groups = as_array(named["group_list"])
+    y[groups.sum() if kwargs.get("group_list_type") else groups[-1] :] = 1
+    return y
 
 
 def ascend_quant_v2_golden(
@@ -106,7 +112,7 @@ def ascend_quant_v2_golden(
 ) -> ascq.Array:
     """y. Without a chip in `kwargs`, it is the 910B's, or for an 8-bit float target the 950's."""
     x, scale, offset = in_own_dtypes((x, scale, offset), "input_dtypes", kwargs)
-    soc = _soc(kwargs) or ("ascend950" if ascq.dtype(dst_type).name in _FLOAT8_TARGETS else None)
+    soc = soc_of(kwargs) or ("ascend950" if ascq.dtype(dst_type).name in _FLOAT8_TARGETS else None)
     is_nz = _first(kwargs, "input_formats") == "FRACTAL_NZ"
     if is_nz:
         x = ascq.Tensor(x, x.dtype, _first(kwargs, "input_ori_shapes") or x.shape, "FRACTAL_NZ")
@@ -149,7 +155,7 @@ def flat_quant_golden(
         dst_dtype=dst_dtype,
         dst_type_max=dst_type_max,
         group_list_type=group_list_type,
-        soc=_soc(kwargs) or (None if group_list is None else "ascend910b"),
+        soc=soc_of(kwargs) or (None if group_list is None else "ascend910b"),
     )
 
 
@@ -181,7 +187,7 @@ def swiglu_group_quant_golden(
         clamp_limit=clamp_limit,
         dst_type_max=dst_type_max,
         output_origin=output_origin,
-        soc=_soc(kwargs),
+        soc=soc_of(kwargs),
     )
 
 
@@ -246,7 +252,7 @@ def aclnn_swiglu_group_quant_golden(
         clamp_limit=clampLimit,
         output_origin=outputOrigin,
         dst_type_max=dstTypeMax,
-        short_soc_version=_soc(kwargs),
+        short_soc_version=soc_of(kwargs),
     )
     if y.dtype.name.startswith("float4") and (yOut is None or yOut.shape[-1] != y.shape[-1]):
         y = storage_of(y).view(y.dtype).reshape(*y.shape[:-1], -1)

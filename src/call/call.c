@@ -206,7 +206,9 @@ static ascq_status take_outputs(job *job, const ascq_tensor *const outputs[])
         for (int rank = 0; rank < local_ranks(job); rank++) {
             if (!has_output(job, rank))
                 continue;
-            const ascq_tensor *given = outputs[i] ? &outputs[i][rank] : NULL;
+            if (!outputs[i])
+                return name_rank(job, rank, check_tensor(name, NULL, job->error));
+            const ascq_tensor *given = &outputs[i][rank];
             TRY(name_rank(job, rank,
                           check_tensor_like(name, given, &job->plan.outputs[i], job->error)));
             const char *other = overlapping_tensor(job, i, rank);

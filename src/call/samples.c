@@ -55,11 +55,17 @@ void call_at(const sample_space *space, const sample_point *point, planned_call 
         set_attr_bits(op, &call->attrs, i, point->values[AXIS_ATTRS + i]);
 }
 
-ascq_status plan_sample(planned_call *call, const ascq_options *options, ascq_error *error)
+ascq_call sample_view(const planned_call *call)
 {
     ascq_call view = {.op = call->op, .ranks = call->ranks, .attrs = &call->attrs};
     for (int i = 0; i < call->op->input_count; i++)
         view.inputs[i] = call->given_inputs & BIT(i) ? &call->inputs[i] : NULL;
+    return view;
+}
+
+ascq_status plan_sample(planned_call *call, const ascq_options *options, ascq_error *error)
+{
+    const ascq_call view = sample_view(call);
     return ascq_plan_call(&view, options, &call->plan, error);
 }
 

@@ -100,6 +100,9 @@ void redraw_point(const sample_space *space, uint64_t seed, uint32_t share, samp
 /* Fills all of `call` but its plan. */
 void call_at(const sample_space *space, const sample_point *point, planned_call *call);
 
+/* It points into `call`. */
+ascq_call sample_view(const planned_call *call);
+
 ascq_status plan_sample(planned_call *call, const ascq_options *options, ascq_error *error);
 
 /* A bit for each input that neither has one dtype nor always takes that of one other. */

@@ -31,19 +31,37 @@ class Row(NamedTuple):
     cells: dict
 
 
+# The kernels whose inputs are in another order than the operator's. A dash is one that it lacks.
+ORDERS = {
+    "quant_batch_matmul_v4": "x1 x2 bias pertoken_scale scale - - - - -",
+    "grouped_matmul": "x weight bias scale - - - group_list per_token_scale",
+    "grouped_matmul_swiglu_quant": "x weight weight_scale x_scale - group_list",
+    "grouped_matmul_swiglu_quant_v2": "x x_scale group_list weight weight_scale - - -",
+}
+DEFAULTS = {
+    "dynamic_quant_v2": {"is_symmetrical": False},
+    "grouped_matmul_swiglu_quant_v2": {"version": 2},
+}
+
+
 def _row(op, cells):
+    kernel, info = cells["op_name"], find_op(op)
     row = {column: literal_eval(cell or "(None,)") for column, cell in list(cells.items())[2:]}
-    tensors = zip(row["input_dtypes"], row["input_shapes"], row["input_formats"], strict=True)
+    own = [each.name.decode() for each in info.inputs[: info.input_count]]
+    tensors = zip(row["input_dtypes"], row["input_ori_shapes"], row["input_formats"], strict=True)
     specs = {
-        info.name.decode(): ascq.Spec(dtype, shape, layout)
-        for info, (dtype, shape, layout) in zip(find_op(op).inputs, tensors, strict=False)
+        name: ascq.Spec(dtype, shape, layout)
+        for name, (dtype, shape, layout) in zip(
+            ORDERS.get(kernel, "").split() or own, tensors, strict=False
+        )
         if shape is not None
     }
-    attrs, (soc,) = dict(row["attributes"]), row["soc_series"]
-    ranks = {"ranks": attrs.pop("world_size")} if "world_size" in attrs else {}
-    if cells["op_name"] == "dynamic_quant_v2":
-        attrs.setdefault("is_symmetrical", False)
-    return Row(cells["op_name"], ascq.generate(op, specs, attrs, soc, **ranks), attrs, soc, row)
+    attrs, (soc,) = DEFAULTS.get(kernel, {}) | row["attributes"], row["soc_series"]
+    ranks = attrs.pop("world_size", None) or attrs.pop("rank_size", None)
+    if op == "grouped_matmul":
+        attrs["output_dtype"] = row["output_dtypes"][0]
+    made = ascq.generate(op, specs, attrs, soc, ranks=ranks)
+    return Row(kernel, {name: made[name] for name in specs}, attrs, soc, row)
 
 
 @cache

@@ -73,17 +73,45 @@ def test_a_chip_may_have_any_of_its_names(chip, expected):
 
 
 @pytest.mark.parametrize(
-    "op", ["dequant_swiglu_quant", "dynamic_mx_quant", "dynamic_quant", "quantize"]
+    "op",
+    [
+        "dequant_swiglu_quant",
+        "dynamic_mx_quant",
+        "dynamic_quant",
+        "quantize",
+        "trans_quant_param",
+        "quant_matmul",
+        "grouped_matmul",
+        "grouped_matmul_swiglu_quant",
+    ],
 )
 def test_each_row_of_a_covering_list_gets_the_outputs_that_it_declares(op):
     for row in covering_rows(op):
         given = iter(row.inputs.values())
         tensors = [None if shape is None else next(given) for shape in row.cells["input_shapes"]]
-        goldens = plugin(row.kernel)(*tensors, **row.cells["attributes"], short_soc_version=row.soc)
+        tensors = [each.numpy() if isinstance(each, ascq.Tensor) else each for each in tensors]
+        told = {
+            key: row.cells[key] for key in ("input_formats", "input_ori_shapes", "output_dtypes")
+        }
+        told |= row.cells["attributes"] | {"short_soc_version": row.soc}
+        goldens = plugin(row.kernel)(*tensors, **told)
         goldens = goldens if isinstance(goldens, tuple) else (goldens,)
         assert len(goldens) == len(row.cells["output_shapes"])
         expected = list(ascq.run(op, row.inputs, row.attrs, row.soc).values())
+        if op == "grouped_matmul":
+            groups = row.inputs["group_list"]
+            expected[0][groups.sum() if row.attrs.get("group_list_type") else groups[-1] :] = 1
         assert same_bits([golden for golden in goldens if golden is not None], expected)
+
+
+def test_grouped_matmul_takes_lists_of_one_tensor_and_leaves_ones_after_the_last_group():
+    x, weight, ends = np.int8([[1], [2], [3]]), np.int8([[[5, 7]]]), np.int64([2])
+    told = CONTEXT | {"split_item": 3, "group_type": 0, "dtype": 0, "output_dtypes": (("int32",),)}
+    absent = [np.float32([])], [], None, None, None
+    y = plugin("grouped_matmul")([x], [weight], *absent, ends, None, **told)
+    assert (y.dtype, y.tolist()) == (np.int32, [[5, 7], [10, 14], [1, 1]])
+    with pytest.raises(ascq.InvalidError, match="antiquant_offset is given"):
+        plugin("grouped_matmul")(x, weight, *absent[:4], np.float16([1]), ends, None, **told)
 
 
 def test_the_two_dynamic_quant_kernels_differ_in_their_default():
@@ -126,6 +154,13 @@ def promoted(name, *inputs, context=None, **attrs):
 def all_same(goldens, expected):
     pairs = zip(goldens, expected, strict=True)
     return all(a is b is None or same_bits(a, b) for a, b in pairs)
+
+
+def test_a_promoted_matmul_has_the_output_dtype_of_its_case():
+    inputs = np.int8([[3]]), np.int8([[5, 7]]), np.float32([0.5, 2]), None, None, np.float32([1])
+    case = case_with(input_dtypes=str(dtypes_of(inputs)), output_dtypes="'bfloat16'")
+    y = promoted("quant_batch_matmul_v3", *inputs, context=case, dtype=1, output_dtypes=["float32"])
+    assert (y.dtype, y.tolist()) == (bfloat16, [[7.5, 42]])
 
 
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.float32])
@@ -348,6 +383,12 @@ def test_the_quantize_executor_needs_the_950(executors, monkeypatch):
         executor(data)
     monkeypatch.setenv("ASCQ_SOC", "ascend950")
     assert executor(data).tolist() == [0, 4]
+
+
+def test_the_executor_of_trans_quant_param_returns_int64(executors):
+    data = case(scale=np.float32([1]), offset=np.float32([1]))
+    y = executors["function_transquantparamV2"]()(data)
+    assert same_bits(y.numpy(), np.int64([0x4020_3F80_0000]))
 
 
 def flat_case():

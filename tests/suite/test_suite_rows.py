@@ -144,7 +144,7 @@ def test_the_chip_is_the_rows_then_the_options_then_the_default_then_any(
         ({"attributes": {"axis": -1, "Axis": -2}}, "refused", "axis is given twice"),
         ({"attributes": {"scale": [1, 2]}}, "refused", "one number for each element"),
         ({"op_name": "softmax"}, "refused", "softmax"),
-        ({"op_name": "aclnnMatmulAllReduce"}, "refused", "shmem"),
+        ({"op_name": "aclnnMatmulAllReduceAddRmsNorm"}, "refused", "no operator"),
         ({"op_name": "quant_all_reduce", "attributes": ""}, "refused", "--ranks"),
         ({"is_enabled": "FALSE"}, "refused", "is_enabled"),
         ({"output_shapes": ((4, 32),), "output_dtypes": ("int8",)}, "ok", "y as int8 [4, 32]"),

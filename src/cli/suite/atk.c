@@ -95,6 +95,8 @@ static ascq_status read_argument(list_row *row, const json_t *argument)
         return refuse(&row->refusal,
                       "the type of \"%.64s\" is \"%.64s\", but it must be tensor, attr or scalar",
                       name, type);
+    if (is_idle_attr(&row->form, name, "any"))
+        return ASCQ_OK;
     const int index = find_attr(row->op, name);
     if (index < 0 || json_array_size(range) < 2)
         return set_row_attr(row, name,

@@ -3,7 +3,7 @@
 
 #include "call/job.h"
 #include "cli/suite/names.h"
-#include "cli/suite/vendor_names.h"
+#include "cli/suite/vendor_ops.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void keep_candidate(void *context, int line, const sample_point *point,
                            const planned_call *call)
 {
     candidate_list *list = context;
-    if (packs_int4_in_int32(call) || !element_count(call->inputs))
+    if (packs_int4_in_int32(call) || !is_vendors_call(call))
         return;
     if (list->count == list->capacity) {
         const size_t capacity = 2 * list->capacity + 64;
@@ -39,8 +39,10 @@ static void keep_candidate(void *context, int line, const sample_point *point,
         list->items = items;
         list->capacity = capacity;
     }
+    /* An empty call counts only where it has a kernel of its own. */
+    const bool is_empty = !element_count(call->inputs);
     list->items[list->count++] = (candidate){line, call->plan.soc, *point, call->plan.key_row,
-                                             features_of(&list->coverage, call)};
+                                             is_empty ? 0 : features_of(&list->coverage, call)};
 }
 
 static void add_candidates(candidate_list *list, ascq_soc soc)
@@ -89,25 +91,75 @@ static void append_shape(text *to, ascq_tensor tensor)
     text_append(to, tensor.ndim == 1 ? ",)" : ")");
 }
 
-/* The cells of the shapes, the original shapes, the dtypes and the formats. A tensor that is left
- * out keeps its dtype and format, as in the vendor's lists. Both shapes are the logical one even in
- * FRACTAL_NZ, since ascend_quant_v2's tiling takes the stored shape for [E, K, N]. */
-static void write_tensors(FILE *out, const ascq_tensor *tensors, int count, uint32_t given)
+/* One tensor of a row. One that is left out keeps its dtype and format, as in the vendor's lists.
+ */
+typedef struct {
+    bool is_given;
+    ascq_tensor tensor;
+    int strip; /* If its first shape is to be that of its fractals; else 0. */
+} row_tensor;
+
+static ascq_tensor in_fractals(ascq_tensor tensor, int strip)
+{
+    int64_t *matrix = &tensor.shape[tensor.ndim - 2];
+    const int64_t fractals[] = {(int64_t)ceil_div((size_t)matrix[1], (size_t)strip),
+                                (int64_t)ceil_div((size_t)matrix[0], NZ_ROW_MULTIPLE),
+                                NZ_ROW_MULTIPLE, strip};
+    memcpy(matrix, fractals, sizeof fractals);
+    tensor.ndim += 2;
+    return tensor;
+}
+
+/* The cells of the shapes, the original shapes, the dtypes and the formats. */
+static void write_tensors(FILE *out, const row_tensor *tensors, size_t count)
 {
     text shapes = {"("};
+    text logical = {"("};
     text dtypes = {"("};
     text formats = {"("};
-    for (int i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const char *end = count == 1 ? ",)" : i + 1 < count ? ", " : ")";
-        if (given & BIT(i))
-            append_shape(&shapes, tensors[i]);
-        text_append(&shapes, "%s%s", given & BIT(i) ? "" : "None", end);
-        text_append(&dtypes, "'%s'%s", ascq_dtype_name(tensors[i].dtype), end);
-        text_append(&formats, "'%s'%s", tensors[i].layout == ASCQ_ND ? "ND" : "FRACTAL_NZ", end);
+        const ascq_tensor tensor = tensors[i].tensor;
+        if (tensors[i].is_given) {
+            append_shape(&shapes,
+                         tensors[i].strip ? in_fractals(tensor, tensors[i].strip) : tensor);
+            append_shape(&logical, tensor);
+        }
+        text_append(&shapes, "%s%s", tensors[i].is_given ? "" : "None", end);
+        text_append(&logical, "%s%s", tensors[i].is_given ? "" : "None", end);
+        text_append(&dtypes, "'%s'%s", ascq_dtype_name(tensor.dtype), end);
+        text_append(&formats, "'%s'%s", tensor.layout == ASCQ_ND ? "ND" : "FRACTAL_NZ", end);
     }
-    const text *cells[] = {&shapes, &shapes, &dtypes, &formats};
+    const text *cells[] = {&shapes, &logical, &dtypes, &formats};
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         write_cell(out, cells[i]->chars, ',');
+}
+
+static int strip_of(const planned_call *call, int input)
+{
+    const ascq_call view = sample_view(call);
+    ascq_options options = ASCQ_OPTIONS_INIT;
+    options.soc = call->plan.soc;
+    size_t bytes = 0;
+    int strip = 0;
+    ascq_input_storage(&view, &options, input, &bytes, &strip, NULL);
+    return strip;
+}
+
+/* ascend_quant_v2's tiling takes the stored shape for [E, K, N], so only a matmul has fractals. */
+static void write_inputs(FILE *out, const planned_call *call, const vendor_op *kernel)
+{
+    const ascq_op *op = call->op;
+    const size_t count = vendor_input_count(op, kernel);
+    row_tensor tensors[MAX_VENDOR_INPUTS];
+    for (size_t place = 0; place < count; place++) {
+        const int i =
+            find_tensor(op->inputs, op->input_count, vendor_input_name(op, kernel, place).chars);
+        tensors[place] = i < 0 ? (row_tensor){.tensor.dtype = ASCQ_FLOAT32}
+                               : (row_tensor){call->given_inputs >> i & 1, call->inputs[i],
+                                              kernel->is_matmul ? strip_of(call, i) : 0};
+    }
+    write_tensors(out, tensors, count);
 }
 
 /* TTK wants every output of the kernel. One that the call does not make gets what the vendor's
@@ -115,14 +167,16 @@ static void write_tensors(FILE *out, const ascq_tensor *tensors, int count, uint
 static void write_outputs(FILE *out, const planned_call *call, const vendor_op *kernel)
 {
     const int count = kernel->outputs ? kernel->outputs : call->op->output_count;
-    ascq_plan plan = call->plan;
-    for (int i = plan.output_count; i < count; i++) {
+    row_tensor tensors[ASCQ_MAX_OUTPUTS + 1];
+    for (int i = 0; i < count; i++) {
+        const bool is_made = i < call->plan.output_count;
         const bool is_offset = signature_of(call->op)->outputs[i] == ROLE_OFFSETS;
-        plan.outputs[i] = plan.outputs[is_offset ? i - 1 : 0];
-        if (!is_offset)
-            plan.outputs[i].dtype = call->inputs[0].dtype;
+        tensors[i] = (row_tensor){true, call->plan.outputs[is_made ? i : is_offset ? i - 1 : 0], 0};
+        if (!is_made && !is_offset)
+            tensors[i].tensor.dtype = call->inputs[0].dtype;
     }
-    write_tensors(out, plan.outputs, count, UINT32_MAX);
+    tensors[count] = (row_tensor){true, ascq_vector(ASCQ_FLOAT32, 1, NULL, 0), 0};
+    write_tensors(out, tensors, (size_t)count + kernel->has_idle_output);
 }
 
 /* With a point, so that Python reads a float. */
@@ -138,11 +192,12 @@ static text attrs_cell(const planned_call *call, const vendor_op *kernel)
     const ascq_attrs defaults = kernel_defaults(op, kernel);
     text items = {""};
     if (op->collective)
-        text_append(&items, ", 'world_size': %d", call->ranks);
+        text_append(&items, ", '%s': %d", kernel->is_matmul ? "rank_size" : "world_size",
+                    call->ranks);
     for (int i = 0; i < op->attr_count; i++) {
         const ascq_attr_info *info = &op->attrs[i];
         const int64_t bits = attr_bits(op, &call->attrs, i);
-        if (bits == attr_bits(op, &defaults, i))
+        if (bits == attr_bits(op, &defaults, i) || is_implied_attr(kernel, info->name))
             continue;
         text_append(&items, ", '%s': ", info->name);
         if (info->kind == ASCQ_ATTR_BOOL)
@@ -181,7 +236,7 @@ static void write_row(FILE *out, int number, const planned_call *call)
     if (plan->key != ASCQ_ANY_KEY)
         fprintf(out, "_key%d", plan->key);
     fprintf(out, ",%s,", kernel.name);
-    write_tensors(out, call->inputs, call->op->input_count, call->given_inputs);
+    write_inputs(out, call, &kernel);
     write_outputs(out, call, &kernel);
     write_cell(out, attrs_cell(call, &kernel).chars, ',');
     write_cell(out, plan->soc == ASCQ_DEFAULT_SOC ? "" : series_cell(plan->soc).chars, '\n');

@@ -1,6 +1,7 @@
 #include "cli/suite/coverage.h"
 
 #include "call/job.h"
+#include "cli/suite/vendor_ops.h"
 
 enum {
     MAX_CALL_FEATURES = 3 * ASCQ_MAX_INPUTS + sizeof(ascq_attrs) / sizeof(uint32_t) + 1
@@ -26,9 +27,19 @@ static bool attr_value(const planned_call *call, int index, int64_t *value)
     return info->kind != ASCQ_ATTR_DTYPE && !is_unset;
 }
 
+static ascq_dtype element_dtype(const planned_call *call, int input)
+{
+    const ascq_dtype dtype = call->inputs[input].dtype;
+    const bool packs = signature_of(call->op)->inputs[input] == ROLE_PACKED_INT4;
+    return packs && dtype == ASCQ_INT32 ? ASCQ_INT4 : dtype;
+}
+
 bool packs_int4_in_int32(const planned_call *call)
 {
     const ascq_tensor *output = &call->plan.outputs[0];
+    for (int i = 0; i < call->op->input_count; i++)
+        if (element_dtype(call, i) != call->inputs[i].dtype)
+            return true;
     return unpacked_output(call->op, 0, output).dtype != output->dtype;
 }
 
@@ -43,7 +54,7 @@ static int list_features(const coverage *coverage, const planned_call *call,
         if (op->inputs[i].optional)
             found[count++] = (feature){INPUT_GIVEN, i, is_read};
         if (is_read && coverage->inputs_of_several_dtypes & BIT(i))
-            found[count++] = (feature){INPUT_DTYPE, i, call->inputs[i].dtype};
+            found[count++] = (feature){INPUT_DTYPE, i, element_dtype(call, i)};
         if (is_read && signature_of(op)->nz_inputs & BIT(i))
             found[count++] = (feature){INPUT_LAYOUT, i, call->inputs[i].layout};
     }
@@ -95,7 +106,7 @@ static void add_possible(void *context, int line, const sample_point *point,
 {
     (void)line;
     (void)point;
-    if (!element_count(call->inputs))
+    if (!element_count(call->inputs) || !is_vendors_call(call))
         return;
     coverage *coverage = context;
     feature found[MAX_CALL_FEATURES];
@@ -194,8 +205,10 @@ static json_t *keys_json(const coverage *coverage)
     json_t *keys = new_tally();
     json_t *elsewhere = json_array();
     const ascq_key_row *row = NULL;
-    for (int i = 0; (row = ascq_op_key(coverage->op, i)) && row->key != ASCQ_ANY_KEY; i++) {
-        json_t *item = json_pack("{sissssso}", "key", row->key, "kernel", row->kernel, "condition",
+    const bool has_kernels = coverage->op->default_soc != ASCQ_DEFAULT_SOC;
+    for (int i = 0; has_kernels && (row = ascq_op_key(coverage->op, i)); i++) {
+        json_t *key = row->key == ASCQ_ANY_KEY ? json_null() : json_integer(row->key);
+        json_t *item = json_pack("{sossssso}", "key", key, "kernel", row->kernel, "condition",
                                  row->condition, "socs", socs_json(row->socs));
         if (coverage->possible.key_rows[i])
             tally(keys, coverage->reached.key_rows[i], item);

@@ -47,8 +47,8 @@ void add_chip(coverage *coverage, ascq_soc soc);
 /* Counts a call as reached, and adds its chip. */
 void add_call(coverage *coverage, const planned_call *call);
 
-/* Whether the first output is int32 that only carries int4. That is a form of the aclnn call: the
- * kernel and its definition know int4 alone. */
+/* Whether an input or the first output is int32 that only carries int4. That is a form of the aclnn
+ * call: the kernel and its definition know int4 alone. */
 bool packs_int4_in_int32(const planned_call *call);
 
 /* A bit for each known feature that the call has. */

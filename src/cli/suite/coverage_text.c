@@ -15,7 +15,8 @@ static size_t rows_with_key(const json_t *rows, const json_t *key)
     return count;
 }
 
-/* A dtype, a pair, or a key; where a key has several kernels, with the condition of this one. */
+/* A dtype, a pair, or a key; where a key has several kernels, with the condition of this one.
+ * A row without a key goes by its kernel. */
 static void print_item(const json_t *item, const json_t *tally)
 {
     const json_t *key = json_object_get(item, "key");
@@ -24,6 +25,9 @@ static void print_item(const json_t *item, const json_t *tally)
     else if (!key)
         printf("%s with %s", json_string_value(json_array_get(item, 0)),
                json_string_value(json_array_get(item, 1)));
+    else if (json_is_null(key))
+        printf("%s (%s)", json_string_value(json_object_get(item, "kernel")),
+               json_string_value(json_object_get(item, "condition")));
     else if (rows_with_key(json_object_get(tally, "reached"), key) +
                  rows_with_key(json_object_get(tally, "missed"), key) >
              1)

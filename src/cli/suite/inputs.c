@@ -11,6 +11,19 @@ enum {
     MAX_SAMPLE_ELEMENTS = 1 << 18 /* Of all inputs on all ranks. */
 };
 
+/* e8m0 has neither zero nor a sign. The vendor's tests of matmuls then draw from such a range. */
+static ascq_distribution drawn_range(list_row *row, int input)
+{
+    const ascq_distribution range = row->inputs[input].distribution;
+    if (!row->form.is_matmul || row->inputs[input].tensor.dtype != ASCQ_FLOAT8_E8M0 ||
+        range.law != ASCQ_LAW_UNIFORM || range.a > 0)
+        return range;
+    const float top = fmaxf(fmaxf(-range.a, range.b), 1.0f);
+    note_row(row, "%s is e8m0, so its range is from %g to %g", row->op->inputs[input].name,
+             top / 1000, top);
+    return (ascq_distribution){ASCQ_LAW_UNIFORM, top / 1000, top};
+}
+
 row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
 {
     row_data data = {row, ASCQ_RECIPE_INIT, false};
@@ -25,7 +38,7 @@ row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
                      signature_of(row->op)->inputs[i] == ROLE_ENDS ? "ends" : "counts");
             continue;
         }
-        data.recipe.inputs[i] = input->distribution;
+        data.recipe.inputs[i] = drawn_range(row, i);
         data.uses_ranges = true;
     }
     return data;

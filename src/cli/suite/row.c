@@ -124,15 +124,29 @@ static ascq_status set_ranks(list_row *row, const char *name, const json_t *valu
     return ASCQ_OK;
 }
 
+/* fp16 is float16, and aicpu is ai_cpu. */
+static const char *own_spelling(const ascq_attr_info *info, const char *typed)
+{
+    ascq_dtype dtype = ASCQ_NO_DTYPE;
+    if (info->kind == ASCQ_ATTR_DTYPE && read_dtype(typed, &dtype, NULL) == ASCQ_OK)
+        return ascq_dtype_name(dtype);
+    for (size_t i = 0; info->choices && info->choices[i]; i++)
+        if (same_word(typed, info->choices[i]))
+            return info->choices[i];
+    return typed;
+}
+
 ascq_status set_row_attr(list_row *row, const char *name, json_t *value)
 {
     const ascq_op *op = row->op;
-    if (is_none(value))
+    const text typed = literal_text(value);
+    if (is_none(value) || is_idle_attr(&row->form, name, typed.chars))
         return ASCQ_OK;
     const int input = find_tensor(op->inputs, op->input_count, name);
     if (input >= 0)
         return set_elements(row, input, value);
-    if (op->collective && (same_word(name, "world_size") || same_word(name, "ranks")))
+    if (op->collective &&
+        (same_word(name, "world_size") || same_word(name, "ranks") || same_word(name, "rank_size")))
         return set_ranks(row, name, value);
     if (op->collective && same_word(name, "group"))
         return ASCQ_OK; /* The communicator's name. */
@@ -143,10 +157,6 @@ ascq_status set_row_attr(list_row *row, const char *name, json_t *value)
     if (row->given_attrs & BIT(index))
         return refuse(&row->refusal, "%s is given twice", op->attrs[index].name);
     row->given_attrs |= BIT(index);
-    const text typed = literal_text(value);
-    ascq_dtype dtype = ASCQ_NO_DTYPE;
-    const bool is_dtype = op->attrs[index].kind == ASCQ_ATTR_DTYPE &&
-                          read_dtype(typed.chars, &dtype, NULL) == ASCQ_OK;
     return ascq_attrs_set(op, &row->attrs, op->attrs[index].name,
-                          is_dtype ? ascq_dtype_name(dtype) : typed.chars, &row->refusal);
+                          own_spelling(&op->attrs[index], typed.chars), &row->refusal);
 }

@@ -4,7 +4,7 @@
 
 #include "ascq/generate.h"
 #include "cli/suite/literal.h"
-#include "cli/suite/vendor_names.h"
+#include "cli/suite/vendor_ops.h"
 
 typedef struct {
     bool is_given;

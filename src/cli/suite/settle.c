@@ -50,8 +50,7 @@ static ascq_status take_attrs(list_row *row, uint64_t seed, test_case *test)
         else if (has_other_default(row, i))
             text_append(&value, "%s", row->form.default_value);
         /* aclnnFlatQuant, for one, has no such attribute, and goes by its output tensor. */
-        else if (info->kind == ASCQ_ATTR_DTYPE &&
-                 row->declared_outputs & ~(row->given_attrs >> i) & 1)
+        else if (i == output_dtype_attr(op) && row->declared_outputs & ~(row->given_attrs >> i) & 1)
             text_append(&value, "%s", ascq_dtype_name(row->outputs[0].dtype));
         if (*value.chars)
             TRY(set_case_attr(test, info->name, value.chars, &row->refusal));
@@ -157,7 +156,7 @@ ascq_status settle_row(list_row *row, const invocation *call, uint64_t seed, tes
     if (test->op->default_soc != ASCQ_DEFAULT_SOC)
         TRY(choose_chip(row, call->options.soc, test));
     /* What only an output's dtype implied needs no warning that the kernel ignores it. */
-    const int dtype_attr = find_attr(test->op, "dtype");
+    const int dtype_attr = output_dtype_attr(test->op);
     if (dtype_attr >= 0 && !row->attr_ranges[dtype_attr])
         test->given_attrs &= ~(BIT(dtype_attr) & test->plan.ignored_attrs & ~row->given_attrs);
     TRY(plan_case(test, NULL, error));

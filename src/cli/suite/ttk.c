@@ -73,9 +73,22 @@ static ascq_status read_fields(const ttk_row *in, column_names columns, json_t *
     return ASCQ_OK;
 }
 
+/* The grouped matmuls take lists of tensors, which may stand as tuples within each field. */
+static bool is_tensor_list(const json_t *value)
+{
+    const json_t *first = json_array_get(value, 0);
+    return json_is_array(first) || json_is_string(first) || json_is_null(first);
+}
+
+static json_t *item_at(const json_t *field, size_t index)
+{
+    json_t *value = json_array_get(field, index);
+    return is_tensor_list(value) && json_array_size(value) == 1 ? json_array_get(value, 0) : value;
+}
+
 static json_t *entry(const json_t *field, size_t index)
 {
-    return json_array_get(field, json_array_size(field) == 1 ? 0 : index);
+    return item_at(field, json_array_size(field) == 1 ? 0 : index);
 }
 
 static ascq_status read_layout(list_row *row, const json_t *format, ascq_layout *layout)
@@ -94,29 +107,45 @@ static ascq_status read_layout(list_row *row, const json_t *format, ascq_layout 
 static ascq_status read_tensor(list_row *row, json_t *const fields[], size_t index,
                                ascq_tensor *tensor)
 {
+    if (json_is_array(json_array_get(item_at(fields[SHAPES], index), 0)))
+        return refuse(&row->refusal, "it is a list of several tensors, which is not modelled");
     TRY(read_layout(row, entry(fields[FORMATS], index), &tensor->layout));
-    const json_t *logical = json_array_get(fields[LOGICAL_SHAPES], index);
+    const json_t *logical = item_at(fields[LOGICAL_SHAPES], index);
     const bool takes_logical = tensor->layout == ASCQ_FRACTAL_NZ && !is_none(logical);
-    TRY(read_json_shape(takes_logical ? logical : json_array_get(fields[SHAPES], index), tensor,
+    TRY(read_json_shape(takes_logical ? logical : item_at(fields[SHAPES], index), tensor,
                         &row->refusal));
     return read_row_dtype(row, entry(fields[DTYPES], index), &tensor->dtype);
+}
+
+/* A list that has no tensor is written as one that is empty. */
+static bool is_left_out(const list_row *row, const json_t *shape)
+{
+    const json_t *first = json_array_get(shape, 0);
+    return is_none(shape) || (row->form.is_matmul && json_array_size(shape) == 1 &&
+                              json_is_integer(first) && json_integer_value(first) == 0);
 }
 
 static ascq_status read_inputs(list_row *row, json_t *const fields[], size_t count)
 {
     const ascq_op *op = row->op;
+    const size_t most = vendor_input_count(op, &row->form);
     for (size_t i = 0; i < count; i++) {
-        if (is_none(json_array_get(fields[SHAPES], i)))
+        if (is_left_out(row, item_at(fields[SHAPES], i)))
             continue;
-        if (i >= (size_t)op->input_count)
-            return refuse(&row->refusal, "the row has %zu inputs, but %s has %d", count, op->name,
-                          op->input_count);
-        row_input *input = &row->inputs[i];
+        if (i >= most)
+            return refuse(&row->refusal, "the row has %zu inputs, but %s has %zu", count,
+                          row->form.inputs ? row->form.name : op->name, most);
+        const text name = vendor_input_name(op, &row->form, i);
+        const int index = find_tensor(op->inputs, op->input_count, name.chars);
+        if (index < 0)
+            return refuse(&row->refusal, "%s is given, but %s with that input is not modelled",
+                          name.chars, row->form.name);
+        row_input *input = &row->inputs[index];
         input->is_given = true;
         ascq_status status = read_tensor(row, fields, i, &input->tensor);
         if (status == ASCQ_OK && json_array_size(fields[RANGES]))
             status = read_range(row, entry(fields[RANGES], i), input);
-        TRY(in_context(&row->refusal, op->inputs[i].name, status));
+        TRY(in_context(&row->refusal, name.chars, status));
     }
     return ASCQ_OK;
 }
@@ -126,9 +155,10 @@ static ascq_status read_outputs(list_row *row, json_t *const fields[], size_t fi
     const ascq_op *op = row->op;
     const size_t end = max_size(json_array_size(fields[SHAPES]), json_array_size(fields[DTYPES]));
     for (size_t at = first, i = 0; at < end; at++, i++) {
-        const json_t *shape = json_array_get(fields[SHAPES], at);
+        const json_t *shape = item_at(fields[SHAPES], at);
         const json_t *dtype = entry(fields[DTYPES], at);
-        if (json_is_null(shape) || is_none(dtype))
+        const bool is_idle = row->form.has_idle_output && i == (size_t)op->output_count;
+        if (json_is_null(shape) || is_none(dtype) || is_idle)
             continue;
         if (i >= (size_t)op->output_count)
             return refuse(&row->refusal, "the row has %zu outputs, but %s has %d", end - first,
@@ -161,6 +191,8 @@ static ascq_status read_aclnn_tensors(const ttk_row *in)
     const int64_t count = (int64_t)json_array_size(fields[SHAPES]);
     const int outputs = in->row->form.outputs ? in->row->form.outputs : in->row->op->output_count;
     int64_t inputs = json_array_size(indexes) ? count : count - outputs;
+    if (in->row->form.inputs && !json_array_size(indexes))
+        inputs = (int64_t)min_size((size_t)count, vendor_input_count(in->row->op, &in->row->form));
     for (size_t i = 0; i < json_array_size(indexes); i++) {
         const json_t *value = json_array_get(indexes, i);
         const int64_t index = json_integer_value(value);

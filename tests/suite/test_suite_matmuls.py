@@ -1,0 +1,135 @@
+"""Rows of the vendor's matmul kernels and aclnn calls, which order their arguments otherwise."""
+
+import numpy as np
+import pytest
+from suite_lists import case_in, plan, tensor, write_atk, write_ttk
+
+
+def kernel_row(name, tensors, output, **attributes):
+    """Each tensor is a dtype and a shape, or None."""
+    return {
+        "testcase_name": "row",
+        "op_name": name,
+        "input_shapes": tuple(each and each[1] for each in tensors),
+        "input_dtypes": tuple(each[0] if each else "int8" for each in tensors),
+        "output_dtypes": output,
+        "attributes": attributes,
+    }
+
+
+def aclnn_row(name, tensors, **attributes):
+    row = kernel_row(name, tensors, None, **attributes)
+    return {
+        "testcase_name": "row",
+        "api_name": name,
+        "tensor_view_shapes": row["input_shapes"],
+        "tensor_dtypes": row["input_dtypes"],
+        "attributes": attributes,
+    }
+
+
+def made(ascq, tmp_path, row):
+    ascq("suite", write_ttk(tmp_path, [row]), "--out", "out")
+    return case_in(tmp_path / "out/row")
+
+
+def shapes(case):
+    return {name: tuple(each["shape"]) for name, each in case["inputs"].items()}
+
+
+def cause(ascq, tmp_path, row):
+    (refused,) = plan(ascq, write_ttk(tmp_path, [row]), status=2)
+    return refused["message"]
+
+
+X, W = ("int8", (3, 32)), ("int8", (32, 16))
+BY_ROW, BY_COLUMN, BIAS = ("float32", (3,)), ("float32", (16,)), ("int32", (16,))
+W4A8 = [
+    ("float8_e4m3fn", (3, 96)),
+    ("float4_e2m1", (3, 1, 16, 32)),
+    None,
+    ("float8_e8m0", (3, 2, 2)),
+    ("float8_e8m0", (8, 2, 2)),
+]
+
+
+def test_the_output_gives_the_dtype_whatever_the_attribute_says(ascq, tmp_path):
+    row = kernel_row("quant_batch_matmul_v3", [X, W, BY_COLUMN], ("bfloat16",), dtype=1)
+    assert made(ascq, tmp_path, row)["outputs"]["y"]["dtype"] == "bfloat16"
+
+
+def test_the_range_of_a_packed_scale_is_that_of_its_multiplier(ascq, tmp_path):
+    row = kernel_row("quant_batch_matmul_v3", [X, W, ("uint64", (16,))], ("float16",))
+    made(ascq, tmp_path, row | {"input_data_ranges": ((2, 2), (3, 3), (0.25, 0.25))})
+    assert set(np.fromfile(tmp_path / "out/row/y.bin", np.float16)) == {2 * 3 * 32 / 4}
+
+
+def test_the_fourth_kernel_has_its_own_order_and_e8m0_gets_a_positive_range(ascq, tmp_path):
+    attrs = {"dtype": -1, "compute_type": -1, "transpose_x2": True, "group_size": 32}
+    row = kernel_row("quant_batch_matmul_v4", W4A8 + [None] * 5, ("bfloat16",), **attrs)
+    row["input_ori_shapes"] = (None, (8, 96))
+    row["input_formats"] = ("ND", "FRACTAL_NZ", *["ND"] * 8)
+    case = made(ascq, tmp_path, row | {"input_data_ranges": ((-4, 4),)})
+    assert shapes(case) == {
+        "x1": (3, 96),
+        "x2": (8, 96),
+        "scale": (8, 2, 2),
+        "pertoken_scale": (3, 2, 2),
+    }
+    codes = np.fromfile(tmp_path / "out/row/scale.bin", np.uint8)
+    assert 127 - 8 <= codes.min() < codes.max() <= 127 + 2
+
+
+def test_an_input_of_a_variant_that_is_left_out_is_refused_by_name(ascq, tmp_path):
+    row = kernel_row("quant_batch_matmul_v4", [*W4A8, ("uint64", (1, 8))], ("bfloat16",))
+    assert "y_scale is given" in cause(ascq, tmp_path, row)
+
+
+@pytest.mark.parametrize(
+    ("call", "tensors"),
+    [
+        ("aclnnQuantMatmulV4", [BY_COLUMN, None, BY_ROW, BIAS]),
+        ("aclnnQuantMatmulV5", [BY_ROW, BY_COLUMN, None, None, None, None, BIAS]),
+    ],
+)
+def test_each_aclnn_call_has_its_own_order(ascq, tmp_path, call, tensors):
+    row = aclnn_row(call, [X, W, *tensors, ("fp16", (3, 16))], transposeX2=False)
+    case = made(ascq, tmp_path, row)
+    assert [shapes(case)[name] for name in ("scale", "pertoken_scale")] == [(16,), (3,)]
+    assert (case["inputs"]["bias"]["dtype"], case["attrs"]["dtype"]) == ("int32", "float16")
+
+
+def test_an_atk_list_of_quant_matmul_is_refused_for_its_dummy_inputs(ascq, tmp_path):
+    listed = write_atk(tmp_path, "QuantMatmulV4", [tensor("x1", [3, 32], [-1, 1], "int8")])
+    assert "dummy inputs" in plan(ascq, listed, status=2)[0]["message"]
+
+
+GROUPS = {"split_item": 3, "group_type": 0, "dtype": 0, "tuning_config": [0]}
+ENDS = ("int64", (2,))
+
+
+def grouped_row(weights):
+    lists = [(("int8",), ((3, 32),)), (("int8",), weights), ("int32", ((0,),))]
+    scales = [("bfloat16", ((2, 16),)), None, None, None, ENDS, BY_ROW]
+    return kernel_row("grouped_matmul", lists + scales, (("bfloat16",),), **GROUPS)
+
+
+def test_a_list_of_one_tensor_is_that_tensor_and_an_empty_one_is_none(ascq, tmp_path):
+    case = made(ascq, tmp_path, grouped_row(((2, 32, 16),)))
+    assert list(shapes(case)) == ["x", "weight", "group_list", "scale", "per_token_scale"]
+    assert case["outputs"]["y"]["dtype"] == "bfloat16"
+
+
+def test_a_list_of_several_tensors_is_refused(ascq, tmp_path):
+    assert "weight: it is a list of several" in cause(ascq, tmp_path, grouped_row(((32, 16),) * 2))
+
+
+def test_the_name_of_a_swiglu_kernel_gives_its_version(ascq, tmp_path):
+    weight, scale, outputs = ("int8", (2, 32, 128)), ("float32", (2, 128)), ("int8", "float32")
+    first = kernel_row(
+        "grouped_matmul_swiglu_quant", [X, weight, scale, BY_ROW, None, ENDS], outputs
+    )
+    second = kernel_row(
+        "grouped_matmul_swiglu_quant_v2", [X, BY_ROW, ENDS, weight, scale], outputs, quant_dtype=0
+    )
+    assert [row["tiling_key"] for row in plan(ascq, write_ttk(tmp_path, [first, second]))] == [0, 3]
