@@ -22,6 +22,8 @@ typedef union {
 #undef _mm512_cvtps_ph
 #undef _mm512_i32gather_ps
 #undef _mm512_madd_epi16
+#undef _mm512_dpwssd_epi32
+#undef _mm512_dpbusd_epi32
 #undef _mm512_reduce_max_epu32
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these stand in for the compiler's own names. */
@@ -44,9 +46,29 @@ typedef union {
 #define _mm512_i32gather_ps(index, table, size)                                                    \
     ((vf32)JOINED(_mm256_i32gather_ps(table, HALF(index, 0), size),                                \
                   _mm256_i32gather_ps(table, HALF(index, 1), size)))
-#define _mm512_madd_epi16 simde_mm512_madd_epi16 /* SIMDe's own alias has too many arguments. */
+#define _mm512_madd_epi16 emulated_madd
+#define _mm512_dpwssd_epi32 emulated_dpwssd
+#define _mm512_dpbusd_epi32 emulated_dpbusd
 #define _mm512_reduce_max_epu32(x) emulated_largest((vu32)(x))
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Inlined in an unrolled kernel, these take a minute to compile. */
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+
+OUT_OF_LINE __m512i emulated_madd(__m512i a, __m512i b)
+{
+    return simde_mm512_madd_epi16(a, b);
+}
+
+OUT_OF_LINE __m512i emulated_dpwssd(__m512i sums, __m512i a, __m512i b)
+{
+    return simde_mm512_dpwssd_epi32(sums, a, b);
+}
+
+OUT_OF_LINE __m512i emulated_dpbusd(__m512i sums, __m512i a, __m512i b)
+{
+    return simde_mm512_dpbusd_epi32(sums, a, b);
+}
 
 static inline uint32_t emulated_largest(vu32 lanes)
 {

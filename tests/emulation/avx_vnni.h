@@ -7,8 +7,19 @@
 #include <simde/x86/avx512/dpwssd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these stand in for the compiler's own names. */
-#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
-#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
+#define _mm256_dpbusd_avx_epi32 emulated_dpbusd
+#define _mm256_dpwssd_avx_epi32 emulated_dpwssd
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Out of line, so that an unrolled kernel compiles quickly. */
+static __attribute__((noinline, unused)) __m256i emulated_dpbusd(__m256i sums, __m256i a, __m256i b)
+{
+    return simde_mm256_dpbusd_epi32(sums, a, b);
+}
+
+static __attribute__((noinline, unused)) __m256i emulated_dpwssd(__m256i sums, __m256i a, __m256i b)
+{
+    return simde_mm256_dpwssd_epi32(sums, a, b);
+}
 
 #endif

@@ -28,9 +28,9 @@ typedef struct {
 ALWAYS_INLINE vu32 add_bytes(vu32 sums, const char *a, vu8 bytes)
 {
     if (!IS_WIDE)
-        return add_dots(false, sums, a, (vu32)(bytes ^ BYTE_DOT_EXCESS));
-    sums = add_dots(true, sums, a, (vu32)even_bytes(bytes));
-    return add_dots(true, sums, a + WORD_BYTES, (vu32)odd_bytes(bytes));
+        return add_dots(false, sums, splat_word(a), (vu32)(bytes ^ BYTE_DOT_EXCESS));
+    sums = add_dots(true, sums, splat_word(a), (vu32)even_bytes(bytes));
+    return add_dots(true, sums, splat_word(a + WORD_BYTES), (vu32)odd_bytes(bytes));
 }
 
 ALWAYS_INLINE void add_along(direct_kind kind, direct_run run, read_ahead *soon)
@@ -102,30 +102,26 @@ ALWAYS_INLINE void add_panels(direct_kind kind, line_block columns, const intege
     }
 }
 
-ALWAYS_INLINE void add_rows(size_t rows, const line_block *columns, const integer_memory *memory,
-                            size_t a_stride)
+ALWAYS_INLINE void add_rows(size_t rows, const uint8_t *values, const line_block *columns,
+                            const integer_memory *memory, size_t a_stride)
 {
-    const uint8_t *int4 = nibble_values(ASCQ_INT4);
-    const bool along_depth = runs_along_depth(&columns->matrix);
-    if (columns->matrix.dtype == ASCQ_INT8 && along_depth)
-        add_panels((direct_kind){rows, true, NULL}, *columns, memory, a_stride);
-    else if (columns->matrix.dtype == ASCQ_INT8)
-        add_panels((direct_kind){rows, false, NULL}, *columns, memory, a_stride);
-    else if (along_depth)
-        add_panels((direct_kind){rows, true, int4}, *columns, memory, a_stride);
+    if (runs_along_depth(&columns->matrix))
+        add_panels((direct_kind){rows, true, values}, *columns, memory, a_stride);
     else
-        add_panels((direct_kind){rows, false, int4}, *columns, memory, a_stride);
+        add_panels((direct_kind){rows, false, values}, *columns, memory, a_stride);
 }
 
 void add_direct_products(const line_block *columns, size_t rows, const integer_memory *memory,
                          size_t a_stride)
 {
-    if (rows == 1)
-        add_rows(1, columns, memory, a_stride);
+    if (columns->matrix.dtype == ASCQ_INT4)
+        add_rows(1, nibble_values(ASCQ_INT4), columns, memory, a_stride);
+    else if (rows == 1)
+        add_rows(1, NULL, columns, memory, a_stride);
     else if (rows == 2)
-        add_rows(2, columns, memory, a_stride);
+        add_rows(2, NULL, columns, memory, a_stride);
     else if (rows == 3)
-        add_rows(3, columns, memory, a_stride);
+        add_rows(3, NULL, columns, memory, a_stride);
     else
-        add_rows(DIRECT_ROWS, columns, memory, a_stride);
+        add_rows(DIRECT_ROWS, NULL, columns, memory, a_stride);
 }

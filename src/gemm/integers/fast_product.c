@@ -7,6 +7,22 @@ enum {
     THIN_BLOCK = 8192 /* Elements of b that a thin product packs at once. They stay in L1. */
 };
 
+ALWAYS_INLINE void add_step(bool is_wide, size_t rows, const char *a, size_t a_stride,
+                            const char *b, vu32 sums[BLOCK_ROWS][BLOCK_VECTORS])
+{
+    vu32 right[BLOCK_VECTORS];
+#pragma GCC unroll 4
+    for (size_t j = 0; j < BLOCK_VECTORS; j++)
+        right[j] = load_u32(b + j * VECTOR_BYTES);
+#pragma GCC unroll 6
+    for (size_t i = 0; i < rows; i++) {
+        const vu32 left = splat_word(a + i * a_stride);
+#pragma GCC unroll 4
+        for (size_t j = 0; j < BLOCK_VECTORS; j++)
+            sums[i][j] = add_dots(is_wide, sums[i][j], left, right[j]);
+    }
+}
+
 /* Give constants for `is_wide` and `rows`. The depth counts steps, and it always adds. */
 ALWAYS_INLINE void multiply_words(bool is_wide, size_t rows, block_product block)
 {
@@ -18,18 +34,11 @@ ALWAYS_INLINE void multiply_words(bool is_wide, size_t rows, block_product block
         for (size_t j = 0; j < BLOCK_VECTORS; j++)
             sums[i][j] = splat_u32(0);
     }
-#pragma GCC unroll 4
-    for (size_t k = 0; k < block.depth; k++) {
-        vu32 right[BLOCK_VECTORS];
-#pragma GCC unroll 4
-        for (size_t j = 0; j < BLOCK_VECTORS; j++)
-            right[j] = load_u32(block.b + k * BLOCK_BYTES + j * VECTOR_BYTES);
-#pragma GCC unroll 6
-        for (size_t i = 0; i < rows; i++)
-#pragma GCC unroll 4
-            for (size_t j = 0; j < BLOCK_VECTORS; j++)
-                sums[i][j] = add_dots(is_wide, sums[i][j],
-                                      block.a + i * block.a_stride + k * WORD_BYTES, right[j]);
+    for (size_t k = 0; k < block.depth; k += 2) {
+        add_step(is_wide, rows, block.a + k * WORD_BYTES, block.a_stride, block.b + k * BLOCK_BYTES,
+                 sums);
+        add_step(is_wide, rows, block.a + (k + 1) * WORD_BYTES, block.a_stride,
+                 block.b + (k + 1) * BLOCK_BYTES, sums);
     }
 #pragma GCC unroll 6
     for (size_t i = 0; i < rows; i++)
@@ -160,8 +169,8 @@ static void add_products(const layer *layer)
 {
     const line_block *all = &layer->columns;
     region direct = {0};
-    if (layer->tile->rows <= DIRECT_ROWS && layer->tile->result == ASCQ_INT32 &&
-        has_whole_pieces(&all->matrix)) {
+    if (layer->tile->rows <= (all->matrix.dtype == ASCQ_INT8 ? DIRECT_ROWS : 1) &&
+        layer->tile->result == ASCQ_INT32 && has_whole_pieces(&all->matrix)) {
         direct.columns = all->count / PANEL_LINES * PANEL_LINES;
         direct.depth = all->depth / PATCH_DEPTH * PATCH_DEPTH;
         const line_block lines = lines_of(layer, direct);
