@@ -61,9 +61,10 @@ static double median(double samples[ROUNDS])
 
 static double time_reference(const workload *work, int threads)
 {
-    prepared *ready = prepare(work, work->rows / REFERENCE_SHARE);
+    const int64_t rows = (int64_t)ceil_div((size_t)work->rows, REFERENCE_SHARE);
+    prepared *ready = prepare(work, rows);
     ready->options.isa = ASCQ_SCALAR;
-    const double seconds = time_call(ready, threads) * REFERENCE_SHARE;
+    const double seconds = time_call(ready, threads) * (double)work->rows / (double)rows;
     release(ready);
     return seconds;
 }

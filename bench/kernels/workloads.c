@@ -37,6 +37,18 @@
     {                                                                                              \
         op ", 2 ranks", op, 0, 2, 1024, "a=bfloat16 K=2048 N=1024"                                 \
     }
+#define LINEAR(name, soc, rows, words)                                                             \
+    {                                                                                              \
+        "quant_matmul " name, "quant_matmul", soc, 1, rows, "offset=:- bias=:- " words             \
+    }
+#define MX_LINEAR(name, dtype)                                                                     \
+    LINEAR(name, ASCQ_ASCEND950, 1024,                                                             \
+           "x1=" dtype " x2=:NxK scale=float8_e8m0:NxK/64x2 pertoken_scale=float8_e8m0:RxK/64x2 "  \
+           "transpose_x2=true group_size=4295032864 K=2048 N=1024")
+#define EXPERTS(op, words)                                                                         \
+    {                                                                                              \
+        op ", 64 experts", op, 0, 1, 512, "E=64 K=2048 " words                                     \
+    }
 
 const workload large_workloads[] = {
     CASTS("float16"),
@@ -86,6 +98,18 @@ const workload large_workloads[] = {
     DEQUANT("static, on the 950", ASCQ_ASCEND950, "quant_scale=:GxH"),
     {"flat_quant 64x64", "flat_quant", 0, 1, 4096, "M=64 N=64"},
     {"flat_quant 64x64, MXFP4", "flat_quant", 0, 1, 4096, "M=64 N=64 dst_dtype=float4_e2m1"},
+    LINEAR("W8A8", 0, 1024, "K=2048 N=1024"),
+    LINEAR("W8A8, one row", 0, 1, "K=7168 N=4096"),
+    LINEAR("W8A8, one row, transposed", 0, 1, "x2=:NxK transpose_x2=true K=7168 N=4096"),
+    LINEAR("W8A8, one row, NZ", 0, 1, "x2=:KxN:NZ K=7168 N=4096"),
+    LINEAR("W8A8, one row, transposed NZ", 0, 1, "x2=:NxK:NZ transpose_x2=true K=7168 N=4096"),
+    LINEAR("W8A8, 8 rows", 0, 8, "K=7168 N=4096"),
+    LINEAR("W8A8, 16 rows", 0, 16, "K=7168 N=4096"),
+    LINEAR("W4A4", 0, 1024, "x1=int4 K=2048 N=1024"),
+    MX_LINEAR("MXFP8", "float8_e4m3fn"),
+    MX_LINEAR("MXFP4", "float4_e2m1"),
+    EXPERTS("grouped_matmul", "bias=:- N=1024"),
+    EXPERTS("grouped_matmul_swiglu_quant", "H=512"),
     MC2("matmul_all_reduce"),
     MC2("matmul_reduce_scatter"),
     MC2("all_gather_matmul"),
@@ -98,6 +122,9 @@ const workload small_workloads[] = {
     {"quant_all_reduce", "quant_all_reduce", 0, 2, 2, "H=1024"},
     {"dynamic_quant", "dynamic_quant", 0, 1, 4, "H=256"},
     {"flat_quant", "flat_quant", 0, 1, 1, "M=32 N=32"},
+    LINEAR("of 32 by 32", 0, 1, "K=32 N=32"),
+    LINEAR("of 576 by 192", 0, 1, "K=576 N=192"),
+    LINEAR("of 576 by 1536", 0, 1, "K=576 N=1536"),
     {"matmul_all_reduce", "matmul_all_reduce", 0, 2, 16, "a=bfloat16 K=16 N=16"},
     {0}};
 

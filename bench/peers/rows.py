@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import with_numpy
 import with_torch
-from timing import LIMIT, Row, Settings, Work
+from timing import COMPARED_ELEMENTS, LIMIT, Row, Settings, Work
 from torchao.prototype.mx_formats.kernels import f4_unpacked_to_f32, f32_to_f4_unpacked
 from with_torch import view
 
@@ -29,6 +29,8 @@ SHARES_OF_THE_LIMIT = {
     "dequant_swiglu_quant": 0.2,
 }
 BLAS_SPIN_SECONDS = 0.1
+INT_MM = "torch._int_mm"
+MX_GROUPS = 1 << 32 | 1 << 16 | 32
 
 
 @cache
@@ -77,6 +79,7 @@ def library_row(
         in_place=lambda threads: job(threads).compute(),
         expected=first[0] if ranks else first,
         moved_bytes=_bytes_of([*inputs.values(), *outputs.values()]),
+        call=(op, inputs, attrs, soc),
     )
 
 
@@ -286,6 +289,101 @@ def matmul(m: int, k: int, n: int, data: str, settings: Settings) -> Row:
     return row
 
 
+def _beside_int_mm(row: Row, x: Array, weights: Array, ends: Array, scales: tuple[Array, Array]) -> Row:
+    """`weights` is [experts, K, N] as a view, and expert e has the rows up to ends[e]."""
+    groups = [slice(*pair) for pair in zip([0, *ends[:-1]], ends, strict=True)]
+    rows, columns, tokens = view(x), view(scales[0]), view(scales[1])[:, None]
+    wide_x, wide_weights = x.astype(np.float32), weights.astype(np.float32)
+
+    def int_mm() -> Any:
+        parts = [
+            (torch._int_mm(rows[own], weight) * scale * tokens[own]).bfloat16()
+            for own, weight, scale in zip(groups, torch.from_numpy(weights), columns, strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+    def sgemm() -> Array:
+        """Scales only as much as is compared."""
+        y = np.empty((len(x), weights.shape[-1]), np.float32)
+        for own, weight in zip(groups, wide_weights, strict=True):
+            np.matmul(wide_x[own], weight, out=y[own])
+        compared = np.arange(min(len(x), -(-COMPARED_ELEMENTS // y.shape[1])))
+        experts = np.searchsorted(ends, compared, "right")
+        first: Array = y[compared] * scales[0][experts] * scales[1][compared, None]
+        return first
+
+    row.peers = {INT_MM: int_mm, "sgemm": sgemm}
+    row.targets = {"sgemm": 1.5 if len(groups) == 1 else 1.0}
+    if not torch.cpu._is_amx_tile_supported():
+        row.targets[INT_MM] = 1.0
+    row.moved_bytes, row.pause = 0, BLAS_SPIN_SECONDS
+    return row
+
+
+def _scales(shape: tuple[int, ...], seed: int) -> Array:
+    scales: Array = np.abs(normal(shape, "float32", 0.01, seed)) + np.float32(0.01)
+    return scales
+
+
+def w8a8(m: int, k: int, n: int, is_transposed: bool, settings: Settings) -> Row:
+    """sgemm gets operands that are already wide, and neither scales nor rounds."""
+    n = settings.rows(n)
+    x, weight = normal((m, k), "int8", 40), normal((n, k) if is_transposed else (k, n), "int8", 40, 1)
+    scale, tokens = _scales((n,), 2), _scales((m,), 3)
+    inputs = {"x1": x, "x2": weight, "scale": scale, "pertoken_scale": tokens}
+    row = library_row("quant_matmul", inputs, dtype="bfloat16", transpose_x2=is_transposed)
+    weights = (weight.T if is_transposed else weight)[None]
+    return _beside_int_mm(row, x, weights, np.array([m]), (scale[None], tokens))
+
+
+def experts(count: int, m: int, k: int, n: int, settings: Settings) -> Row:
+    """Each row goes to a random expert."""
+    n = settings.rows(n)
+    ends = np.random.default_rng(0).multinomial(m, [1 / count] * count).cumsum()
+    x, weights = normal((m, k), "int8", 40), normal((count, k, n), "int8", 40, 1)
+    scales = _scales((count, n), 2), _scales((m,), 3)
+    inputs = {"x": x, "weight": weights, "group_list": ends, "scale": scales[0], "per_token_scale": scales[1]}
+    row = library_row("grouped_matmul", inputs, split_item=2, group_type=0, output_dtype="bfloat16")
+    return _beside_int_mm(row, x, weights, ends, scales)
+
+
+def _mx_operand(lines: int, depth: int, dtype: str, seed: int) -> tuple[Any, Array, Array]:
+    """Normal values, quantized: their packed codes, their scales, and what those stand for."""
+    codes, scales = ascq.dynamic_mx_quant(normal((lines, depth), "bfloat16", seed=seed), dst_type=dtype)
+    packed = ascq.Tensor(np.empty(ascq.Spec(dtype, codes.shape).nbytes, np.uint8), dtype, codes.shape)
+    ascq.run("cast", {"x": codes.astype(np.float32)}, {"dst_type": dtype}, out={"y": packed})
+    factors = scales.astype(np.float32).reshape(lines, -1).repeat(32, axis=1)
+    return packed, scales, codes.astype(np.float32) * factors
+
+
+def mx_matmul(side: int, dtype: str, blas: str, settings: Settings) -> Row:
+    """The peer gets operands that are already wide and scaled, and does not round."""
+    x1, pertoken_scale, a = _mx_operand(settings.rows(side), side, dtype, 0)
+    x2, scale, b = _mx_operand(side, side, dtype, 1)
+    inputs = {"x1": x1, "x2": x2, "scale": scale, "pertoken_scale": pertoken_scale}
+    row = library_row("quant_matmul", inputs, "ascend950", dtype="bfloat16", transpose_x2=True, group_size=MX_GROUPS)
+    wide = np.float64 if blas == "dgemm" else np.float32
+    row.peers, row.targets = {blas: partial(np.matmul, a.astype(wide), b.astype(wide).T)}, {blas: 0.9}
+    row.moved_bytes, row.pause = 0, BLAS_SPIN_SECONDS
+    return row
+
+
+def check_of(layer: Callable[[Settings], Row], accumulate: str, settings: Settings) -> Row:
+    """The check of an output that was made with `accumulate`, beside the exact run."""
+    run = layer(settings)
+    op, inputs, attrs, soc = run.call
+    made = attrs if accumulate == "exact" else attrs | {"accumulate": accumulate}
+    actual = ascq.run(op, inputs, made, soc)
+
+    def check(threads: int) -> None:
+        if not ascq.check(op, inputs, actual, attrs, soc, threads=threads).passed:
+            raise SystemExit(f"a correct output of {op} fails its check")
+
+    row = Row(partial(check, settings.threads), check, actual["y"])
+    row.peers, row.targets = {"run": lambda: run.ours()["y"]}, {"run": 0.25}
+    return row
+
+
 def generate(law: str, dtype: str, settings: Settings) -> Row:
     """NumPy's generator fills float32, and then casts."""
     shape = settings.rows(TOKENS), HIDDEN
@@ -320,6 +418,16 @@ REDUCE_CALLS = (
     ("float8_e5m2", "float8_e8m0", 4),
     ("hifloat8", "float32", 2),
 )
+LAYERS: dict[str, Callable[[Settings], Row]] = {
+    **{
+        f"W8A8 M={m} K={k} N={n}{', transposed' * is_transposed}": partial(w8a8, m, k, n, is_transposed)
+        for m, k, n in ((2048, 4096, 4096), (8, 7168, 4096))
+        for is_transposed in (False, True)
+    },
+    "64 experts, M=512 K=2048 N=1024": partial(experts, 64, 512, 2048, 1024),
+    "MXFP8 M=K=N=2048": partial(mx_matmul, 2048, "float8_e4m3fn", "dgemm"),
+    "MXFP4 M=K=N=2048": partial(mx_matmul, 2048, "float4_e2m1", "sgemm"),
+}
 
 ROWS: dict[str, Callable[[Settings], Row]] = {
     **{f"cast to {name}": partial(cast, "float32", name) for name in FORMATS},
@@ -347,6 +455,13 @@ ROWS: dict[str, Callable[[Settings], Row]] = {
         f"matmul M={m} K={k} N={n}, {data}": partial(matmul, m, k, n, data)
         for m, k, n in ((2048, 2048, 2048), (4096, 512, 4096))
         for data in ("normal", "heavy-tailed", "accumulate=float32")
+    },
+    **{f"layer {name}": layer for name, layer in LAYERS.items()},
+    **{
+        f"layer check of {name}, {accumulate}": partial(check_of, layer, accumulate)
+        for name, layer in LAYERS.items()
+        for accumulate in ("exact", "float32")
+        if "transposed" not in name and (accumulate == "exact" or name.startswith("MX"))
     },
     "gen normal bfloat16": partial(generate, "normal:0:1", "bfloat16"),
     "gen uniform float32": partial(generate, "uniform:0:1", "float32"),

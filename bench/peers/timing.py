@@ -66,6 +66,8 @@ class Row:
     """Then only the distributions of the values are compared."""
     pause: float = 0.01
     """Before each turn, so that the last contender's threads have stopped spinning."""
+    call: Any = None
+    """The operator, its inputs, its attributes and the chip."""
 
 
 @dataclass(frozen=True)

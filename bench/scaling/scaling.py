@@ -30,6 +30,18 @@ CASES = [
      "activation_scale=float32:{rows} quant_mode=dynamic"),
     ("flat_quant", 1024, "x=float16:{rows}x64x64 kronecker_p1=float16:64x64 "
      "kronecker_p2=float16:64x64"),
+    ("quant_matmul", 2048, "x1=int8:{rows}x4096 x2=int8:4096x4096 scale=float32:4096 "
+     "pertoken_scale=float32:{rows} dtype=bfloat16"),
+    ("quant_matmul", 4096, "x1=int8:8x7168 x2=int8:{rows}x7168 scale=float32:{rows} "
+     "pertoken_scale=float32:8 dtype=bfloat16 transpose_x2=true"),
+    ("quant_matmul", 2048, "x1=float4_e2m1:{rows}x2048 x2=float4_e2m1:2048x2048 --soc ascend950 "
+     "scale=float8_e8m0:32x2048x2 pertoken_scale=float8_e8m0:{rows}x32x2 dtype=bfloat16 "
+     "group_size=4295032864"),
+    ("grouped_matmul", 512, "x=int8:{rows}x2048 weight=int8:64x2048x1024 group_list=int64:64 "
+     "scale=bfloat16:64x1024 per_token_scale=float32:{rows} split_item=2 group_type=0 "
+     "output_dtype=bfloat16"),
+    ("grouped_matmul_swiglu_quant", 512, "x=int8:{rows}x2048 weight=int8:64x2048x1024 "
+     "group_list=int64:64 weight_scale=float32:64x1024 x_scale=float32:{rows} version=2"),
     ("quant_all_reduce", 1024, "x=int8:{rows}x7168 scales=float32:{rows}x56 --ranks 4"),
     ("matmul_all_reduce", 768, "a=bfloat16:{rows}x2048 b=bfloat16:2048x2048 --ranks 2"),
     ("matmul_reduce_scatter", 768, "a=bfloat16:{rows}x2048 b=bfloat16:2048x2048 --ranks 2"),

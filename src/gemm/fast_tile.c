@@ -96,17 +96,6 @@ typedef struct {
     const double *bias; /* NULL if there is none. */
 } strip;
 
-/* Rounded to odd, so that rounding it again, to float, is harmless. */
-ALWAYS_INLINE vf64 add_to_odd(vf64 a, vf64 b)
-{
-    const vf64 sum = a + b;
-    const vf64 of_b = sum - a;
-    const vf64 lost = (a - (sum - of_b)) + (b - of_b);
-    const vi64 errs = (vi64)(magnitude_f64(lost) > 0.0);
-    const vi64 is_too_large = (vi64)((vu64)((vi64)lost ^ (vi64)sum) >> 63) & errs;
-    return (vf64)(((vi64)sum - is_too_large) | (errs & 1));
-}
-
 /* The floats nearest to two vectors of sums, from `j` on, and their bias. */
 ALWAYS_INLINE vf32 nearest_floats(const double *bias, size_t j, vf64 low, vf64 high)
 {

@@ -85,6 +85,17 @@ ALWAYS_INLINE vf64 magnitude_f64(vf64 value)
     return (vf64)((vu64)value & INT64_MAX);
 }
 
+/* Rounded to odd, so that rounding it again, to float, is harmless. */
+ALWAYS_INLINE vf64 add_to_odd(vf64 a, vf64 b)
+{
+    const vf64 sum = a + b;
+    const vf64 of_b = sum - a;
+    const vf64 lost = (a - (sum - of_b)) + (b - of_b);
+    const vi64 errs = (vi64)(magnitude_f64(lost) > 0.0);
+    const vi64 is_too_large = (vi64)((vu64)((vi64)lost ^ (vi64)sum) >> 63) & errs;
+    return (vf64)(((vi64)sum - is_too_large) | (errs & 1));
+}
+
 ALWAYS_INLINE double sum_of_lanes(vf64 value)
 {
     typedef double pair __attribute__((vector_size(2 * sizeof(double))));

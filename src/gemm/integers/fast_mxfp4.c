@@ -146,33 +146,38 @@ void scale_columns(const line_block *columns, const uint8_t *units, char *packed
     }
 }
 
-/* The sum rounded to odd, which a cast to float32 then rounds as it would the exact one. */
-ALWAYS_INLINE double sum_to_odd(double a, double b)
+/* LANES of a row's sums, from `first` on. */
+ALWAYS_INLINE vf32 nearest_floats(const matmul *tile, vi32 sums, const uint8_t *units, int exponent,
+                                  size_t first)
 {
-    const double sum = a + b;
-    const double b_part = sum - a;
-    const double lost = (a - (sum - b_part)) + (b - b_part); /* NaN if b is not finite. */
-    const uint64_t is_inexact = (lost < 0.0) | (lost > 0.0);
-    const uint64_t went_away = is_inexact & (double_bits(lost) ^ double_bits(sum)) >> 63;
-    return bits_double((double_bits(sum) - went_away) | is_inexact);
+    typedef double doubles __attribute__((vector_size(2 * VECTOR_BYTES)));
+    typedef uint64_t words __attribute__((vector_size(2 * VECTOR_BYTES)));
+    const vu32 exponents = load_u8(units + first) + (uint32_t)(exponent + 1023);
+    const doubles exact = __builtin_convertvector(sums, doubles) *
+                          (doubles)(__builtin_convertvector(exponents, words) << 52);
+    vf64 halves[2];
+    memcpy(halves, &exact, sizeof halves);
+    if (!tile->bias)
+        return narrow_f64(halves[0], halves[1]);
+    vf32 bias = splat_f32(0.0f);
+    if (first + LANES <= tile->columns)
+        bias = load_f32(tile->bias + first);
+    else
+        memcpy(&bias, tile->bias + first, (tile->columns - first) * sizeof(float));
+    return narrow_f64(add_to_odd(halves[0], widen_low(bias)),
+                      add_to_odd(halves[1], widen_high(bias)));
 }
 
 void store_scaled(ascq_isa isa, const matmul *tile, const integer_memory *memory, size_t row,
                   void *out, size_t first)
 {
-    char *sums = (char *)(memory->sums + row * memory->stride);
-    const uint8_t *restrict units = memory->column_units;
-    const float *restrict bias = tile->bias;
+    uint32_t *sums = memory->sums + row * memory->stride;
     const size_t count = tile->columns;
     const int exponent =
         memory->row_units[row] + tile->a.scales.shift + tile->b.scales.shift - 2 * (F32_BIAS + 1);
-    for (size_t j = 0; j < count; j++) {
-        int32_t sum;
-        memcpy(&sum, sums + j * sizeof sum, sizeof sum);
-        const double exact = sum * two_to_the(exponent + units[j]);
-        const float rounded = (float)(bias ? sum_to_odd(exact, bias[j]) : exact);
-        memcpy(sums + j * sizeof rounded, &rounded, sizeof rounded);
-    }
+    for (size_t j = 0; j < count; j += LANES)
+        store_f32(sums + j, nearest_floats(tile, (vi32)load_u32(sums + j), memory->column_units,
+                                           exponent, j));
     encode_run(isa, (encoding){format_of(tile->result), ASCQ_RINT, .saturate = false},
                (const float *)sums, count, out, first);
 }

@@ -55,7 +55,7 @@ static inline integer_memory take_integer_memory(arena *memory, size_t rows, siz
     tile.sums = arena_take(memory, sums * sizeof(uint32_t));
     tile.row_totals = arena_take(memory, rows * sizeof(uint32_t));
     tile.row_units = arena_take(memory, rows);
-    tile.column_units = arena_take(memory, columns);
+    tile.column_units = arena_take(memory, width);
     tile.a = arena_take(memory, max_size(min_size(rows, FEW_ROWS) * packed_row_stride(thin_depth),
                                          rows * packed_row_stride(block_depth)));
     tile.unpacked = arena_take(memory, min_size(rows, WIDEST_PANEL) * (thin_depth + CACHE_LINE));
