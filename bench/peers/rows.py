@@ -293,6 +293,10 @@ def _beside_int_mm(row: Row, x: Array, weights: Array, ends: Array, scales: tupl
     """`weights` is [experts, K, N] as a view, and expert e has the rows up to ends[e]."""
     groups = [slice(*pair) for pair in zip([0, *ends[:-1]], ends, strict=True)]
     rows, columns, tokens = view(x), view(scales[0]), view(scales[1])[:, None]
+    enough = -(-COMPARED_ELEMENTS // weights.shape[-1])
+    if len(groups) == 1 and not torch.cpu._is_vnni_supported():  # Then all would take a minute.
+        rows, tokens = rows[:enough], tokens[:enough]
+        row.shares = {INT_MM: len(rows) / len(x)}
     wide_x, wide_weights = x.astype(np.float32), weights.astype(np.float32)
 
     def int_mm() -> Any:
@@ -307,9 +311,9 @@ def _beside_int_mm(row: Row, x: Array, weights: Array, ends: Array, scales: tupl
         y = np.empty((len(x), weights.shape[-1]), np.float32)
         for own, weight in zip(groups, wide_weights, strict=True):
             np.matmul(wide_x[own], weight, out=y[own])
-        compared = np.arange(min(len(x), -(-COMPARED_ELEMENTS // y.shape[1])))
+        compared = np.arange(min(len(x), enough))
         experts = np.searchsorted(ends, compared, "right")
-        first: Array = y[compared] * scales[0][experts] * scales[1][compared, None]
+        first: Array = y[compared] * scales[0][experts].astype(np.float32) * scales[1][compared, None]
         return first
 
     row.peers = {INT_MM: int_mm, "sgemm": sgemm}
@@ -341,7 +345,7 @@ def experts(count: int, m: int, k: int, n: int, settings: Settings) -> Row:
     n = settings.rows(n)
     ends = np.random.default_rng(0).multinomial(m, [1 / count] * count).cumsum()
     x, weights = normal((m, k), "int8", 40), normal((count, k, n), "int8", 40, 1)
-    scales = _scales((count, n), 2), _scales((m,), 3)
+    scales = _scales((count, n), 2).astype(ml_dtypes.bfloat16), _scales((m,), 3)
     inputs = {"x": x, "weight": weights, "group_list": ends, "scale": scales[0], "per_token_scale": scales[1]}
     row = library_row("grouped_matmul", inputs, split_item=2, group_type=0, output_dtype="bfloat16")
     return _beside_int_mm(row, x, weights, ends, scales)
@@ -380,7 +384,7 @@ def check_of(layer: Callable[[Settings], Row], accumulate: str, settings: Settin
             raise SystemExit(f"a correct output of {op} fails its check")
 
     row = Row(partial(check, settings.threads), check, actual["y"])
-    row.peers, row.targets = {"run": lambda: run.ours()["y"]}, {"run": 0.25}
+    row.peers, row.targets = {"run": lambda: ascq.run(op, inputs, attrs, soc)["y"]}, {"run": 0.25}
     return row
 
 

@@ -66,6 +66,8 @@ class Row:
     """Then only the distributions of the values are compared."""
     pause: float = 0.01
     """Before each turn, so that the last contender's threads have stopped spinning."""
+    shares: dict[str, float] = field(default_factory=dict)
+    """The part of the work that a very slow peer does. Its time is scaled up."""
     call: Any = None
     """The operator, its inputs, its attributes and the chip."""
 
@@ -181,6 +183,8 @@ def measure(name: str, row: Row, settings: Settings) -> Result:
         seconds = take_turns(
             contenders, row.pause, FEWEST_ROUNDS if settings.quick else MOST_ROUNDS
         )
+    for peer, share in row.shares.items():
+        seconds[peer] = [each / share for each in seconds[peer]]
     ratios = judge(row, seconds, settings.threads)
     at_the_limit = LIMIT in ratios and ratios[LIMIT].median >= ENOUGH_OF_THE_LIMIT
     missed = [] if at_the_limit else [other for other, found in ratios.items() if not found.met]

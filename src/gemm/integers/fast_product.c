@@ -34,6 +34,7 @@ ALWAYS_INLINE void multiply_words(bool is_wide, size_t rows, block_product block
         for (size_t j = 0; j < BLOCK_VECTORS; j++)
             sums[i][j] = splat_u32(0);
     }
+#pragma GCC unroll 2
     for (size_t k = 0; k < block.depth; k++)
         add_step(is_wide, rows, block.a + k * WORD_BYTES, block.a_stride, block.b + k * BLOCK_BYTES,
                  sums);
