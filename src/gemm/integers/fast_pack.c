@@ -181,9 +181,13 @@ void pack_rows(const line_block *rows, const integer_memory *memory)
 {
     const size_t depth = round_up(rows->depth, DEPTH_MULTIPLE);
     const size_t stride = depth + CACHE_LINE;
+    const bool has_nibbles = rows->matrix.dtype != ASCQ_INT8;
     const bool along_depth = runs_along_depth(&rows->matrix);
     for (size_t i = 0; i < rows->count; i++) {
         int8_t *bytes = memory->unpacked + (along_depth ? 0 : i % PANEL_LINES * stride);
+        if (along_depth && !rows->matrix.strip && i + 2 < rows->count)
+            fetch_early(address_of(&rows->matrix, has_nibbles, i + 2, 0),
+                        rows->depth >> has_nibbles);
         if (along_depth)
             read_stored_row(&rows->matrix, i, 0, rows->depth, bytes);
         else if (i % PANEL_LINES == 0)
