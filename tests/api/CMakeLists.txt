@@ -15,3 +15,5 @@ if(NOT CMAKE_CROSSCOMPILING)
               ${CMAKE_CURRENT_SOURCE_DIR}/initializers.h)
   endforeach()
 endif()
+
+ascq_add_test(storage SOURCES storage.c LIBRARIES ascq_test_support)

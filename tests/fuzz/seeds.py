@@ -72,6 +72,7 @@ SEEDS = {
         "cast x=float32:[3,4]:x.bin dst_type=hifloat8 round_mode=hybrid --isa scalar --threads=2",
         "ascend_quant_v2 x=float32:1x16x64:nz scale=float32:1 dst_type=int4 --key 3 --json",
         "quant_all_reduce x=int8:2x128 scales=float32:2x1 --ranks 3 --no-hardware-limits",
+        "quant_matmul x1=int8:2x8 x2=int8:8x8:nz scale=uint64:1 dtype=int8 group_size=4295032864",
         "swiglu_group_quant x=float16:2x256 clamp_limit=1e1 --soc ascend950 uniform:-1:1",
     ],
     "literal": [
@@ -88,12 +89,16 @@ SEEDS = {
         "testcase_name,api_name,tensor_view_shapes,tensor_dtypes,attributes,output_tensor_indexes\n"
         'b,aclnnSwigluGroupQuant,"((2,256),None,None,None,(2,128),(2,1))",'
         "\"('fp16','fp32','int64','fp32','float8_e4m3fn','fp32')\",{'dstType': 36},\"(4,5)\"\n",
+        "testcase_name,op_name,input_shapes,input_dtypes,output_dtypes,attributes\n"
+        'c,grouped_matmul,"(((2,8),),((1,8,8),),((0,),),None,None,None,None,(1,))",'
+        "\"('int8','int8','int32','int8','int8','int8','int8','int64')\",'int32',"
+        "\"{'split_item': 2, 'group_type': 0, 'dtype': 0}\"\n",
         json.dumps([{"id": 0, "name": "aclnnFlatQuant", "inputs": ATK_INPUTS}]),
     ],
     "call": [
         bytes([op, 0, seed]) + struct.pack("<BBHi", seed, 0, 0, 1)
-        for op in range(8)
-        for seed in range(5)
+        for op in range(20)
+        for seed in range(3)
     ],
 }
 

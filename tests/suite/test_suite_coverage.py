@@ -22,6 +22,7 @@ KEYS = {
     "quantize": {None} | {mode + 4 * z for mode in range(4) for z in (0, 1, 2, 3, 4, 9)},
     "quant_matmul": {None},
     "grouped_matmul": {None},
+    "grouped_matmul_swiglu_quant": {None, 0, 1, 3},
     "quant_all_reduce": {0},
     "quant_reduce_scatter": {0},
     "trans_quant_param": {0},
