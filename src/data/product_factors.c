@@ -62,7 +62,8 @@ typedef struct {
     const factor_outline *f;
     bool is_x;
     bool is_integer;
-    uint32_t kept_bits; /* Of a float32. */
+    bool ends_core_in_one; /* So that a column can know its sum with every row. */
+    uint32_t kept_bits;    /* Of a float32. */
     uint64_t stream;
     uint64_t signs; /* The stream of those that both factors have along the climb. */
 } term_source;
@@ -93,6 +94,8 @@ ALWAYS_INLINE float term_in_units(const term_source *from, line_terms terms, uin
         return any_integer(from, 1 + roll(&dice, most), sign);
     if (terms >= SINGLE)
         return signed_integer(from, 0, sign);
+    if (from->ends_core_in_one && k + 1 == o->climb + o->core)
+        return 1.0f;
     if (k >= o->climb && !descends)
         return signed_integer(
             from, k + o->live_core >= o->climb + o->core ? 1 + roll(&dice, from->f->core_most) : 0,
@@ -130,7 +133,7 @@ static void mark_terms(const product_outline *o, const product_line *line, size_
         if (is_zero_block(o, line, (k + i) / MX_BLOCK))
             memset(values + i, 0, run * sizeof *values);
     }
-    if (line->pattern.terms != SINGLE && line->pattern.size != NOT_FINITE)
+    if (line->pattern.terms != SINGLE && line->pattern.purpose != NOT_FINITE)
         return;
     const size_t place = odd_place(o, line) - k;
     if (place < count)
@@ -163,7 +166,7 @@ static void make_across(term_source from, stored_run run, float *restrict values
                 random_word(from.stream, run.matrix * from.f->lines + run.line + i);
             values[i] = unit * term_in_units(&from, pattern.terms, stream, run.k);
         }
-        const bool has_marks = pattern.terms == SINGLE || pattern.size == NOT_FINITE ||
+        const bool has_marks = pattern.terms == SINGLE || pattern.purpose == NOT_FINITE ||
                                (from.f->carrier == MX_SCALES &&
                                 from.o->batch->kind == ASCQ_DATA_EDGES && pattern.terms >= DENSE);
         for (size_t i = first; (has_levels || has_marks) && i < run.count; i += period) {
@@ -184,6 +187,7 @@ static void solve_factor(const product_outline *o, const factor_outline *f)
                               f,
                               f == &o->x,
                               has_integers(o),
+                              f == &o->x && batch->kind == ASCQ_DATA_EDGES && o->core >= 3,
                               UINT32_MAX << (24 - f->bits),
                               own_stream(batch),
                               common_stream(batch)};

@@ -5,7 +5,7 @@
 
 #define OUTLIER_POWER 440.0f /* The mean square of a channel's gain in llm data. */
 
-static const line_pattern rough_line = {DENSE, USUAL_SIZE, true};
+static const line_pattern rough_line = {DENSE, USUAL_LINE, true};
 
 /* ---- Patterns. The cycles have odd lengths, so that each pattern meets each lane. */
 
@@ -24,20 +24,20 @@ size_t period_of_patterns(const product_outline *o, const factor_outline *f)
 
 static line_pattern pattern_of_all(const product_outline *o)
 {
-    return (line_pattern){o->is_drawn || has_depth_scales(o) ? DENSE : STRETCHES, USUAL_SIZE,
+    return (line_pattern){o->is_drawn || has_depth_scales(o) ? DENSE : STRETCHES, USUAL_LINE,
                           o->is_drawn};
 }
 
 product_line row_of_x(const product_outline *o, size_t index)
 {
     static const line_pattern cycle[ROW_CYCLE] = {
-        {STRETCHES, USUAL_SIZE, false}, {DENSE, USUAL_SIZE, true},
-        {HEAVY, USUAL_SIZE, false},     {ZEROS, USUAL_SIZE, true},
-        {STRETCHES, LARGE_SIZE, false}, {STRETCHES, USUAL_SIZE, false},
-        {SINGLE, USUAL_SIZE, true},     {STRETCHES, SMALL_SIZE, true},
-        {STRETCHES, USUAL_SIZE, false}, {HEAVY, USUAL_SIZE, true},
-        {STRETCHES, NOT_FINITE, true},  {DENSE, USUAL_SIZE, true},
-        {STRETCHES, USUAL_SIZE, false}};
+        {STRETCHES, USUAL_LINE, false}, {DENSE, USUAL_LINE, true},
+        {HEAVY, USUAL_LINE, false},     {STRETCHES, NEAR_POWER, false},
+        {ZEROS, USUAL_LINE, true},      {STRETCHES, LARGE_LINE, false},
+        {STRETCHES, USUAL_LINE, false}, {SINGLE, USUAL_LINE, true},
+        {STRETCHES, SMALL_LINE, true},  {STRETCHES, NEAR_POWER, false},
+        {STRETCHES, NOT_FINITE, true},  {HEAVY, USUAL_LINE, true},
+        {DENSE, USUAL_LINE, false}};
     const size_t row = index % o->rows;
     product_line line = {&o->x, pattern_of_all(o), row, row % 2};
     if (o->batch->kind == ASCQ_DATA_EDGES)
@@ -51,30 +51,33 @@ static line_pattern gated_pattern(size_t place)
 {
     static const line_terms cycle[GATED_CYCLE] = {DENSE, DENSE,     STRETCHES, DENSE, HEAVY, DENSE,
                                                   DENSE, STRETCHES, DENSE,     ZEROS, DENSE};
-    return (line_pattern){cycle[place % COUNT_OF(cycle)], USUAL_SIZE, true};
+    return (line_pattern){cycle[place % COUNT_OF(cycle)], USUAL_LINE, true};
 }
 
 static line_pattern column_pattern(const product_outline *o, size_t place)
 {
     static const line_pattern cycle[COLUMN_CYCLE] = {
-        {DENSE, USUAL_SIZE, true},      {STRETCHES, USUAL_SIZE, false},
-        {STRETCHES, LARGE_SIZE, false}, {HEAVY, USUAL_SIZE, true},
-        {STRETCHES, USUAL_SIZE, false}, {ZEROS, USUAL_SIZE, true},
-        {SINGLE, HUGE_BIAS, false},     {STRETCHES, SMALL_SIZE, false},
-        {SINGLE, USUAL_SIZE, true},     {DENSE, USUAL_SIZE, false},
-        {STRETCHES, USUAL_SIZE, true},  {DENSE, LEAST_SIZE, true},
-        {STRETCHES, USUAL_SIZE, false}, {DENSE, LARGE_SIZE, true},
-        {DENSE, NOT_FINITE, true},      {STRETCHES, USUAL_SIZE, false},
-        {DENSE, USUAL_SIZE, true}};
+        {DENSE, USUAL_LINE, true},      {STRETCHES, USUAL_LINE, false},
+        {STRETCHES, LARGE_LINE, false}, {HEAVY, USUAL_LINE, true},
+        {STRETCHES, NEAR_POWER, false}, {ZEROS, USUAL_LINE, true},
+        {SINGLE, HUGE_BIAS, false},     {STRETCHES, SMALL_LINE, false},
+        {SINGLE, USUAL_LINE, true},     {DENSE, USUAL_LINE, false},
+        {STRETCHES, USUAL_LINE, true},  {DENSE, LEAST_LINE, true},
+        {STRETCHES, USUAL_LINE, false}, {DENSE, LARGE_LINE, true},
+        {DENSE, NOT_FINITE, true},      {STRETCHES, NEAR_POWER, false},
+        {SINGLE, TAKEN_BACK, false}};
     const line_pattern pattern = cycle[place % COUNT_OF(cycle)];
-    if (pattern.size == HUGE_BIAS &&
+    if (pattern.purpose == HUGE_BIAS &&
         (dtype_of_input(o, o->bias) != ASCQ_INT32 || o->weight.carrier == ONE_SCALE))
-        return (line_pattern){SINGLE, USUAL_SIZE, false};
+        return (line_pattern){SINGLE, USUAL_LINE, false};
+    if (pattern.purpose == TAKEN_BACK &&
+        (o->bias == ABSENT || o->scales_bias || o->weight.carrier != LINE_SCALES))
+        return rough_line;
     /* One rank alone has these, so that the order of ranks cannot move an overflow or a tie. */
-    const bool is_alone =
-        pattern.size == LARGE_SIZE || pattern.size == HUGE_BIAS || place % COUNT_OF(cycle) == 1;
+    const bool is_alone = pattern.purpose == LARGE_LINE || pattern.purpose == HUGE_BIAS ||
+                          pattern.purpose == TAKEN_BACK || place % COUNT_OF(cycle) == 1;
     if (is_alone && o->parts > 1 && place / COUNT_OF(cycle) % o->parts != (size_t)o->batch->rank)
-        return (line_pattern){ZEROS, USUAL_SIZE, false};
+        return (line_pattern){ZEROS, USUAL_LINE, false};
     return pattern;
 }
 
@@ -91,7 +94,7 @@ product_line column_of_weight(const product_outline *o, size_t matrix, size_t co
                                : column_pattern(o, from_end + 5 * expert);
     /* So that the amax is often in the last place. */
     if (o->is_gated && (from_end == 0 || from_end == columns / 2))
-        line.pattern.size = LARGE_SIZE;
+        line.pattern.purpose = LARGE_LINE;
     return line;
 }
 
@@ -106,8 +109,10 @@ float single_value(const product_outline *o, const product_line *line)
 {
     const ascq_dtype dtype = line->factor->dtype;
     dice dice = line_dice(line, OF_VALUE);
-    if (line->pattern.size == HUGE_BIAS)
+    if (line->pattern.purpose == HUGE_BIAS)
         return roll_sign(&dice);
+    if (line->pattern.purpose == TAKEN_BACK)
+        return 7 * line->factor->unit;
     if (has_integers(o))
         return roll(&dice, 2) ? lowest_value(dtype) : roll_nonzero(&dice, line->factor->climb_most);
     const edge_range range = edges_up_to(dtype, dtype_in(dtype, HALF_DTYPES) ? 256.0f : INFINITY);
@@ -119,7 +124,7 @@ float single_value(const product_outline *o, const product_line *line)
 bool spoils_scale(const product_outline *o, const product_line *line)
 {
     const factor_outline *f = line->factor;
-    if (line->pattern.size != NOT_FINITE ||
+    if (line->pattern.purpose != NOT_FINITE ||
         (f->carrier != LINE_SCALES && f->carrier != MX_SCALES) ||
         (f == &o->weight && has_packed_scales(o)))
         return false;
@@ -129,6 +134,8 @@ bool spoils_scale(const product_outline *o, const product_line *line)
 
 size_t odd_place(const product_outline *o, const product_line *line)
 {
+    if (line->pattern.purpose == TAKEN_BACK)
+        return o->climb + o->core - 1;
     dice dice = line_dice(line, OF_PLACE);
     return roll(&dice, 4) ? roll(&dice, o->depth) : o->depth - 1;
 }
@@ -155,7 +162,8 @@ float line_level(const product_outline *o, const product_line *line)
     dice dice = line_dice(line, OF_LEVEL);
     if (o->parts == 1 || o->batch->kind != ASCQ_DATA_EXACT)
         dice = dice_at(dice.rest, (uint64_t)o->batch->rank);
-    if (line->factor->carrier == ONE_SCALE && !o->is_drawn)
+    if ((line->factor->carrier == ONE_SCALE && !o->is_drawn) ||
+        (line->factor == &o->x && line->pattern.purpose == NEAR_POWER))
         return 2.0f;
     return roll_level(&dice, line->parity,
                       line->pattern.is_rough &&
@@ -187,8 +195,10 @@ float sum_size(const product_outline *o, const product_line *column)
     if (o->is_drawn)
         return x_size(o) * o->weight.deviation * (sqrtf(depth) + depth * o->lean * o->lean);
     const float terms = (float)ceil_div(o->depth, o->stride);
-    if (column->pattern.size == HUGE_BIAS)
+    if (column->pattern.purpose == HUGE_BIAS)
         return 0x1p30f;
+    if (column->pattern.purpose == TAKEN_BACK)
+        return o->x.unit * single_value(o, column);
     if (column->pattern.terms == SINGLE)
         return x_size(o) * fabsf(single_value(o, column));
     if (column->pattern.terms == HEAVY && o->climb)
@@ -217,20 +227,20 @@ static float base_of_row(const product_outline *o, const product_line *row)
         return row_base(o);
     if (row->pattern.terms == SINGLE)
         return nearest_power(1.0f / fabsf(single_value(o, row)));
-    if (row->pattern.size == LARGE_SIZE)
+    if (row->pattern.purpose == LARGE_LINE)
         return row_base(o) * (reaches_ends ? 0x1p96f : 0x1p6f);
-    if (row->pattern.size == SMALL_SIZE)
+    if (row->pattern.purpose == SMALL_LINE)
         return reaches_ends ? 0x1p-127f : row_base(o) * 0x1p-12f;
     return row_base(o);
 }
 
-static float wanted_size(const product_outline *o, line_size size)
+static float wanted_size(const product_outline *o, line_purpose purpose)
 {
-    if (size == LARGE_SIZE)
+    if (purpose == LARGE_LINE)
         return o->is_gated ? 2 * o->deviation : o->y_dtype == ASCQ_INT8 ? 300.0f : 0x1p16f;
-    if (size == SMALL_SIZE)
+    if (purpose == SMALL_LINE)
         return o->y_dtype == ASCQ_INT8 ? 2.0f : 0x1p-17f;
-    return o->deviation;
+    return purpose == TAKEN_BACK ? 0x1p9f : o->deviation;
 }
 
 /* One scale for many columns puts their largest sums past float16, or their ties within int8. */
@@ -246,22 +256,22 @@ static float shared_base(const product_outline *o, float scaling)
 static float base_of_column(const product_outline *o, const product_line *column)
 {
     const carrier carrier = o->weight.carrier;
-    const line_size size = column->pattern.size;
+    const line_purpose purpose = column->pattern.purpose;
     if (carrier == NO_CARRIER ||
         (o->batch->kind == ASCQ_DATA_EXACT && o->y_dtype == ASCQ_INT8 && !o->is_gated) ||
         (carrier == OWN_ELEMENTS && column->pattern.terms == SINGLE))
         return 1.0f;
-    if (size == LEAST_SIZE && carrier == MX_SCALES)
+    if (purpose == LEAST_LINE && carrier == MX_SCALES)
         return 0x1p-127f;
     /* An overflow of float32 inside the sum would depend on its order, but after it does not. */
-    if (size == LARGE_SIZE && carrier == LINE_SCALES && !o->is_gated &&
+    if (purpose == LARGE_LINE && carrier == LINE_SCALES && !o->is_gated &&
         dtype_in(o->y_dtype, BIT(ASCQ_BFLOAT16) | BIT(ASCQ_FLOAT32)))
         return nearest_power(0x1p126f / sum_size(o, column));
     const float scaling =
         row_base(o) * USUAL_LEVEL * (o->x.carrier == NO_CARRIER ? 1.0f : USUAL_LEVEL);
     const float base = carrier == ONE_SCALE || carrier == BLOCK_SCALES
                            ? shared_base(o, scaling)
-                           : wanted_size(o, size) / (sum_size(o, column) * scaling);
+                           : wanted_size(o, purpose) / (sum_size(o, column) * scaling);
     if (o->is_drawn && carrier != MX_SCALES)
         return base;
     /* The elements must stay integers that float16 holds. */

@@ -17,17 +17,20 @@ typedef enum {
 } line_terms;
 
 typedef enum {
-    USUAL_SIZE,
-    LARGE_SIZE, /* A column straddles the largest y. A row makes exp overflow. */
-    SMALL_SIZE, /* A column gives float16's subnormals. */
-    LEAST_SIZE, /* The scale is zero, or the MX code 0. */
+    USUAL_LINE,
+    LARGE_LINE, /* A column straddles the largest y. A row makes exp overflow. */
+    SMALL_LINE, /* A column gives float16's subnormals. */
+    LEAST_LINE, /* The scale is zero, or the MX code 0. */
     HUGE_BIAS,  /* An int32 beside a tie of y, with more bits than float32 has. */
+    /* Its scale is a few places from a power of two, so the order of two scales moves a tie. */
+    NEAR_POWER,
+    TAKEN_BACK, /* Such a column, whose bias leaves only its product's rounding error. */
     NOT_FINITE
-} line_size;
+} line_purpose;
 
 typedef struct {
     line_terms terms;
-    line_size size;
+    line_purpose purpose;
     bool is_rough; /* Its scale has a full significand, and else is a power of two. */
 } line_pattern;
 
@@ -76,7 +79,7 @@ bool is_zero_block(const product_outline *o, const product_line *line, size_t bl
 #define USUAL_LEVEL 2.5f
 float roll_level(dice *dice, size_t parity, bool is_rough);
 
-/* The base, with which a usual sum becomes a d of the line's size. */
+/* The base, with which a usual sum becomes a d that suits the line's purpose. */
 float base_of(const product_outline *o, const product_line *line);
 
 /* That of a usual row. */

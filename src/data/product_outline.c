@@ -100,7 +100,9 @@ static void plan_stretches(product_outline *o)
     if (for_edges || has_depth_scales(o)) {
         /* Then the core's sum has a bit or two more than y holds, and is often a tie. */
         o->x.core_most = min_size(o->x.core_most, EDGE_CORE_MOST);
-        if (o->y_dtype != ASCQ_FLOAT16)
+        /* Under one scale the longer sums saturate int8, so this one must pass 11 bits. */
+        const bool is_longest = o->y_dtype == ASCQ_INT8 && o->weight.carrier == ONE_SCALE;
+        if (o->y_dtype != ASCQ_FLOAT16 && !is_longest)
             o->weight.core_most = min_size(o->weight.core_most, EDGE_CORE_MOST);
         return;
     }

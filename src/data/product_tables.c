@@ -5,8 +5,12 @@
 #include "formats/packed_scale.h"
 #include "steps/matmul.h"
 
-/* A power of two once it is truncated, so that one scale shows both that and the ties. */
-#define BARELY_ROUGH (1.0f + 0x1p-11f)
+/* Truncated, it is 1.5. So one scale shows a truncation, a rounded sum, and still some ties. */
+#define BARELY_ROUGH (1.5f + 0x3p-12f)
+
+/* Their product is half a place below 1. */
+#define NEAR_COLUMN (1.0f + 0x3p-23f)
+#define NEAR_ROW (1.0f - 0x7p-24f)
 
 static bool makes_edges(const product_outline *o)
 {
@@ -43,8 +47,12 @@ static float line_scale(const product_outline *o, const product_line *line)
                                              : scale;
     if (spoils_scale(o, line))
         return specials[roll(&dice, COUNT_OF(specials))];
-    if (line->pattern.size == LEAST_SIZE)
+    if (line->pattern.purpose == LEAST_LINE)
         return roll_sign(&dice) * 0.0f;
+    if (line->pattern.purpose == TAKEN_BACK)
+        return scale * NEAR_COLUMN;
+    if (line->pattern.purpose == NEAR_POWER && o->weight.carrier == LINE_SCALES)
+        return scale * (is_column ? tie_factor(o, line, &dice) * NEAR_COLUMN : NEAR_ROW);
     if (!line->pattern.is_rough) {
         const bool undoes = makes_edges(o) && o->weight.carrier == ONE_SCALE &&
                             dtype_of_input(o, o->weight.scales) == ASCQ_FLOAT32;
@@ -115,12 +123,12 @@ uint64_t packed_scale_at(const product_outline *o, size_t index)
     dice dice = dice_at(~own_stream(o->batch), index);
     const bool has_own = makes_edges(o) && o->weight.carrier == LINE_SCALES;
     float offset = roll_nonzero(&dice, o->batch->kind == ASCQ_DATA_EXACT ? 15 : 24);
-    if (has_own && column.pattern.size == LARGE_SIZE)
+    if (has_own && column.pattern.purpose == LARGE_LINE)
         offset = column.pattern.is_rough
                      ? (offset < 0 ? PACKED_LEAST_OFFSET : PACKED_GREATEST_OFFSET)
                      : offset + copysignf(180.0f, offset);
     const bool is_unsigned = has_own && index % 5 == 3;
-    if (is_unsigned && column.pattern.size != LARGE_SIZE)
+    if (is_unsigned && column.pattern.purpose != LARGE_LINE)
         offset += 96.0f;
     const uint32_t bits = float_bits(line_scale(o, &column));
     const uint64_t word =
@@ -174,8 +182,11 @@ double bias_at(const product_outline *o, size_t index)
     const product_line column = line_of_entry(o, &o->weight, index);
     const ascq_dtype dtype = o->batch->dtype;
     dice dice = dice_at(own_stream(o->batch), index);
-    if (column.pattern.size == HUGE_BIAS)
+    if (column.pattern.purpose == HUGE_BIAS)
         return huge_bias(o, &dice);
+    if (column.pattern.purpose == TAKEN_BACK)
+        return -sum_size(o, &column) * unit_in_d(o, &column) *
+               (o->x.carrier == NO_CARRIER ? 1.0f : 2.0f);
     const float term =
         roll_term(o, &column, &dice, o->share / (o->x.carrier == NO_CARRIER ? 4 : 16));
     if (dtype == ASCQ_INT32)
