@@ -1,5 +1,5 @@
 /* The product of a few rows, whose words of b go from the registers straight into the sums. */
-#include "gemm/integers/read_ahead.h"
+#include "gemm/integers/multiply.h"
 
 #define FOR_ROWS(i, rows) _Pragma("GCC unroll 4") for (size_t(i) = 0; (i) < (rows); (i)++)
 

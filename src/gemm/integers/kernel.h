@@ -7,9 +7,9 @@
 enum {
     WIDEST_PANEL = 64,   /* Columns of b that are packed together. */
     DEPTH_MULTIPLE = 64, /* Of a packed row of a. */
-    DIRECT_ROWS = 4,
-    FEW_ROWS = 48, /* Up to here, reading b is much of the time. */
-    THIN_A_DEPTH = 8192,
+    DIRECT_ROWS = 4,     /* Up to here, int8 is multiplied without packing b. */
+    FEW_ROWS = 48,       /* Up to here, reading b is much of the time. */
+    THIN_A_DEPTH = 8192, /* Packed at once, so that long stored rows of b are read whole. */
     THIN_TILE_COLUMNS = 4096,
     PACKED_B_COLUMNS = 192,
     PACKED_B_DEPTH = 512

@@ -12,7 +12,6 @@
 
 #define pack_rows TUNED(pack_rows)
 #define pack_columns TUNED(pack_columns)
-#define add_direct_products TUNED(add_direct_products)
 #define find_units TUNED(find_units)
 #define scale_rows TUNED(scale_rows)
 #define scale_columns TUNED(scale_columns)
@@ -52,33 +51,11 @@ static inline size_t packed_offset(size_t vector, size_t steps)
     return vector / BLOCK_VECTORS * steps * BLOCK_BYTES + vector % BLOCK_VECTORS * VECTOR_BYTES;
 }
 
-ALWAYS_INLINE vu32 splat_word(const char *from)
-{
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    return splat_u32(word);
-}
-
-ALWAYS_INLINE vu32 add_dots(bool is_wide, vu32 sums, vu32 a, vu32 b)
-{
-#if HAS_BYTE_DOTS
-    if (!is_wide)
-        return add_byte_dots(sums, (vi8)a, (vu8)b);
-#endif
-    (void)is_wide;
-    return add_pair_dots(sums, (vi16)a, (vi16)b);
-}
-
 /* To memory->a, at packed_row_stride. Rows of bytes are also added to memory->row_totals. */
 void pack_rows(const line_block *rows, const integer_memory *memory);
 
 /* Whole panels, filled up with zeros. */
 void pack_columns(const line_block *columns, char *packed);
-
-/* For one packed row, or up to DIRECT_ROWS by int8, which would not repay the packing of b. Adds to
- * the sums, and takes only whole patches with whole pieces. */
-void add_direct_products(const line_block *columns, size_t rows, const integer_memory *memory,
-                         size_t a_stride);
 
 /* MXFP4. An element is packed as twice its value, times the ratio of its scale to its line's unit.
  */

@@ -6,7 +6,7 @@
 #include "gemm/integers/patch.h"
 
 enum {
-    STRIP_LEAD = 8192
+    STRIP_LEAD = 8192 /* Bytes. A lone strip is read in order, and needs no more. */
 };
 
 /* The block is runs of adjacent bytes: parts of stored rows, or of strips. */
@@ -23,8 +23,7 @@ static inline bool is_stored_deep(const code_matrix *lines)
     return runs_along_depth(lines) == !lines->strip;
 }
 
-/* Starts past the `lead` lines, or depth, that the kernel takes at once; but soon in a lone strip.
- */
+/* Starts past the `lead` lines, or depth, that the kernel takes at once. */
 static inline read_ahead read_ahead_of(const line_block *block, size_t lead)
 {
     const code_matrix *lines = &block->matrix;
@@ -32,15 +31,12 @@ static inline read_ahead read_ahead_of(const line_block *block, size_t lead)
     const bool is_deep = is_stored_deep(lines);
     const size_t length = is_deep ? block->depth : block->count;
     const size_t run_bytes = max_size(length * max_size(lines->strip, 1) >> has_nibbles, 1);
-    const size_t stride = (lines->strip ? lines->strip_stride
-                           : is_deep    ? lines->row_stride
-                                        : lines->column_stride) >>
-                          has_nibbles;
+    const size_t row_stride = is_deep ? lines->row_stride : lines->column_stride;
+    const size_t stride = (lines->strip ? lines->strip_stride : row_stride) >> has_nibbles;
     const uintptr_t start = (uintptr_t)lines->data + (stored_index(lines, 0, 0) >> has_nibbles);
-    const size_t bytes_on =
-        (lines->strip ? round_up(lead, lines->strip) / lines->strip : lead) * run_bytes;
+    const size_t runs = lines->strip ? ceil_div(lead, lines->strip) : lead;
     const size_t offset =
-        lines->strip && lead <= lines->strip ? min_size(bytes_on, STRIP_LEAD) : bytes_on;
+        lines->strip && runs == 1 ? min_size(run_bytes, STRIP_LEAD) : runs * run_bytes;
     const uintptr_t run = start + offset / run_bytes * stride;
     return (read_ahead){run + offset % run_bytes, run + run_bytes, run_bytes, stride};
 }
