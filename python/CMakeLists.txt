@@ -3,7 +3,7 @@
 
 set(package ${PROJECT_BINARY_DIR}/python/ascq)
 
-add_library(ascq_python MODULE float_env.c poll.c ${objects})
+add_library(ascq_python MODULE float_env.c poll.c prepared.c ${objects})
 target_link_libraries(ascq_python PRIVATE ascq_settings ${dependencies})
 target_link_options(ascq_python PRIVATE LINKER:--as-needed LINKER:-z,nodelete LINKER:-Bsymbolic)
 set_target_properties(ascq_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
@@ -14,9 +14,11 @@ if(SKBUILD)
   install(TARGETS ascq_python DESTINATION ascq COMPONENT python)
   install(TARGETS ascq_command DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 else()
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ascq ascq/*.py ascq/py.typed)
-  file(MAKE_DIRECTORY ${package})
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py py.typed)
   foreach(module ${modules})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ascq/${module} ${package}/${module} SYMBOLIC)
+    get_filename_component(folder ${PROJECT_BINARY_DIR}/python/${module} DIRECTORY)
+    file(MAKE_DIRECTORY ${folder})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${PROJECT_BINARY_DIR}/python/${module}
+         SYMBOLIC)
   endforeach()
 endif()

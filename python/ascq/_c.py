@@ -3,7 +3,7 @@
 import ctypes
 import operator
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import (
     POINTER,
@@ -269,9 +269,12 @@ _FloatEnv = c_uint64 * -(-c_size_t.in_dll(lib, "ascq_python_float_env_size").val
 def call(function: Any, *arguments: object) -> None:
     """Calls a function whose last parameter is an ascq_error."""
     error = Error()
-    status = function(*arguments, byref(error))
-    if status:
-        raise _errors.BY_STATUS.get(status, _errors.Error)(decode(error.message))
+    if status := function(*arguments, byref(error)):
+        raise exception_of(status, error)
+
+
+def exception_of(status: int, error: Error) -> _errors.Error:
+    return _errors.BY_STATUS.get(status, _errors.Error)(decode(error.message))
 
 
 def look_up(function: Any, *arguments: object) -> int:
@@ -316,35 +319,3 @@ def default_float_env() -> Iterator[None]:
         yield
     finally:
         lib.ascq_python_leave_float_env(callers)
-
-
-def _watch_signals(raised: list[BaseException]) -> Generator[bool, None, None]:
-    """Resuming this runs the pending signal handlers. It is a generator because that resumes inside
-    its `try`: on entry to a function, ctypes would print their exception and drop it."""
-    try:
-        yield True
-        while True:
-            yield True
-    except GeneratorExit:
-        return
-    except BaseException as exception:
-        raised.append(exception)
-    while True:
-        yield False
-
-
-@contextmanager
-def interruptible(options: Options) -> Iterator[None]:
-    """Lets a signal handler's exception, such as Ctrl-C's, cancel the calls with these options."""
-    raised: list[BaseException] = []
-    watcher = _watch_signals(raised)
-    next(watcher)
-    poller = Poller(ShouldGoOn(watcher.__next__))
-    options.progress = ctypes.cast(lib.ascq_python_poll, c_void_p)
-    options.progress_context = ctypes.addressof(poller)
-    try:
-        yield
-    finally:
-        options.progress = None
-        if raised:
-            raise raised.pop() from None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from . import _c
 
+_INNER = "ascq", "torch"
+
 
 @dataclass(frozen=True)
 class Caveat:
@@ -26,6 +28,6 @@ def caveat_of(warning: _c.Warning) -> Caveat:
 def warn(op: str, caveat: Caveat) -> None:
     """Blames the caller's own line, however deep in the package this is."""
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and str(frame.f_globals.get("__package__")).split(".")[0] in _INNER:
         level, frame = level + 1, frame.f_back
     warnings.warn(f"{op}: {caveat.words} [{caveat.id}]", CaveatWarning, stacklevel=level)

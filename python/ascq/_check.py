@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, Unpack
 from . import _c
 from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
 from ._caveats import Caveat, caveat_of, warn
+from ._signals import interruptible
 from ._tensors import Array, as_tensor_like, c_tensor, naming, storage_of
 
 Actual: TypeAlias = Mapping[str, Any] | Ranked | tuple[Any, ...] | list[Any]
@@ -181,7 +182,7 @@ def check(
         sizeof(_c.CheckOptions), bool(proof_only), not diagnose, bool(strict), pointer(evidence)
     )
     verdict = _c.Verdict()
-    with _c.interruptible(call.options):
+    with interruptible(call.options):
         arguments = byref(call.c), outputs, byref(settings), byref(call.options), byref(verdict)
         _c.call(_c.lib.ascq_check, *arguments)
     return _verdict(verdict, evidence)

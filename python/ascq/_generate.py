@@ -8,6 +8,7 @@ from . import _c
 from ._call import Attrs, Call, Options, index_by_name
 from ._errors import InvalidError
 from ._run import Buffer
+from ._signals import interruptible
 from ._tensors import Spec, Tensor, naming
 
 
@@ -52,7 +53,7 @@ def generate(
             raise InvalidError(f"{call.name}: {call.input_name(index)} must be an ascq.Spec")
         buffers[index] = [Buffer(spec, strip=call.strip(index)) for spec in specs]
         call.set_input(index, [buffer.storage for buffer in buffers[index]])
-    with _c.interruptible(call.options):
+    with interruptible(call.options):
         _c.call(_c.lib.ascq_generate, byref(call.c), byref(recipe), byref(call.options))
     return {
         call.input_name(index): call.result([_finish(buffer) for buffer in ranks])

@@ -1,16 +1,18 @@
 """Planning and running an operator by its name."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from ctypes import byref
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from . import _c
-from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
+from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors, find_op
 from ._caveats import caveat_of, warn
 from ._errors import InvalidError
+from ._prepared import Memo, Prepared
+from ._signals import interruptible
 from ._tensors import (
     Array,
     Spec,
@@ -105,7 +107,7 @@ class Job:
             warn(call.name, caveat_of(warning))
 
     def compute(self) -> None:
-        with _c.interruptible(self.call.options):
+        with interruptible(self.call.options):
             _c.call(_c.lib.ascq_run, byref(self.call.c), self.outputs, byref(self.call.options))
 
     def results(self) -> dict[str, Any]:
@@ -113,6 +115,53 @@ class Job:
             self.call.output_name(index): self.call.result([buffer.finish() for buffer in ranks])
             for index, ranks in enumerate(self.buffers)
         }
+
+
+_PLAIN_VALUES = frozenset((str, int, float, bool, type(None)))
+_repeats: Memo[Prepared | bool] = Memo()
+"""True for a call that has run once, and False for one that cannot be prepared."""
+
+
+def _signature(
+    op: str, inputs: Inputs, attrs: Attrs | None, soc: str | None, options: Options
+) -> Hashable | None:
+    """All that a call's plan depends on, if its inputs are arrays that can be read in place."""
+    if type(inputs) is not dict or not isinstance(attrs, dict | None):
+        return None
+    arrays = []
+    for name, array in inputs.items():
+        if type(array) is np.ndarray and array.flags.c_contiguous:
+            arrays.append((name, array.dtype, array.shape))
+        elif array is not None:
+            return None
+    settings = op, soc, *options.values(), *(attrs.values() if attrs else ())
+    if not _PLAIN_VALUES.issuperset(map(type, settings)):
+        return None
+    return repr((op, attrs, soc, options)), *arrays
+
+
+def _prepare(
+    op: str, inputs: Inputs, attrs: Attrs | None, soc: str | None, options: Options
+) -> Prepared | Literal[False]:
+    """For a call that has run before, and so is valid."""
+    arrays = {name: np.asarray(array) for name, array in inputs.items() if array is not None}
+    if find_op(op).collective or any(
+        is_unpacked(a) or not a.dtype.isnative for a in arrays.values()
+    ):
+        return False
+    specs = {name: Spec(array.dtype, array.shape) for name, array in arrays.items()}
+    prepared = Prepared(op, specs, attrs, soc, options)
+    return prepared if set(prepared.input_names) == set(arrays) else False
+
+
+def _run_again(prepared: Prepared, inputs: Any) -> dict[str, Any]:
+    storages = [np.empty(spec.nbytes, np.uint8) for spec in prepared.outputs.values()]
+    arrays = [inputs[name] for name in prepared.input_names] + storages
+    prepared.run([array.ctypes.data for array in arrays])
+    return {
+        name: array_over(storage, spec)
+        for (name, spec), storage in zip(prepared.outputs.items(), storages, strict=True)
+    }
 
 
 def run(
@@ -131,6 +180,14 @@ def run(
     memory for some or all outputs, as arrays of their dtypes or as carriers. An input that seems
     a mistake gets a CaveatWarning.
     """
+    signature = None if out else _signature(op, inputs, attrs, soc, options)
+    prepared = _repeats.get(signature)
+    if prepared is True:
+        prepared = _repeats.keep(signature, _prepare(op, inputs, attrs, soc, options))
+    if isinstance(prepared, Prepared):
+        return _run_again(prepared, inputs)
     job = Job(Call(op, inputs, attrs, soc, options), out)
     job.compute()
+    if signature and prepared is None:
+        _repeats.keep(signature, True)
     return job.results()

@@ -1,0 +1,17 @@
+"""torch_npu's quantized calls, computed on a CPU as an NPU computes them. See docs/torch_npu.md."""
+
+from typing import Any
+
+from . import _formats, _matmuls, _quantizers  # noqa: F401
+from ._calls import define_calls
+from ._errors import CallError, NotModelledError
+from ._install import install, members, stand_in_for, uninstall
+
+_library = define_calls("ascq")
+globals().update(members("ascq"))
+
+__all__ = ["CallError", "NotModelledError", "install", "uninstall"]
+
+
+def __getattr__(name: str) -> Any:
+    return stand_in_for(name)

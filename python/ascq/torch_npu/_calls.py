@@ -1,0 +1,83 @@
+"""The calls as PyTorch operators, with kernels for the CPU and for tracing."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from .._errors import HardwareLimitError, InvalidError
+from . import _chip
+from ._errors import CallError
+from ._launch import Launch, compute
+
+Translation = TypeVar("Translation", bound=Callable[..., Launch])
+
+
+class NpuCall(NamedTuple):
+    schema: str
+    translate: Callable[..., Launch]
+    """Takes the chip, and then the call's own arguments."""
+
+
+CALLS: dict[str, NpuCall] = {}
+"""By torch_npu's name, with an overload's after a dot."""
+
+_SCHEMA_TYPES = {
+    Tensor: "Tensor",
+    list[Tensor]: "Tensor[]",
+    list[int]: "int[]",
+    torch.dtype: "ScalarType",
+    **{kind: kind.__name__ for kind in (bool, int, float, str)},
+}
+_SCHEMA_TYPES |= {kind | None: f"{text}?" for kind, text in _SCHEMA_TYPES.items()}
+
+
+def _schema(name: str, translate: Callable[..., Launch], returns: str) -> str:
+    words: list[str] = []
+    for parameter in list(inspect.signature(translate).parameters.values())[1:]:
+        if parameter.kind == parameter.KEYWORD_ONLY and "*" not in words:
+            words.append("*")
+        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
+        words.append(f"{_SCHEMA_TYPES[parameter.annotation]} {parameter.name}{default}")
+    return f"{name}({', '.join(words)}) -> {returns}"
+
+
+def npu_call(returns: str, name: str = "") -> Callable[[Translation], Translation]:
+    """Enters a translation, whose signature is torch_npu's."""
+
+    def enter(translate: Translation) -> Translation:
+        own = name or translate.__name__
+        CALLS[own] = NpuCall(_schema(own, translate, returns), translate)
+        return translate
+
+    return enter
+
+
+def _kernel(name: str, finish: Callable[[Launch, _chip.Chip], Any]) -> Callable[..., Any]:
+    translate = CALLS[name].translate
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        chip = _chip.current
+        try:
+            return finish(translate(chip, *args, **kwargs), chip)
+        except InvalidError as refusal:
+            kind = type(refusal) if isinstance(refusal, CallError) else CallError
+            hint = "; see hardware_limits of install" * isinstance(refusal, HardwareLimitError)
+            raise kind(f"{name.partition('.')[0]} on {chip.soc}: {refusal}{hint}") from None
+
+    return kernel
+
+
+def define_calls(namespace: str) -> torch.library.Library:
+    """Makes torch.ops.NAMESPACE.*, for as long as the result lives."""
+    library = torch.library.Library(namespace, "FRAGMENT")
+    # Strides say which operands are transposed, so a compiler must keep them.
+    tag = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
+    for name, call in CALLS.items():
+        library.define(call.schema, tags=(tag,))
+        library.impl(name, _kernel(name, compute), "CPU")
+        traced = _kernel(name, lambda launch, _: launch.result)
+        torch.library.register_fake(f"{namespace}::{name}", traced, lib=library)
+    return library

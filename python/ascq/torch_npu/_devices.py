@@ -1,0 +1,126 @@
+"""Makes the device "npu" another name for the CPU."""
+
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from . import _chip
+
+_DEVICE_NAMES = {
+    "ascend910b": "Ascend910B4",
+    "ascend910_93": "Ascend910_9391",
+    "ascend950": "Ascend950",
+}
+
+
+def _on_cpu(value: Any) -> Any:
+    return "cpu" if isinstance(value, str) and value.partition(":")[0] == "npu" else value
+
+
+_TAKE_DEVICES = frozenset((torch.Tensor.to, torch.device, torch._C._nn._parse_to))
+
+
+class _NpuIsCpu(TorchFunctionMode):
+    """PyTorch's own way to name a new device cannot be undone, and would need a real one."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.device and _on_cpu(args[0] if args else kwargs.get("type")) == "cpu":
+            return func("cpu")
+        if func in _TAKE_DEVICES:
+            args = [_on_cpu(value) for value in args]
+        if not kwargs:
+            return func(*args)
+        if "device" in kwargs:
+            kwargs = kwargs | {"device": _on_cpu(kwargs["device"])}
+        return func(*args, **kwargs)
+
+
+def new_module(name: str, **members: object) -> ModuleType:
+    module = ModuleType(name, "libascq's stand-in, which computes on the CPU.")
+    module.__spec__, module.__path__ = ModuleSpec(name, None, is_package=True), []
+    vars(module).update(members)
+    return module
+
+
+def _do_nothing(*args: object, **kwargs: object) -> None:
+    return None
+
+
+def _npu_module() -> ModuleType:
+    """torch.npu. All work is done when a call returns, so there is nothing to wait for."""
+    return new_module(
+        "torch.npu",
+        **{
+            name: getattr(torch.cpu, name)
+            for name in ("Event", "Stream", "current_stream", "stream")
+        },
+        **dict.fromkeys(
+            ("init", "set_device", "synchronize", "empty_cache", "set_compile_mode"), _do_nothing
+        ),
+        **dict.fromkeys(("manual_seed", "manual_seed_all"), torch.default_generator.manual_seed),
+        **dict.fromkeys(("is_available", "is_initialized", "is_bf16_supported"), lambda: True),
+        device_count=lambda: 1,
+        current_device=lambda: 0,
+        device=lambda device: nullcontext(),
+        get_device_name=lambda device=None: _DEVICE_NAMES.get(_chip.current.soc, _chip.current.soc),
+        config=new_module("torch.npu.config", allow_internal_format=True),
+    )
+
+
+def _starting_in_mode(
+    start: Callable[[threading.Thread], None],
+) -> Callable[[threading.Thread], None]:
+    """A mode belongs to a thread."""
+
+    def start_in_mode(thread: threading.Thread) -> None:
+        run = thread.run
+
+        def run_in_mode() -> None:
+            del thread.run
+            with _NpuIsCpu():
+                run()
+
+        thread.run = run_in_mode  # type: ignore[method-assign]
+        start(thread)
+
+    return start_in_mode
+
+
+def _leave_mode(mode: _NpuIsCpu) -> None:
+    """Others, such as that of set_default_device, may have been entered since."""
+    modes = [
+        torch.overrides._pop_mode() for _ in torch.overrides._get_current_function_mode_stack()
+    ]
+    for other in reversed(modes):
+        if other is not mode:
+            torch.overrides._push_mode(other)
+
+
+def put_module(undo: ExitStack, name: str, module: ModuleType) -> None:
+    if name in sys.modules:
+        undo.callback(sys.modules.__setitem__, name, sys.modules[name])
+    undo.callback(sys.modules.pop, name, None)
+    sys.modules[name] = module
+
+
+def redirect_npu(undo: ExitStack) -> ModuleType:
+    """Returns torch.npu."""
+    npu = _npu_module()
+    put_module(undo, "torch.npu", npu)
+    for owner, name, member in (
+        (torch, "npu", npu),
+        (torch.Tensor, "npu", lambda self, *args, **kwargs: self),
+        (torch.nn.Module, "npu", lambda self, device=None: self),
+        (threading.Thread, "start", _starting_in_mode(threading.Thread.start)),
+    ):
+        undo.enter_context(patch.object(owner, name, member, create=True))
+    undo.callback(_leave_mode, _NpuIsCpu().__enter__())
+    return npu

@@ -1,0 +1,109 @@
+"""Stands in for the package torch_npu."""
+
+import enum
+import importlib.util
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import ModuleType
+from typing import Any, Literal
+
+import torch
+
+from . import _chip
+from ._calls import CALLS, define_calls
+from ._devices import new_module, put_module, redirect_npu
+from ._dtypes import CONSTANTS
+from ._errors import CallError, NotModelledError
+from ._operands import FRACTAL_NZ, ND, format_of
+
+Format = enum.IntEnum("Format", {"NCHW": 0, "ND": ND, "FRACTAL_NZ": FRACTAL_NZ})
+
+_undo: ExitStack | None = None
+
+
+def members(namespace: str) -> dict[str, Any]:
+    """What torch_npu has and libascq models, with the calls of torch.ops.NAMESPACE."""
+    calls = {
+        name: getattr(getattr(torch.ops, namespace), name) for name in CALLS if "." not in name
+    }
+    return calls | CONSTANTS | {"Format": Format, "get_npu_format": format_of}
+
+
+def stand_in_for(name: str) -> Callable[..., Any]:
+    """Any other call exists, so that an import of it works, but fails when it is made."""
+    cause = f"torch_npu.{name} is not modelled by libascq"
+    if not name.lstrip("_").startswith("npu_"):
+        raise AttributeError(cause)
+
+    def refuse(*args: object, **kwargs: object) -> None:
+        raise NotModelledError(cause)
+
+    return refuse
+
+
+def _refuse_to_hide(replace: bool) -> None:
+    if hasattr(torch.ops.npu, "npu_quant_matmul"):
+        raise CallError(
+            "another torch_npu has defined its operators in this process, and cannot be replaced: "
+            "call install(replace=True) before torch is used, with TORCH_DEVICE_BACKEND_AUTOLOAD=0"
+        )
+    if not replace and ("torch_npu" in sys.modules or importlib.util.find_spec("torch_npu")):
+        raise CallError("there is another torch_npu, which only install(replace=True) may hide")
+
+
+def _torch_npu(npu: ModuleType) -> ModuleType:
+    version = torch.__version__.partition("+")[0] + "+ascq"
+    return new_module(
+        "torch_npu", **members("npu"), npu=npu, __version__=version, __getattr__=stand_in_for
+    )
+
+
+class Installation:
+    """As a context manager, it restores on exit what was there before."""
+
+    def __init__(self, was_installed: bool, before: _chip.Chip) -> None:
+        self._was_installed, self._before = was_installed, before
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._was_installed:
+            uninstall()
+        _chip.current = self._before
+
+
+def install(
+    soc: str = "ascend910b",
+    *,
+    replace: bool = False,
+    hardware_limits: bool = True,
+    overflow_mode: Literal["inf_nan", "saturation"] | None = None,
+) -> Installation:
+    """Makes torch_npu, torch.ops.npu and the device "npu" compute on the CPU, as `soc` does.
+
+    Another call changes the chip. A real torch_npu is hidden only with `replace`.
+    """
+    global _undo
+    chip = _chip.chip_of(soc, hardware_limits, overflow_mode)
+    installation = Installation(_undo is not None, _chip.current)
+    if _undo is None:
+        _refuse_to_hide(replace)
+        with ExitStack() as undo:
+            undo.callback(define_calls("npu")._destroy)
+            npu = redirect_npu(undo)
+            put_module(undo, "torch_npu", _torch_npu(npu))
+            put_module(undo, "torch_npu.npu", npu)
+            _undo = undo.pop_all()
+    _chip.current = chip
+    return installation
+
+
+def uninstall() -> None:
+    """Undoes `install`. The calls of ascq.torch_npu itself go on, for the default chip."""
+    global _undo
+    if _undo is not None:
+        undo, _undo = _undo, None
+        undo.close()
+    _chip.current = _chip.DEFAULT
