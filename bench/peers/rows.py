@@ -289,7 +289,9 @@ def matmul(m: int, k: int, n: int, data: str, settings: Settings) -> Row:
     return row
 
 
-def _beside_int_mm(row: Row, x: Array, weights: Array, ends: Array, scales: tuple[Array, Array]) -> Row:
+def _beside_int_mm(
+    row: Row, x: Array, weights: Array, ends: Array, scales: tuple[Array, Array]
+) -> Row:
     """`weights` is [experts, K, N] as a view, and expert e has the rows up to ends[e]."""
     groups = [slice(*pair) for pair in zip([0, *ends[:-1]], ends, strict=True)]
     rows, columns, tokens = view(x), view(scales[0]), view(scales[1])[:, None]
@@ -313,7 +315,9 @@ def _beside_int_mm(row: Row, x: Array, weights: Array, ends: Array, scales: tupl
             np.matmul(wide_x[own], weight, out=y[own])
         compared = np.arange(min(len(x), enough))
         experts = np.searchsorted(ends, compared, "right")
-        first: Array = y[compared] * scales[0][experts].astype(np.float32) * scales[1][compared, None]
+        first: Array = (
+            y[compared] * scales[0][experts].astype(np.float32) * scales[1][compared, None]
+        )
         return first
 
     row.peers = {INT_MM: int_mm, "sgemm": sgemm}
@@ -332,7 +336,10 @@ def _scales(shape: tuple[int, ...], seed: int) -> Array:
 def w8a8(m: int, k: int, n: int, is_transposed: bool, settings: Settings) -> Row:
     """sgemm gets operands that are already wide, and neither scales nor rounds."""
     n = settings.rows(n)
-    x, weight = normal((m, k), "int8", 40), normal((n, k) if is_transposed else (k, n), "int8", 40, 1)
+    x, weight = (
+        normal((m, k), "int8", 40),
+        normal((n, k) if is_transposed else (k, n), "int8", 40, 1),
+    )
     scale, tokens = _scales((n,), 2), _scales((m,), 3)
     inputs = {"x1": x, "x2": weight, "scale": scale, "pertoken_scale": tokens}
     row = library_row("quant_matmul", inputs, dtype="bfloat16", transpose_x2=is_transposed)
@@ -346,15 +353,25 @@ def experts(count: int, m: int, k: int, n: int, settings: Settings) -> Row:
     ends = np.random.default_rng(0).multinomial(m, [1 / count] * count).cumsum()
     x, weights = normal((m, k), "int8", 40), normal((count, k, n), "int8", 40, 1)
     scales = _scales((count, n), 2).astype(ml_dtypes.bfloat16), _scales((m,), 3)
-    inputs = {"x": x, "weight": weights, "group_list": ends, "scale": scales[0], "per_token_scale": scales[1]}
+    inputs = {
+        "x": x,
+        "weight": weights,
+        "group_list": ends,
+        "scale": scales[0],
+        "per_token_scale": scales[1],
+    }
     row = library_row("grouped_matmul", inputs, split_item=2, group_type=0, output_dtype="bfloat16")
     return _beside_int_mm(row, x, weights, ends, scales)
 
 
 def _mx_operand(lines: int, depth: int, dtype: str, seed: int) -> tuple[Any, Array, Array]:
     """Normal values, quantized: their packed codes, their scales, and what those stand for."""
-    codes, scales = ascq.dynamic_mx_quant(normal((lines, depth), "bfloat16", seed=seed), dst_type=dtype)
-    packed = ascq.Tensor(np.empty(ascq.Spec(dtype, codes.shape).nbytes, np.uint8), dtype, codes.shape)
+    codes, scales = ascq.dynamic_mx_quant(
+        normal((lines, depth), "bfloat16", seed=seed), dst_type=dtype
+    )
+    packed = ascq.Tensor(
+        np.empty(ascq.Spec(dtype, codes.shape).nbytes, np.uint8), dtype, codes.shape
+    )
     ascq.run("cast", {"x": codes.astype(np.float32)}, {"dst_type": dtype}, out={"y": packed})
     factors = scales.astype(np.float32).reshape(lines, -1).repeat(32, axis=1)
     return packed, scales, codes.astype(np.float32) * factors
@@ -365,9 +382,19 @@ def mx_matmul(side: int, dtype: str, blas: str, settings: Settings) -> Row:
     x1, pertoken_scale, a = _mx_operand(settings.rows(side), side, dtype, 0)
     x2, scale, b = _mx_operand(side, side, dtype, 1)
     inputs = {"x1": x1, "x2": x2, "scale": scale, "pertoken_scale": pertoken_scale}
-    row = library_row("quant_matmul", inputs, "ascend950", dtype="bfloat16", transpose_x2=True, group_size=MX_GROUPS)
+    row = library_row(
+        "quant_matmul",
+        inputs,
+        "ascend950",
+        dtype="bfloat16",
+        transpose_x2=True,
+        group_size=MX_GROUPS,
+    )
     wide = np.float64 if blas == "dgemm" else np.float32
-    row.peers, row.targets = {blas: partial(np.matmul, a.astype(wide), b.astype(wide).T)}, {blas: 0.9}
+    row.peers, row.targets = (
+        {blas: partial(np.matmul, a.astype(wide), b.astype(wide).T)},
+        {blas: 0.9},
+    )
     row.moved_bytes, row.pause = 0, BLAS_SPIN_SECONDS
     return row
 
@@ -424,7 +451,9 @@ REDUCE_CALLS = (
 )
 LAYERS: dict[str, Callable[[Settings], Row]] = {
     **{
-        f"W8A8 M={m} K={k} N={n}{', transposed' * is_transposed}": partial(w8a8, m, k, n, is_transposed)
+        f"W8A8 M={m} K={k} N={n}{', transposed' * is_transposed}": partial(
+            w8a8, m, k, n, is_transposed
+        )
         for m, k, n in ((2048, 4096, 4096), (8, 7168, 4096))
         for is_transposed in (False, True)
     },

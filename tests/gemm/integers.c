@@ -48,7 +48,7 @@ static operand new_operand(ascq_dtype dtype, size_t lines, size_t depth, rng *rn
 
 static void *filled(size_t bytes, int byte)
 {
-    return memset(malloc(bytes), byte, bytes);
+    return memset(malloc(max_size(bytes, 1)), byte, bytes);
 }
 
 static void store_scales(operand *own, layout at)
