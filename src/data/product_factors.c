@@ -62,8 +62,9 @@ typedef struct {
     const factor_outline *f;
     bool is_x;
     bool is_integer;
-    bool ends_core_in_one; /* So that a column can know its sum with every row. */
-    uint32_t kept_bits;    /* Of a float32. */
+    bool ends_core_in_one;     /* So that a column can know its sum with every row. */
+    bool ends_core_above_zero; /* So that a row can shut every gate. */
+    uint32_t kept_bits;        /* Of a float32. */
     uint64_t stream;
     uint64_t signs; /* The stream of those that both factors have along the climb. */
 } term_source;
@@ -89,12 +90,13 @@ ALWAYS_INLINE float term_in_units(const term_source *from, line_terms terms, uin
     const bool is_dense = terms == DENSE && !from->is_x;
     const size_t term = descends && !is_dense ? k - o->climb - o->core : k;
     dice dice = dice_at(stream, term);
-    const uint64_t sign = dice.rest;
+    const bool ends_core = k + 1 == o->climb + o->core;
+    const uint64_t sign = ends_core && from->ends_core_above_zero ? 0 : dice.rest;
     if (is_dense)
         return any_integer(from, 1 + roll(&dice, most), sign);
     if (terms >= SINGLE)
         return signed_integer(from, 0, sign);
-    if (from->ends_core_in_one && k + 1 == o->climb + o->core)
+    if (ends_core && from->ends_core_in_one)
         return 1.0f;
     if (k >= o->climb && !descends)
         return signed_integer(
@@ -188,6 +190,7 @@ static void solve_factor(const product_outline *o, const factor_outline *f)
                               f == &o->x,
                               has_integers(o),
                               f == &o->x && batch->kind == ASCQ_DATA_EDGES && o->core >= 3,
+                              f != &o->x && batch->kind == ASCQ_DATA_EDGES && o->limit > 0.0f,
                               UINT32_MAX << (24 - f->bits),
                               own_stream(batch),
                               common_stream(batch)};

@@ -40,9 +40,16 @@ product_line row_of_x(const product_outline *o, size_t index)
         {DENSE, USUAL_LINE, false}};
     const size_t row = index % o->rows;
     product_line line = {&o->x, pattern_of_all(o), row, row % 2};
-    if (o->batch->kind == ASCQ_DATA_EDGES)
-        line.pattern = cycle[place_in_cycle(row, row < o->groups.rows ? o->groups.rows : o->rows,
-                                            COUNT_OF(cycle))];
+    if (o->batch->kind != ASCQ_DATA_EDGES)
+        return line;
+    const size_t place =
+        place_in_cycle(row, row < o->groups.rows ? o->groups.rows : o->rows, ROW_CYCLE);
+    line.pattern = cycle[place];
+    if (o->limit > 0.0f && line.pattern.purpose == NEAR_POWER && place > ROW_CYCLE / 2)
+        line.pattern = (line_pattern){SINGLE, SHUT_GATES, false};
+    /* At one edge of a group at least, a row that takes the wrong expert must show. */
+    if (o->groups.groups > 1 && row + 1 - group_start(&o->groups, o->groups.groups / 2) < 2)
+        line.pattern = rough_line;
     return line;
 }
 
@@ -112,7 +119,9 @@ float single_value(const product_outline *o, const product_line *line)
     if (line->pattern.purpose == HUGE_BIAS)
         return roll_sign(&dice);
     if (line->pattern.purpose == TAKEN_BACK)
-        return 7 * line->factor->unit;
+        return 5 * line->factor->unit; /* With it, the two orders of scales round apart. */
+    if (line->pattern.purpose == SHUT_GATES)
+        return -1.0f;
     if (has_integers(o))
         return roll(&dice, 2) ? lowest_value(dtype) : roll_nonzero(&dice, line->factor->climb_most);
     const edge_range range = edges_up_to(dtype, dtype_in(dtype, HALF_DTYPES) ? 256.0f : INFINITY);
@@ -134,7 +143,7 @@ bool spoils_scale(const product_outline *o, const product_line *line)
 
 size_t odd_place(const product_outline *o, const product_line *line)
 {
-    if (line->pattern.purpose == TAKEN_BACK)
+    if (line->pattern.purpose == TAKEN_BACK || line->pattern.purpose == SHUT_GATES)
         return o->climb + o->core - 1;
     dice dice = line_dice(line, OF_PLACE);
     return roll(&dice, 4) ? roll(&dice, o->depth) : o->depth - 1;
@@ -225,6 +234,8 @@ static float base_of_row(const product_outline *o, const product_line *row)
     const bool reaches_ends = o->x.carrier == MX_SCALES && !o->is_gated;
     if (o->x.carrier != LINE_SCALES && o->x.carrier != MX_SCALES)
         return row_base(o);
+    if (row->pattern.purpose == SHUT_GATES)
+        return 0x1p40f;
     if (row->pattern.terms == SINGLE)
         return nearest_power(1.0f / fabsf(single_value(o, row)));
     if (row->pattern.purpose == LARGE_LINE)

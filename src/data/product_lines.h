@@ -25,6 +25,7 @@ typedef enum {
     /* Its scale is a few places from a power of two, so the order of two scales moves a tie. */
     NEAR_POWER,
     TAKEN_BACK, /* Such a column, whose bias leaves only its product's rounding error. */
+    SHUT_GATES, /* A row whose gates all lie far below the limit. */
     NOT_FINITE
 } line_purpose;
 

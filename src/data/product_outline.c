@@ -132,8 +132,7 @@ static float deviation_of_d(const product_outline *o)
 {
     if (!o->is_gated)
         return o->y_dtype == ASCQ_INT8 ? 32.0f : 1.0f / sqrtf((float)o->parts);
-    const float limit = attribute_or(o->batch->job, "swiglu_limit", 0.0f);
-    return limit > 0.0f ? fminf(fmaxf(limit * 0.75f, 0x1p-6f), 8.0f) : 1.5f;
+    return o->limit > 0.0f ? fminf(fmaxf(o->limit * 0.75f, 0x1p-6f), 8.0f) : 1.5f;
 }
 
 void draw_product_outline(const batch *batch, product_outline *o)
@@ -161,6 +160,7 @@ void draw_product_outline(const batch *batch, product_outline *o)
                                           : element_count(&x) / o->depth;
     o->groups = o->has_experts ? grouping_of(batch, s.groups, o->rows)
                                : (grouping){.groups = 1, .rows = o->rows};
+    o->limit = attribute_or(job, "swiglu_limit", 0.0f);
     o->deviation = deviation_of_d(o);
     if (o->is_drawn)
         plan_draws(o);

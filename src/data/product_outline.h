@@ -53,6 +53,7 @@ typedef struct {
     ascq_dtype y_dtype;
     size_t parts;
     bool is_gated;
+    float limit;     /* Of the gate's clamp; or 0. */
     float lean;      /* If not 0, drawn factors have a mean of so many deviations. */
     float deviation; /* Of d. */
     /* See stretches.h. */

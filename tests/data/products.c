@@ -233,6 +233,25 @@ TEST(a_huge_int32_bias_shows_a_sum_in_float32)
     unmake(m);
 }
 
+TEST(edges_show_a_fused_bias_and_the_order_of_the_scales)
+{
+    made *m = make(DYNAMIC " scale_order=chained", ASCQ_DATA_EDGES);
+    size_t fused = 0;
+    size_t folded = 0;
+    for (size_t i = 0; i < element_count(&m->y); i++) {
+        const float y = load_value(&m->y, i);
+        const float a = (float)sums_at(m, i / 70, i % 70).sum;
+        const float s = load_value(input_named(m, "scale"), i % 70);
+        const float p = load_value(input_named(m, "pertoken_scale"), i / 70);
+        const float bias = load_value(input_named(m, "bias"), i % 70);
+        fused += isfinite(y) && round_to(ASCQ_FLOAT16, fmaf(a * s, p, bias)) != y;
+        folded += isfinite(y) && round_to(ASCQ_FLOAT16, p * s * a + bias) != y;
+    }
+    if (fused < 4 || folded < 4)
+        fail_msg("%zu and %zu elements show them", fused, folded);
+    unmake(m);
+}
+
 TEST(edges_land_on_ties_of_the_last_cast)
 {
     static const char *const calls[] = {STATIC_FLOAT16, STATIC_INT8, INT4S, MXFP8, PLAIN};
@@ -301,6 +320,9 @@ TEST(gated_edges_lie_on_both_sides_of_the_limit_and_overflow_exp)
     size_t within = 0;
     size_t beyond = 0;
     size_t far_below = 0;
+    size_t shut_rows = 0;
+    double least = 0;
+    bool is_open = false;
     for (size_t i = 0; i < m->s.live_rows * 64; i++) {
         const size_t row = i / 64;
         const double a = sums_at(m, row, i % 64).sum * load_value(input_named(m, "x_scale"), row) *
@@ -309,8 +331,11 @@ TEST(gated_edges_lie_on_both_sides_of_the_limit_and_overflow_exp)
         within += a > 3.5 && a < 7;
         beyond += a > 7;
         far_below += a < -89;
+        least = i % 64 == 0 || a < least ? a : least;
+        is_open = (i % 64 && is_open) || (a != 0 && !(a < -7));
+        shut_rows += i % 64 == 63 && !is_open && least < 0;
     }
-    assert_true(within > 50 && beyond > 50 && far_below > 10);
+    assert_true(within > 50 && beyond > 50 && far_below > 10 && shut_rows > 0);
     unmake(m);
 }
 
@@ -411,6 +436,7 @@ int run_product_tests(void)
         cmocka_unit_test(exact_mx_sums_stay_exact_at_any_depth),
         cmocka_unit_test(integer_edges_pass_2_to_the_24_and_come_back),
         cmocka_unit_test(a_huge_int32_bias_shows_a_sum_in_float32),
+        cmocka_unit_test(edges_show_a_fused_bias_and_the_order_of_the_scales),
         cmocka_unit_test(edges_land_on_ties_of_the_last_cast),
         cmocka_unit_test(edges_overflow_saturate_and_have_signed_zeros_and_subnormals),
         cmocka_unit_test(int8_edges_meet_both_clamps_and_both_signs_of_result),
