@@ -75,7 +75,7 @@ static void find_bias(const steps *s, product_outline *o)
 /* Lowers both until their product is within `budget`. */
 static void share_budget(size_t budget, size_t *of_x, size_t *of_weight)
 {
-    *of_weight = min_size(*of_weight, max_size((size_t)sqrt((double)budget), 1));
+    *of_weight = max_size(min_size(*of_weight, (size_t)sqrt((double)budget)), 1);
     *of_x = min_size(*of_x, max_size(budget / *of_weight, 1));
 }
 

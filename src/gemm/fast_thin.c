@@ -28,13 +28,14 @@ ALWAYS_INLINE void add_dots(size_t rows, thin_block block)
         const double *first = (const double *)block.b_lines.data + j * block.b_lines.row_stride;
         const double *second = first + is_pair * block.b_lines.row_stride;
         vf64 sums[GROUP_ROWS][2] = {0};
-        for (size_t k = 0; k < block.depth; k += DOUBLE_LANES)
+        for (size_t k = 0; k < block.depth; k += DOUBLE_LANES) {
 #pragma GCC unroll 4
             for (size_t i = 0; i < rows; i++) {
                 const vf64 left = load_f64(block.a + i * A_STRIDE + k);
                 sums[i][0] = fma_f64(left, load_f64(first + k), sums[i][0]);
                 sums[i][1] = fma_f64(left, load_f64(second + k), sums[i][1]);
             }
+        }
 #pragma GCC unroll 4
         for (size_t i = 0; i < rows; i++) {
             block.sums[i * block.stride + j] += sum_of_lanes(sums[i][0]);
@@ -50,13 +51,14 @@ ALWAYS_INLINE void add_rows(size_t rows, thin_block block)
     for (size_t j = 0; j < block.columns; j += LANES) {
         const double *right = (const double *)block.b_lines.data + j;
         vf64 sums[GROUP_ROWS][2] = {0};
-        for (size_t k = 0; k < block.depth; k++, right += block.b_lines.column_stride)
+        for (size_t k = 0; k < block.depth; k++, right += block.b_lines.column_stride) {
 #pragma GCC unroll 4
             for (size_t i = 0; i < rows; i++) {
                 const vf64 left = splat_f64(block.a[i * A_STRIDE + k]);
                 sums[i][0] = fma_f64(left, load_f64(right), sums[i][0]);
                 sums[i][1] = fma_f64(left, load_f64(right + DOUBLE_LANES), sums[i][1]);
             }
+        }
 #pragma GCC unroll 4
         for (size_t i = 0; i < rows; i++) {
             double *to = block.sums + i * block.stride + j;
@@ -109,7 +111,7 @@ void sum_thin_products(const tile_work *tile)
     const bool along = b_lines.column_stride == 1;
     const size_t column_step = along ? BLOCK_HEIGHT : BLOCK_WIDTH;
     const size_t depth_step = along ? BLOCK_WIDTH : BLOCK_HEIGHT;
-    _Alignas(CACHE_LINE) double a[THIN_ROWS * A_STRIDE];
+    _Alignas(CACHE_LINE) double a[THIN_ROWS * A_STRIDE] = {0};
     memset(memory->sums, 0, product->rows * memory->stride * sizeof(double));
     for (size_t k = 0; k < product->depth; k += BLOCK_WIDTH) {
         const size_t whole = min_size(BLOCK_WIDTH, product->depth - k);
