@@ -86,6 +86,39 @@ static const char *const mc2_calls[] = {
     "all_gather_matmul ranks=2 a=float16[3,28672] b=float16[28672,8]",
     NULL};
 
+#define MM_950 "mm_all_reduce soc=ascend950 "
+#define AIV "comm_mode=aiv "
+static const char *const mm_calls[] = {
+    "mm_all_reduce ranks=4 x1=float16[2,6,72] x2=float16[72,24] bias=float16[24] x3=float16[2,6,24]",
+    MM_950 "ranks=4 x1=int8[12,72] x2=int8[24,72] is_trans_b=true bias=int32[24] "
+           "dequant_scale=float32[24] pertoken_scale=float32[12] x3=float16[12,24]",
+    "mm_reduce_scatter ranks=4 " AIV "x1=int8[12,256] x2=int8[256,20]nz bias=float32[20] "
+    "x1_scale=float32[12,1] x2_scale=int64[20]",
+    "all_gather_mm ranks=2 " AIV "x1=int8[12,256] x2=int8[256,20] x1_scale=float32[12] "
+    "x2_scale=float32[1,20]",
+    "mm_all_reduce ranks=2 x1=int8[16,72] x2=int8[72,40]nz bias=int32[40] dequant_scale=uint64[40] "
+    "comm_quant_scale_1=float16[40] comm_quant_scale_2=float16[40]",
+    MM_950 "ranks=8 x1=bfloat16[24,200] x2=bfloat16[200,24] bias=bfloat16[24] x3=bfloat16[24,24]",
+    MM_950 "ranks=2 x1=float16[24,515] x2=float16[33,515] is_trans_b=true bias=float16[33]",
+    MM_950 "ranks=8 x1=int8[24,72] x2=int8[72,40] dequant_scale=bfloat16[1] x3=bfloat16[24,40] "
+           "comm_quant_scale_1=bfloat16[1,40] comm_quant_scale_2=bfloat16[1,40]",
+    MM_950 "ranks=8 comm_mode=ccu x1=int8[12,4608] x2=int8[4608,12] dequant_scale=int64[1,12]",
+    "mm_all_reduce ranks=4 x1=int8[24,200] x2=int8[200,40] bias=int32[40] dequant_scale=bfloat16[40] "
+    "pertoken_scale=float32[24]",
+    "mm_all_reduce ranks=1 x1=bfloat16[24,200] x2=bfloat16[200,40] bias=bfloat16[40]",
+    "all_gather_mm ranks=4 x1=float16[12,520] x2=float16[520,24] bias=float16[24]",
+    "all_gather_mm ranks=2 " AIV "x1=bfloat16[12,300] x2=bfloat16[40,300]nz is_trans_b=true",
+    "all_gather_mm ranks=2 " AIV "x1=int8[12,256] x2=int8[256,40] x1_scale=float32[12] x2_scale=int64[40]",
+    "all_gather_mm ranks=2 soc=ascend950 is_gather_out=false x1=bfloat16[6,8192] x2=bfloat16[8192,12]",
+    "mm_reduce_scatter ranks=8 x1=bfloat16[24,300] x2=bfloat16[300,24] bias=bfloat16[24]",
+    "mm_reduce_scatter ranks=2 " AIV "x1=float16[12,256] x2=float16[256,520] bias=float32[520]",
+    "mm_reduce_scatter ranks=4 " AIV "soc=ascend910_93 x1=float16[24,300] x2=float16[300,24]nz",
+    "mm_reduce_scatter ranks=8 " AIV "x1=int8[24,256] x2=int8[256,40] bias=bfloat16[40] x2_scale=float32[40]",
+    "mm_reduce_scatter ranks=2 " AIV "x1=int8[24,256] x2=int8[256,40] bias=float16[40] x2_scale=int64[40]",
+    "mm_reduce_scatter ranks=4 soc=ascend950 comm_mode=ccu x1=float16[24,300] x2=float16[300,24] bias=float16[24]",
+    "mm_reduce_scatter ranks=2 soc=ascend950 x1=bfloat16[24,256] x2=bfloat16[24,256] is_trans_b=true",
+    NULL};
+
 enum {
     DIRT = 0xA5
 };
@@ -127,6 +160,7 @@ const family families[FAMILY_COUNT] = {
     [FLAT] =          {"flat_quant",           flat_kernel,     flat_calls,     matrix_devices, 3},
     [REDUCE] =        {"quant_all_reduce",     reduce_kernel,   reduce_calls,   exact_devices,  3},
     [MC2] =           {"mc2",                  mc2_kernel,      mc2_calls,      matrix_devices, 3},
+    [MC2_ACLNN] =     {"mc2_aclnn",            mm_kernel,       mm_calls,       matrix_devices, 5},
     [DYNAMIC_QUANT] = {"dynamic_quant",        dynamic_kernel,  dynamic_calls,  vector_devices, 12},
     [MX_QUANT] =      {"dynamic_mx_quant",     mx_kernel,       mx_calls,       mx_devices,     0},
     [QUANTIZE] =      {"quantize",             quantize_kernel, quantize_calls, vector_devices, 0},

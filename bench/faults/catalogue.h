@@ -13,6 +13,7 @@ enum {
     FLAT,
     REDUCE,
     MC2,
+    MC2_ACLNN,
     DYNAMIC_QUANT,
     MX_QUANT,
     QUANTIZE,

@@ -32,8 +32,13 @@ static void spoil_stores(bug bug, const ascq_tensor *output, bool has_nibbles)
         bytes[i] = i / BLOCK_BYTES % CORES == 1 ? STALE_BYTE : bytes[i];
     for (size_t i = 0; bug == SWAPPED_NIBBLES && has_nibbles && i < output->bytes; i++)
         bytes[i] = (uint8_t)(bytes[i] << 4 | bytes[i] >> 4);
+    /* The sign of a NaN, or of a sum of zero, is free. */
+    size_t flipped = row;
+    while (bug == FLIPPED_SIGN && dtype_in(output->dtype, HALF_DTYPES) && flipped < output->bytes &&
+           !(fabsf(load_value(output, flipped / 2 - 1)) > 0))
+        flipped += 2;
     if (bug == FLIPPED_SIGN)
-        bytes[row - 1] ^= 0x80;
+        bytes[flipped - 1] ^= 0x80;
 }
 
 outcome *run_device(const device *device, kernel *kernel, const sample *call)

@@ -73,6 +73,15 @@ typedef enum {
     NEIGHBOURS_BAND,
     B_OF_RANK_0,
     GATHERS_FROM_ITSELF,
+    SCALES_OF_RANK_0,
+    TOKEN_SCALES_NOT_GATHERED,
+    BIAS_ADDED_ONCE,
+    BIAS_OF_RANK_0,
+    DROPPED_BIAS_ADDED,
+    MISSING_X3,
+    X3_ADDED_ONCE,
+    OTHER_SUM_PRECISION,
+    COMM_SCALES_IGNORED,
     /* In quantizers. */
     MISSING_LAST_SCALES,
     MISSING_ROW_SCALE,
@@ -146,7 +155,7 @@ typedef struct {
 /* Writes the outputs of `call`, as far as the kernel does. */
 typedef void kernel(const device *device, const sample *call, const outcome *result);
 
-kernel cast_kernel, quant_kernel, swiglu_kernel, flat_kernel, reduce_kernel, mc2_kernel;
+kernel cast_kernel, quant_kernel, swiglu_kernel, flat_kernel, reduce_kernel, mc2_kernel, mm_kernel;
 kernel dynamic_kernel, mx_kernel, quantize_kernel, dequant_kernel;
 
 /* The caller frees it with outcome_free. */
@@ -205,6 +214,9 @@ void store_scale(const device *device, const ascq_tensor *scales, size_t index, 
 /* The matrix unit: a float32 sum of exact products. `dtype` is that of a narrow accumulator. */
 float device_dot(const device *device, const float *a, const float *b, size_t count,
                  ascq_dtype dtype);
+
+/* The order in which the ranks' parts of an element are added. */
+void order_ranks(rank_order style, size_t ranks, size_t owner, size_t element, size_t order[]);
 
 /* A stored matrix as floats, with element (line, k) at `line * depth + k`. */
 float *matrix_lines(const ascq_tensor *matrix, size_t lines, size_t depth, bool k_is_last);

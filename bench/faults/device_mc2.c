@@ -30,18 +30,17 @@ static float stored(const mc2 *c, float value)
     return load_value(&cell, 0);
 }
 
-static void order_ranks(const mc2 *c, size_t owner, size_t element, size_t order[])
+void order_ranks(rank_order style, size_t ranks, size_t owner, size_t element, size_t order[])
 {
-    const rank_order style = c->device->ranks;
     const size_t tile = element / 16;
-    for (size_t i = 0; i < c->ranks; i++) {
-        size_t step = style == REVERSED_RING ? c->ranks - 1 - i : i;
+    for (size_t i = 0; i < ranks; i++) {
+        size_t step = style == REVERSED_RING ? ranks - 1 - i : i;
         if (style == RING_BY_TILE && i > 0)
-            step = 1 + (i + tile) % (c->ranks - 1);
-        order[i] = (owner + step) % c->ranks;
+            step = 1 + (i + tile) % (ranks - 1);
+        order[i] = (owner + step) % ranks;
     }
     rng rng = {element};
-    for (size_t i = 1; style == SHUFFLED_RANKS && i < c->ranks; i++) {
+    for (size_t i = 1; style == SHUFFLED_RANKS && i < ranks; i++) {
         const size_t other = roll(&rng) % (i + 1);
         const size_t moved = order[other];
         order[other] = order[i];
@@ -52,7 +51,7 @@ static void order_ranks(const mc2 *c, size_t owner, size_t element, size_t order
 static float sum_of_ranks(const mc2 *c, size_t owner, size_t element)
 {
     size_t order[SAMPLE_MAX_RANKS];
-    order_ranks(c, owner, element, order);
+    order_ranks(c->device->ranks, c->ranks, owner, element, order);
     const bool is_wide = c->bug == RANKS_SUMMED_IN_FLOAT32;
     float sum = -0.0f; /* Adding to it changes nothing, not even a zero's sign. */
     for (size_t i = 0; i < c->ranks; i++) {

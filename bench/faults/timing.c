@@ -31,6 +31,12 @@ static const struct workload {
      "matmul_all_reduce ranks=4 a=bfloat16[512,2048] b=bfloat16[2048,1024]"},
     {MC2, "2 ranks of 128 x 28672 x 256",
      "all_gather_matmul ranks=2 a=float16[128,28672] b=float16[28672,256]"},
+    {MC2_ACLNN, "4 ranks, bias and x3",
+     "mm_all_reduce ranks=4 x1=bfloat16[512,2048] x2=bfloat16[2048,1024] bias=bfloat16[1024] "
+     "x3=bfloat16[512,1024]"},
+    {MC2_ACLNN, "4 ranks, W8A8",
+     "mm_all_reduce ranks=4 x1=int8[512,2048] x2=int8[2048,1024] dequant_scale=bfloat16[1024] "
+     "pertoken_scale=float32[512]"},
     {DYNAMIC_QUANT, "2048 x 7168 to int8", "dynamic_quant x=bfloat16[2048,7168]"},
     {MX_QUANT, "2048 x 7168 to MXFP8",
      "dynamic_mx_quant x=bfloat16[2048,7168] dst_type=float8_e4m3fn"},

@@ -113,6 +113,10 @@ const workload large_workloads[] = {
     MC2("matmul_all_reduce"),
     MC2("matmul_reduce_scatter"),
     MC2("all_gather_matmul"),
+    {"mm_all_reduce, bias and x3", "mm_all_reduce", 0, 2, 1024,
+     "x1=bfloat16 bias=:N x3=:RxN K=2048 N=1024"},
+    {"mm_reduce_scatter, W8A8", "mm_reduce_scatter", 0, 2, 1024,
+     "x1=int8 x1_scale=:R x2_scale=:N comm_mode=aiv K=2048 N=1024"},
     {0}};
 
 const workload small_workloads[] = {

@@ -16,6 +16,7 @@
 #include "ascq/layout.h"
 #include "ascq/matmul.h"
 #include "ascq/mc2.h"
+#include "ascq/mc2_aclnn.h"
 #include "ascq/quant_all_reduce.h"
 #include "ascq/quant_matmul.h"
 #include "ascq/quant_reduce_scatter.h"

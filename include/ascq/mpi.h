@@ -8,6 +8,7 @@
 #define ASCQ_MPI_H
 
 #include "ascq/mc2.h"
+#include "ascq/mc2_aclnn.h"
 #include "ascq/quant_all_reduce.h"
 #include "ascq/quant_reduce_scatter.h"
 #include "ascq/transport.h"
@@ -46,6 +47,31 @@ ASCQ_API ascq_status ascq_mpi_quant_reduce_scatter(MPI_Comm comm, const ascq_ten
                                                    const ascq_quant_reduce_scatter_attrs *attrs,
                                                    const ascq_tensor *output,
                                                    const ascq_options *options, ascq_error *error);
+
+/* ascq_mm_all_reduce for this process's rank. */
+ASCQ_API ascq_status ascq_mpi_mm_all_reduce(MPI_Comm comm, const ascq_tensor *x1,
+                                            const ascq_tensor *x2, const ascq_tensor *bias,
+                                            const ascq_tensor *x3, const ascq_tensor *dequant_scale,
+                                            const ascq_tensor *pertoken_scale,
+                                            const ascq_tensor *comm_quant_scale_1,
+                                            const ascq_tensor *comm_quant_scale_2,
+                                            const ascq_mm_reduce_attrs *attrs, const ascq_tensor *y,
+                                            const ascq_options *options, ascq_error *error);
+
+/* ascq_mm_reduce_scatter for this process's rank. */
+ASCQ_API ascq_status ascq_mpi_mm_reduce_scatter(
+    MPI_Comm comm, const ascq_tensor *x1, const ascq_tensor *x2, const ascq_tensor *bias,
+    const ascq_tensor *x1_scale, const ascq_tensor *x2_scale, const ascq_mm_reduce_attrs *attrs,
+    const ascq_tensor *y, const ascq_options *options, ascq_error *error);
+
+/* ascq_all_gather_mm for this process's rank. */
+ASCQ_API ascq_status ascq_mpi_all_gather_mm(MPI_Comm comm, const ascq_tensor *x1,
+                                            const ascq_tensor *x2, const ascq_tensor *bias,
+                                            const ascq_tensor *x1_scale,
+                                            const ascq_tensor *x2_scale,
+                                            const ascq_all_gather_mm_attrs *attrs,
+                                            const ascq_tensor *y, const ascq_tensor *gather_out,
+                                            const ascq_options *options, ascq_error *error);
 
 /* Makes a transport for `ascq_options.transport`, with which ascq_run and ascq_check work over a
  * duplicate of `comm`. Every process must call it. MPI's errors go to the handler of `comm`. */

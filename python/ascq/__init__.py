@@ -7,6 +7,7 @@ from ._dtypes import DType, dtype
 from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
 from ._generate import generate
 from ._operators import (
+    AllGatherMmOutputs,
     AllGatherOutputs,
     DequantSwigluOutputs,
     DynamicMxQuantOutputs,
@@ -15,6 +16,7 @@ from ._operators import (
     GroupedSwigluOutputs,
     SwigluOutputs,
     all_gather_matmul,
+    all_gather_mm,
     ascend_quant_v2,
     cast,
     dequant_swiglu_quant,
@@ -25,6 +27,8 @@ from ._operators import (
     grouped_matmul_swiglu_quant,
     matmul_all_reduce,
     matmul_reduce_scatter,
+    mm_all_reduce,
+    mm_reduce_scatter,
     quant_all_reduce,
     quant_matmul,
     quant_reduce_scatter,
@@ -39,6 +43,7 @@ from ._tensors import Array, Spec, Tensor, TensorLike, from_nz, to_nz
 __version__ = info(isa="scalar").version
 
 __all__ = [
+    "AllGatherMmOutputs",
     "AllGatherOutputs",
     "Array",
     "BlasError",
@@ -67,6 +72,7 @@ __all__ = [
     "TensorLike",
     "Verdict",
     "all_gather_matmul",
+    "all_gather_mm",
     "ascend_quant_v2",
     "assert_matches",
     "cast",
@@ -84,6 +90,8 @@ __all__ = [
     "keys",
     "matmul_all_reduce",
     "matmul_reduce_scatter",
+    "mm_all_reduce",
+    "mm_reduce_scatter",
     "operators",
     "plan",
     "quant_all_reduce",

@@ -9,6 +9,7 @@ from ._tensors import Array, TensorLike
 
 Rounding: TypeAlias = Literal["rint", "round", "floor", "ceil", "trunc", "odd", "hybrid"]
 QuantRounding: TypeAlias = Literal["round", "floor", "ceil", "trunc", "hybrid"]
+CommMode: TypeAlias = Literal["ai_cpu", "aiv", "ccu"]
 Accumulate: TypeAlias = Literal["exact", "float32"]
 
 
@@ -26,6 +27,11 @@ class SwigluOutputs(NamedTuple):
 class AllGatherOutputs(NamedTuple):
     c: list[Array]
     gather_a: list[Array] | None = None
+
+
+class AllGatherMmOutputs(NamedTuple):
+    y: list[Array]
+    gather_out: list[Array] | None = None
 
 
 class DynamicQuantOutputs(NamedTuple):
@@ -208,6 +214,73 @@ def all_gather_matmul(
 ) -> AllGatherOutputs:
     """Each rank multiplies all ranks' a, stacked, by its own b."""
     return AllGatherOutputs(**_run("all_gather_matmul", locals()))
+
+
+def mm_all_reduce(
+    x1: Ranked,
+    x2: Ranked,
+    bias: Ranked | None = None,
+    x3: Ranked | None = None,
+    dequant_scale: Ranked | None = None,
+    pertoken_scale: Ranked | None = None,
+    comm_quant_scale_1: Ranked | None = None,
+    comm_quant_scale_2: Ranked | None = None,
+    *,
+    is_trans_a: bool = False,
+    is_trans_b: bool = False,
+    comm_turn: int = 0,
+    comm_mode: CommMode = "ai_cpu",
+    y_dtype: DType | None = None,
+    accumulate: Accumulate = "exact",
+    reduce_op: Literal["sum"] = "sum",
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> list[Array]:
+    """npu_mm_all_reduce_base: every rank gets the sum of all ranks' x1 @ x2 + bias + x3."""
+    return list(_run("mm_all_reduce", locals())["y"])
+
+
+def mm_reduce_scatter(
+    x1: Ranked,
+    x2: Ranked,
+    bias: Ranked | None = None,
+    x1_scale: Ranked | None = None,
+    x2_scale: Ranked | None = None,
+    *,
+    is_trans_a: bool = False,
+    is_trans_b: bool = False,
+    comm_turn: int = 0,
+    comm_mode: CommMode = "ai_cpu",
+    y_dtype: DType | None = None,
+    accumulate: Accumulate = "exact",
+    reduce_op: Literal["sum"] = "sum",
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> list[Array]:
+    """npu_mm_reduce_scatter_base: rank r gets the r-th band of rows of the ranks' sum."""
+    return list(_run("mm_reduce_scatter", locals())["y"])
+
+
+def all_gather_mm(
+    x1: Ranked,
+    x2: Ranked,
+    bias: Ranked | None = None,
+    x1_scale: Ranked | None = None,
+    x2_scale: Ranked | None = None,
+    *,
+    is_trans_a: bool = False,
+    is_trans_b: bool = False,
+    comm_turn: int = 0,
+    comm_mode: CommMode = "ai_cpu",
+    y_dtype: DType | None = None,
+    accumulate: Accumulate = "exact",
+    gather_index: int = 0,
+    is_gather_out: bool = True,
+    soc: str | None = None,
+    **options: Unpack[Options],
+) -> AllGatherMmOutputs:
+    """npu_all_gather_base_mm: each rank multiplies all ranks' x1, stacked, by its own x2."""
+    return AllGatherMmOutputs(**_run("all_gather_mm", locals()))
 
 
 def dynamic_quant(

@@ -92,7 +92,8 @@ static ascq_status read_attr(const reader *in, const char *choice, int64_t *valu
     const ascq_op *op = in->space->op;
     const int index = in->axis - AXIS_ATTRS;
     ascq_attrs attrs = ascq_attrs_default(op);
-    TRY(ascq_attrs_set(op, &attrs, op->attrs[index].name, choice, in->error));
+    if (strcmp(choice, "-") != 0)
+        TRY(ascq_attrs_set(op, &attrs, op->attrs[index].name, choice, in->error));
     *value = attr_bits(op, &attrs, index);
     return ASCQ_OK;
 }

@@ -11,7 +11,8 @@
  *     R=3 H=72|4096                  sizes are capitals. Tests vary them, and grow R for threads
  *     axis=-1|-2  ranks=2            an attribute, or the ranks, which else are 2, 4 or 8
  *
- * A bool, a choice or a dtype that no word names takes all its values, and a number its default.
+ * A bool, a choice or a dtype that no word names takes all its values, and a number its default,
+ * for which - stands too.
  * Keep the sizes as small as the keys allow, and put the plainest choice first. */
 #ifndef ASCQ_CALL_SAMPLES_H
 #define ASCQ_CALL_SAMPLES_H

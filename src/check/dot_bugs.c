@@ -61,11 +61,11 @@ dot_sums sum_terms(const code_matrix *a, size_t row, const code_matrix *b, size_
 }
 
 float narrow_dot(fault fault, const code_matrix *a, size_t row, const code_matrix *b, size_t column,
-                 size_t depth)
+                 size_t depth, float bias)
 {
     const ascq_dtype kept = (ascq_dtype)fault.variant;
     const size_t step = (size_t)(fault.amount < 0 ? -fault.amount : fault.amount);
-    float sum = 0.0f;
+    float sum = round_to_half(kept, bias);
     for (size_t k = 0; k < depth; k += step) {
         const float part = (float)sum_terms(a, row, b, column, k, min_size(k + step, depth)).sum;
         sum = round_to_half(kept, sum + (fault.amount < 0 ? round_to_half(kept, part) : part));

@@ -24,8 +24,8 @@ typedef struct {
 dot_sums sum_terms(const code_matrix *a, size_t row, const code_matrix *b, size_t column,
                    size_t begin, size_t end);
 
-/* An element with one of those accumulators. */
+/* An element with one of those accumulators, which starts from the bias. */
 float narrow_dot(fault fault, const code_matrix *a, size_t row, const code_matrix *b, size_t column,
-                 size_t depth);
+                 size_t depth, float bias);
 
 #endif

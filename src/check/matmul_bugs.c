@@ -124,8 +124,7 @@ static float narrow_element(const steps *s, const step *own, size_t row, size_t 
     const slab at = slab_of_row(s, row);
     const matmul product = slab_product(s, &at);
     return narrow_dot((fault){own->bug, own->variant, own->amount}, &product.a, row - at.first_row,
-                      &product.b, column, product.depth) +
-           bias_of(s, &at, column);
+                      &product.b, column, product.depth, bias_of(s, &at, column));
 }
 
 static bool goes_by_terms(const step *own)

@@ -66,3 +66,39 @@ ascq_status ascq_mpi_quant_reduce_scatter(MPI_Comm comm, const ascq_tensor *x,
 {
     return run(comm, ascq_quant_reduce_scatter_call(0, x, scales, attrs), &output, options, error);
 }
+
+ascq_status ascq_mpi_mm_all_reduce(MPI_Comm comm, const ascq_tensor *x1, const ascq_tensor *x2,
+                                   const ascq_tensor *bias, const ascq_tensor *x3,
+                                   const ascq_tensor *dequant_scale,
+                                   const ascq_tensor *pertoken_scale,
+                                   const ascq_tensor *comm_quant_scale_1,
+                                   const ascq_tensor *comm_quant_scale_2,
+                                   const ascq_mm_reduce_attrs *attrs, const ascq_tensor *y,
+                                   const ascq_options *options, ascq_error *error)
+{
+    return run(comm,
+               ascq_mm_all_reduce_call(0, x1, x2, bias, x3, dequant_scale, pertoken_scale,
+                                       comm_quant_scale_1, comm_quant_scale_2, attrs),
+               &y, options, error);
+}
+
+ascq_status ascq_mpi_mm_reduce_scatter(MPI_Comm comm, const ascq_tensor *x1, const ascq_tensor *x2,
+                                       const ascq_tensor *bias, const ascq_tensor *x1_scale,
+                                       const ascq_tensor *x2_scale,
+                                       const ascq_mm_reduce_attrs *attrs, const ascq_tensor *y,
+                                       const ascq_options *options, ascq_error *error)
+{
+    return run(comm, ascq_mm_reduce_scatter_call(0, x1, x2, bias, x1_scale, x2_scale, attrs), &y,
+               options, error);
+}
+
+ascq_status ascq_mpi_all_gather_mm(MPI_Comm comm, const ascq_tensor *x1, const ascq_tensor *x2,
+                                   const ascq_tensor *bias, const ascq_tensor *x1_scale,
+                                   const ascq_tensor *x2_scale,
+                                   const ascq_all_gather_mm_attrs *attrs, const ascq_tensor *y,
+                                   const ascq_tensor *gather_out, const ascq_options *options,
+                                   ascq_error *error)
+{
+    return run(comm, ascq_all_gather_mm_call(0, x1, x2, bias, x1_scale, x2_scale, attrs),
+               (const ascq_tensor *[]){y, gather_out}, options, error);
+}

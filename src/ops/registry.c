@@ -25,6 +25,9 @@ static const ascq_op *const operators[] = {
     &quant_matmul_op,
     &grouped_matmul_op,
     &grouped_matmul_swiglu_quant_op,
+    &mm_all_reduce_op,
+    &all_gather_mm_op,
+    &mm_reduce_scatter_op,
 };
 
 const ascq_op *ascq_op_at(int index)

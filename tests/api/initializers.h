@@ -22,3 +22,5 @@ ascq_quant_matmul_attrs quant_matmul_attrs = ASCQ_QUANT_MATMUL_ATTRS_INIT;
 ascq_grouped_matmul_attrs grouped_matmul_attrs = ASCQ_GROUPED_MATMUL_ATTRS_INIT;
 ascq_grouped_matmul_swiglu_quant_attrs grouped_swiglu_attrs =
     ASCQ_GROUPED_MATMUL_SWIGLU_QUANT_ATTRS_INIT;
+ascq_mm_reduce_attrs mm_reduce_attrs = ASCQ_MM_REDUCE_ATTRS_INIT;
+ascq_all_gather_mm_attrs all_gather_mm_attrs = ASCQ_ALL_GATHER_MM_ATTRS_INIT;

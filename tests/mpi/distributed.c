@@ -1,6 +1,7 @@
 /* The distributed models against the one-process references, and their traffic. */
-#include "ops/mc2/distributed.h"
 #include "ops/quant_all_reduce/distributed.h"
+#include "ops/mc2/op.h"
+#include "ops/mc2/panels.h"
 
 #include "mpi/team_call.h"
 #include "mpi/threads.h"
@@ -27,7 +28,19 @@ static ascq_status run_rank(void *context, const ascq_transport *transport, ascq
     memcpy(job.out, own.outputs, sizeof job.out);
     return job.op == op_named("quant_all_reduce") || job.op == op_named("quant_reduce_scatter")
                ? reduce_in_panels(&job, run->panel)
-               : mc2_in_panels(&job, run->panel);
+               : mc2_distribute_in_panels(&job, run->panel);
+}
+
+static void assert_same_in_one_process(const sample *sample, const outcome *expected, size_t panel)
+{
+    outcome *actual = outcome_new(sample, &sample->options, panel);
+    const ascq_call call = sample_call(sample);
+    job job;
+    assert_int_equal(plan_job(&call, &sample->options, &job, NULL), ASCQ_OK);
+    memcpy(job.out, actual->outputs, sizeof job.out);
+    assert_int_equal(mc2_run_in_panels(&job, panel), ASCQ_OK);
+    assert_string_equal(outcome_difference(expected, actual).chars, "");
+    outcome_free(actual);
 }
 
 /* Takes over `sample`. */
@@ -53,6 +66,8 @@ static void assert_same_bytes(sample *sample, uint64_t seed)
         assert_string_equal(difference.chars, "");
         outcome_free(actual);
     }
+    if (sample->op->internals->run == mc2_run)
+        assert_same_in_one_process(sample, expected, panels[2] * (size_t)sample->ranks);
     outcome_free(expected);
     sample_free(sample);
 }
@@ -77,6 +92,23 @@ TEST(tiles_may_start_within_a_byte_and_ranks_may_outnumber_elements)
         "matmul_all_reduce ranks=5 a=float16[1,1]{2048|1|1|1|2} b=float16[1,2]{1,-1}"};
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         assert_same_bytes(parse_call(calls[i]), i);
+}
+
+TEST(processes_whose_comm_quant_scales_differ_are_all_refused)
+{
+    sample *sample = parse_call(
+        "mm_all_reduce ranks=4 x1=int8[1,1]{1} x2=int8[1,1]{1} dequant_scale=bfloat16[1]{1} "
+        "comm_quant_scale_1=bfloat16[1]{1|1|2|1} comm_quant_scale_2=bfloat16[1]{1}");
+    outcome *actual = outcome_new(sample, &sample->options, 0);
+    rank_result results[SAMPLE_MAX_RANKS];
+    run_on_threads(sample->ranks, run_rank, &(team_run){sample, actual, 0, ASCQ_DEFAULT_ISA},
+                   results);
+    for (int rank = 0; rank < sample->ranks; rank++) {
+        assert_int_equal(results[rank].status, ASCQ_INVALID);
+        assert_non_null(strstr(results[rank].error.message, "comm_quant_scale_1 of rank 2"));
+    }
+    outcome_free(actual);
+    sample_free(sample);
 }
 
 enum {
@@ -209,6 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(processes_give_the_bytes_of_one_process_whatever_the_panel),
         cmocka_unit_test(tiles_may_start_within_a_byte_and_ranks_may_outnumber_elements),
+        cmocka_unit_test(processes_whose_comm_quant_scales_differ_are_all_refused),
         cmocka_unit_test(a_rank_receives_what_the_documented_formulas_say),
         cmocka_unit_test(the_scratch_of_huge_calls_is_what_the_docs_say)};
     return cmocka_run_group_tests(tests, NULL, NULL);

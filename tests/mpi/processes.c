@@ -17,8 +17,8 @@ static sample *sample_on(int ranks, const char *words)
     text_append(&call, "%.*s ranks=%d%s", name_length, words, ranks, words + name_length);
     sample *sample = parse_call(call.chars);
     uint32_t state = 1;
-    for (int input = 0; input < 2; input++)
-        for (int rank = 0; rank < ranks; rank++)
+    for (int input = 0; input < ASCQ_MAX_INPUTS; input++)
+        for (int rank = 0; sample->has_input[input] && rank < ranks; rank++)
             for (size_t i = 0; i < sample->inputs[input][rank].bytes; i++) {
                 state = state * 1664525 + 1013904223;
                 ((uint8_t *)sample->inputs[input][rank].data)[i] =
@@ -34,7 +34,15 @@ static const char *const calls[] = {
     "all_gather_matmul gather_output=1 a=float16[5,20]{0} b=float16[20,47]{0}",
     "quant_reduce_scatter no_hardware_limits=1 x=int8[24,1024]{0} scales=float32[24,8]{0}",
     ("quant_all_reduce no_hardware_limits=1 output_dtype=float32 x=int8[24,1024]{0} "
-     "scales=float32[24,8]{0}")};
+     "scales=float32[24,8]{0}"),
+    ("mm_all_reduce soc=ascend950 x1=int8[9,20]{0} x2=int8[20,47]{0} bias=int32[47]{0} "
+     "x3=bfloat16[9,47]{0} "
+     "dequant_scale=bfloat16[47]{0} pertoken_scale=float32[9]{0}"),
+    ("mm_reduce_scatter comm_mode=aiv no_hardware_limits=1 x1=int8[24,20]{0} x2=int8[20,47]{0} "
+     "bias=float32[47]{0} "
+     "x1_scale=float32[24]{0} x2_scale=float32[47]{0}"),
+    ("all_gather_mm comm_mode=aiv no_hardware_limits=1 x1=int8[5,20]{0} x2=int8[20,47]{0} "
+     "x1_scale=float32[5]{0} x2_scale=float32[47]{0}")};
 
 static ascq_status run_typed(MPI_Comm comm, const rank_call *own, ascq_error *error)
 {
@@ -52,6 +60,15 @@ static ascq_status run_typed(MPI_Comm comm, const rank_call *own, ascq_error *er
     if (own->call.op == op_named("quant_reduce_scatter"))
         return ascq_mpi_quant_reduce_scatter(comm, in[0], in[1], attrs, out[0], &own->options,
                                              error);
+    if (own->call.op == op_named("mm_all_reduce"))
+        return ascq_mpi_mm_all_reduce(comm, in[0], in[1], in[2], in[3], in[4], in[5], in[6], in[7],
+                                      attrs, out[0], &own->options, error);
+    if (own->call.op == op_named("mm_reduce_scatter"))
+        return ascq_mpi_mm_reduce_scatter(comm, in[0], in[1], in[2], in[3], in[4], attrs, out[0],
+                                          &own->options, error);
+    if (own->call.op == op_named("all_gather_mm"))
+        return ascq_mpi_all_gather_mm(comm, in[0], in[1], in[2], in[3], in[4], attrs, out[0],
+                                      out[1], &own->options, error);
     return ascq_mpi_quant_all_reduce(comm, in[0], in[1], attrs, out[0], &own->options, error);
 }
 

@@ -4,9 +4,9 @@
 
 #include "support/sample.h"
 
-static const char *const collectives[] = {"matmul_all_reduce", "matmul_reduce_scatter",
-                                          "all_gather_matmul", "quant_all_reduce",
-                                          "quant_reduce_scatter"};
+static const char *const collectives[] = {
+    "matmul_all_reduce",    "matmul_reduce_scatter", "all_gather_matmul", "quant_all_reduce",
+    "quant_reduce_scatter", "mm_all_reduce",         "mm_reduce_scatter", "all_gather_mm"};
 
 /* What one rank passes to ascq_run. */
 typedef struct {
@@ -22,7 +22,7 @@ static inline rank_call rank_call_of(const sample *sample, const outcome *outcom
     own.options.transport = transport;
     own.options.threads = 1;
     for (int i = 0; i < sample->op->input_count; i++)
-        own.call.inputs[i] = &sample->inputs[i][transport->rank];
+        own.call.inputs[i] = sample->has_input[i] ? &sample->inputs[i][transport->rank] : NULL;
     for (int i = 0; i < outcome->plan.output_count; i++)
         own.outputs[i] = &outcome->tensors[i][transport->rank];
     return own;

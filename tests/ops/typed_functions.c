@@ -92,9 +92,28 @@ TEST(the_grouped_matmuls_give_what_run_gives)
                                             OUT(1), &call->options, NULL));
 }
 
+TEST(the_aclnn_collectives_give_what_run_gives)
+{
+#define OPERANDS " ranks=2 no_hardware_limits=1 x1=int8[2,1]{1,2|3,4} x2=int8[1,2]{5,6|7,8} "
+#define SCALES "comm_mode=aiv x1_scale=float32[2]{2,3} x2_scale=float32[2]{0.5,4} "
+    start("mm_all_reduce" OPERANDS
+          "bias=int32[2]{1,2} x3=bfloat16[2,2]{1,2,3,4} dequant_scale=bfloat16[2]{2,3} "
+          "pertoken_scale=float32[2]{1,0.5} "
+          "comm_quant_scale_1=bfloat16[2]{2,3} comm_quant_scale_2=bfloat16[2]{5,7}");
+    finish(ascq_mm_all_reduce(2, IN(0), IN(1), IN(2), IN(3), IN(4), IN(5), IN(6), IN(7), ATTRS,
+                              OUT(0), &call->options, NULL));
+    start("mm_reduce_scatter" OPERANDS SCALES "bias=float32[2]{1,2}");
+    finish(ascq_mm_reduce_scatter(2, IN(0), IN(1), IN(2), IN(3), IN(4), ATTRS, OUT(0),
+                                  &call->options, NULL));
+    start("all_gather_mm" OPERANDS SCALES);
+    finish(ascq_all_gather_mm(2, IN(0), IN(1), NULL, IN(3), IN(4), ATTRS, OUT(0), OUT(1),
+                              &call->options, NULL));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(dynamic_quant_gives_what_run_gives),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_aclnn_collectives_give_what_run_gives),
+                                       cmocka_unit_test(dynamic_quant_gives_what_run_gives),
                                        cmocka_unit_test(dynamic_mx_quant_gives_what_run_gives),
                                        cmocka_unit_test(quantize_gives_what_run_gives),
                                        cmocka_unit_test(quant_matmul_gives_what_run_gives),

@@ -72,7 +72,8 @@ static void compare_windows(const outcome *whole, const steps *s, size_t parts)
 TEST(windows_and_parts_of_a_unit_give_the_wholes_bits)
 {
     for (int i = 0; ascq_op_at(i); i++)
-        for (uint64_t seed = 0; ascq_op_at(i)->internals->steps && seed < CALLS; seed++) {
+        for (uint64_t seed = 0; ascq_op_at(i)->internals->run == run_steps && seed < CALLS;
+             seed++) {
             sample *sample = random_call(ascq_op_at(i), seed, false);
             outcome *whole = sample_run(sample, &sample->options);
             const ascq_call call = sample_call(sample);

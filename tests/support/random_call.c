@@ -199,6 +199,10 @@ static sample *filled(draft *draft)
                 add_groups(made, i, roles[i], &draft->rng);
         if (is_accepted(made))
             return made;
+        /* The last inputs may have to be the same on all ranks. */
+        const int shared = call->op->input_count - 1 - tries;
+        for (int rank = 1; shared >= 0 && rank < made->ranks; rank++)
+            made->inputs[shared][rank] = made->inputs[shared][0];
     }
     sample_free(made);
     return NULL;

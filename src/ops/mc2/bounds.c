@@ -1,6 +1,6 @@
-/* The output is judged tile by tile. For each tile, every rank's product gives bounds for its
- * partials, which are folded in the model's order. With a transport the fold travels round the
- * ring instead, so the verdict is the same. */
+/* The output is judged tile by tile. For each tile, every rank gives its part or bounds for it,
+ * which are folded in the model's order. With a transport the fold travels from rank to rank
+ * instead, so the verdict is the same. */
 #include "comm/comm.h"
 #include "gemm/blas.h"
 #include "ops/mc2/bounds_tiles.h"
@@ -34,14 +34,14 @@ static ascq_status judge_gathered_remotely(mc2_judge *judge, void *rows)
 {
     const mc2_call *call = &judge->call;
     const ascq_transport *transport = call->job->options.transport;
-    judge->gathered = strided_matrix(rows, call->dtype, call->k, 1);
     size_t done = 0;
     for (size_t first = 0; first < judge->tiles_per_band; first += judge->tiles_across)
         for (int steps = 0; steps < call->ranks; steps++, done += judge->tiles_across) {
             const matmul_tile at = mc2_tile_at(judge, first).at;
-            const size_t bytes = at.rows * call->k * sizeof(uint16_t);
-            TRY(comm_shift(transport, steps, matrix_from(mc2_a(call, 0), at.row, 0).data, bytes,
-                           rows, bytes, call->job->error));
+            judge->gathered =
+                (token_rows){rows, (char *)rows + at.rows * mc2_token_bytes(call), at.rows};
+            TRY(mc2_shift_tokens(call, steps, mc2_tokens(call, 0, at.row, at.rows),
+                                 judge->gathered));
             judge->first_tile =
                 (size_t)rank_after(transport, steps) * judge->tiles_per_band + first;
             TRY(for_tiles(judge, runner_for_tiles(judge, done, judge->tiles_across),
@@ -53,40 +53,45 @@ static ascq_status judge_gathered_remotely(mc2_judge *judge, void *rows)
 static ascq_status learn_shared_tile(void *context, span piece)
 {
     mc2_judge *judge = context;
-    product_facts *facts = &judge->shared[piece.begin].facts;
-    facts->task = &piece;
-    return mc2_learn_partials(judge, facts, judge->call.job->options.transport->rank,
-                              mc2_tile_at(judge, judge->first_tile + piece.begin));
+    tile_memory *memory = &judge->shared[piece.begin];
+    memory->facts.task = &piece;
+    return mc2_learn_part(judge, memory, judge->call.job->options.transport->rank,
+                          mc2_tile_at(judge, judge->first_tile + piece.begin));
 }
 
-/* Takes sums from the previous rank, or passes them to the next. */
-static ascq_status pass_sums(const mc2_judge *judge, rank_sum *sums, size_t bytes, bool sends)
+/* Does nothing on the other ranks. */
+static ascq_status pass_fold(const mc2_judge *judge, const tile_memory *memory, int from, int to)
 {
     const job *job = judge->call.job;
-    if (job->ranks == 1)
+    const int own = job->options.transport->rank;
+    if (from == to || (own != from && own != to))
         return ASCQ_OK;
-    return comm_shift(job->options.transport, -1, sums, sends ? bytes : 0, sums, sends ? 0 : bytes,
-                      job->error);
+    return comm_shift(job->options.transport, from - to, memory->agreed,
+                      own == from ? memory->passed_bytes : 0, memory->agreed,
+                      own == to ? memory->passed_bytes : 0, job->error);
 }
 
-/* The fold starts at the tile's owner and goes once round. An all-reduce's goes round again. */
-static ascq_status fold_round_the_ring(const mc2_judge *judge, tile tile, tile_memory memory)
+/* The fold visits the ranks in the model's order, and then those that hold the tile. */
+static ascq_status fold_among_ranks(const mc2_judge *judge, tile tile, const tile_memory *memory)
 {
-    const int rank = judge->call.job->options.transport->rank;
-    const bool is_shared = judge->call.collective == ALL_REDUCE;
-    const size_t bytes = tile.at.rows * tile.at.columns * sizeof(rank_sum);
-    if (rank == tile.band)
-        memset(memory.sums, 0, bytes);
-    else
-        TRY(pass_sums(judge, memory.sums, bytes, false));
-    mc2_fold_partials(judge, memory);
-    TRY(pass_sums(judge, memory.sums, bytes, true));
-    if (!is_shared && rank != tile.band)
-        return ASCQ_OK;
-    TRY(pass_sums(judge, memory.sums, bytes, false));
-    mc2_judge_sums(judge, 0, tile, memory.sums);
-    return is_shared && rank + 1 < judge->call.ranks ? pass_sums(judge, memory.sums, bytes, true)
-                                                     : ASCQ_OK;
+    const mc2_call *call = &judge->call;
+    const int own = call->job->options.transport->rank;
+    const int holders = call->collective == ALL_REDUCE ? call->ranks : 1;
+    int last = mc2_rank_in_turn(call, tile.band, 0);
+    if (own == last)
+        memset(memory->agreed, 0, memory->passed_bytes);
+    for (int turn = 0; turn < call->ranks + holders; turn++) {
+        const bool folds = turn < call->ranks;
+        const int rank =
+            folds ? mc2_rank_in_turn(call, tile.band, turn) : tile.band + turn - call->ranks;
+        TRY(pass_fold(judge, memory, last, rank));
+        if (rank == own && folds)
+            mc2_fold_part(judge, memory, rank, tile);
+        else if (rank == own)
+            mc2_judge_sums(judge, 0, tile, memory);
+        last = rank;
+    }
+    return ASCQ_OK;
 }
 
 static ascq_status judge_reduced_remotely(mc2_judge *judge, void *memory)
@@ -100,8 +105,8 @@ static ascq_status judge_reduced_remotely(mc2_judge *judge, void *memory)
         TRY(for_tiles(judge, runner_for_tiles(judge, judge->first_tile, count), count, 0,
                       learn_shared_tile));
         for (size_t i = 0; i < count; i++)
-            TRY(fold_round_the_ring(judge, mc2_tile_at(judge, judge->first_tile + i),
-                                    judge->shared[i]));
+            TRY(fold_among_ranks(judge, mc2_tile_at(judge, judge->first_tile + i),
+                                 &judge->shared[i]));
     }
     return ASCQ_OK;
 }
@@ -111,9 +116,10 @@ static ascq_status judge_remotely(mc2_judge *judge)
     const job *job = judge->call.job;
     const bool gathers = judge->call.collective == ALL_GATHER;
     const size_t tiles = min_size(judge->tiles_per_band * (size_t)judge->bands, SHARED_TILES);
-    void *memory = allocate(gathers ? judge->tile_rows * judge->call.k * sizeof(uint16_t)
-                                    : tiles * tile_bytes(judge),
-                            job->error);
+    void *memory = allocate(
+        gathers ? judge->tile_rows * (mc2_token_bytes(&judge->call) + mc2_scale_bytes(&judge->call))
+                : tiles * tile_bytes(judge),
+        job->error);
     ascq_status status =
         comm_agree(job->options.transport, memory ? ASCQ_OK : ASCQ_NO_MEMORY, job->error);
     if (status == ASCQ_OK)
@@ -122,31 +128,34 @@ static ascq_status judge_remotely(mc2_judge *judge)
     return status;
 }
 
-static size_t even_part(size_t count, size_t most)
-{
-    return ceil_div(count, ceil_div(count, most));
-}
-
 ascq_status mc2_judge_call(const checker *checker)
 {
     const job *job = checker->job;
     const mc2_call call = mc2_call_of(job);
     const bool gathers = call.collective == ALL_GATHER;
     const size_t dots = call.m * call.n * (size_t)call.ranks * (gathers ? (size_t)call.ranks : 1);
-    mc2_judge judge = {
-        .checker = checker,
-        .call = call,
-        .settings = {call.dtype, call.saturates, checker->proof_only, spreads_allowed(dots, 1),
-                     spreads_allowed(call.m * call.n, call.ranks),
-                     spreads_allowed((size_t)call.ranks * call.m * ceil_div(call.n, SIDE), 1),
-                     call.k},
-        .bands = call.collective == ALL_REDUCE ? 1 : call.ranks,
-        .band_rows = call.collective == REDUCE_SCATTER ? call.m / (size_t)call.ranks : call.m,
-        .tile_columns = min_size(call.n, SIDE)};
-    const size_t held_rows = gathers && job->options.transport ? GATHERED_BYTES / 2 / call.k : SIDE;
-    judge.tile_rows = even_part(judge.band_rows, min_size(max_size(held_rows, 1), SIDE));
+    mc2_judge judge = {.checker = checker,
+                       .call = call,
+                       .settings = settings_of(&call),
+                       .knows_parts = call.a->dtype == ASCQ_INT8,
+                       .bands = call.collective == ALL_REDUCE ? 1 : call.ranks,
+                       .band_rows = mc2_band_rows(&call),
+                       .tile_columns = min_size(call.n, SIDE)};
+    judge.settings.proof_only = checker->proof_only;
+    judge.settings.spreads = spreads_allowed(dots, 1);
+    judge.settings.joint_spreads = spreads_allowed(call.m * call.n, call.ranks);
+    judge.settings.tail_spreads =
+        spreads_allowed((size_t)call.ranks * call.m * ceil_div(call.n, SIDE), 1);
+    const size_t held_rows = gathers ? (job->options.transport ? GATHERED_BYTES / 2 / call.k : SIDE)
+                             : judge.knows_parts
+                                 ? KNOWN_BYTES / (SIDE * PART_BYTES) / (size_t)call.ranks
+                                 : SIDE;
+    judge.tile_rows = even_share(judge.band_rows, min_size(held_rows, SIDE));
     judge.tiles_across = ceil_div(call.n, judge.tile_columns);
     judge.tiles_per_band = judge.tiles_across * ceil_div(judge.band_rows, judge.tile_rows);
+    checker->evidence->outputs[MC2_C].sampled_ranges =
+        judge.knows_parts && !gathers && call.sum != WIDE_SUM;
+    TRY(mc2_agree_on_scales(&call));
     if (job->options.transport)
         return judge_remotely(&judge);
     return for_tiles(&judge, job->runner, judge.tiles_per_band * (size_t)judge.bands,

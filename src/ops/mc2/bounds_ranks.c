@@ -9,6 +9,18 @@ enum {
     MUST_BE_NAN = 32
 };
 
+sum_settings settings_of(const mc2_call *call)
+{
+    /* A newer scatter leaves even that sum to HCCL, one of whose ways it is. */
+    const bool may_use_hccl = call->sum == WIDE_SUM && call->collective == REDUCE_SCATTER;
+    return (sum_settings){call->dtype,
+                          call->saturates,
+                          call->ranks,
+                          call->sum,
+                          may_use_hccl ? HCCL_SUM : call->sum,
+                          .depth = call->k};
+}
+
 static float largest_of(ascq_dtype dtype)
 {
     return dtype == ASCQ_FLOAT16 ? 65504.0f : 0x1.fep127f;
@@ -29,10 +41,15 @@ static range note_specials(order_bounds *sum, ascq_dtype dtype, range partial)
                    lower_of(higher_of(partial.high, -top), top), false};
 }
 
-ALWAYS_INLINE void add_finite_partial(order_bounds *sum, range partial)
+ALWAYS_INLINE void add_finite_partial(order_bounds *sum, const sum_settings *settings,
+                                      range partial)
 {
     sum->low += partial.low;
     sum->high += partial.high;
+    if (settings->freedom == WIDE_SUM) { /* Its one order takes ends to ends. */
+        sum->low = (float)sum->low;
+        sum->high = (float)sum->high;
+    }
     sum->positive += partial.high / 2 + fabsf(partial.high) / 2; /* Without a branch on the sign. */
     sum->negative += fabsf(partial.low) / 2 - partial.low / 2;
     sum->count += (partial.low != 0) | (partial.high != 0);
@@ -41,10 +58,11 @@ ALWAYS_INLINE void add_finite_partial(order_bounds *sum, range partial)
     sum->fineness = (uint32_t)max_size(sum->fineness, F32_INFINITY - unit);
 }
 
-void add_partial_range(order_bounds *sum, ascq_dtype dtype, range partial)
+void add_partial_range(order_bounds *sum, const sum_settings *settings, range partial)
 {
-    add_finite_partial(sum,
-                       is_finite_range(partial) ? partial : note_specials(sum, dtype, partial));
+    add_finite_partial(sum, settings,
+                       is_finite_range(partial) ? partial
+                                                : note_specials(sum, settings->dtype, partial));
 }
 
 /* How far all additions but the last can move the sum. `reach` becomes the factor by which the
@@ -66,67 +84,128 @@ ALWAYS_INLINE double early_roundings(const order_bounds *sum, ascq_dtype dtype, 
     return (sum->count - 2) * half_spacing(dtype, smaller(largest * *reach, top)) + 0x1p-40 * total;
 }
 
-ALWAYS_INLINE sum_range range_between(const order_bounds *sum, ascq_dtype dtype, bool saturates,
+ALWAYS_INLINE sum_range range_between(const order_bounds *sum, const sum_settings *settings,
                                       double low, double high)
 {
-    double reach;
-    const double slack = early_roundings(sum, dtype, &reach);
+    const ascq_dtype dtype = settings->dtype;
+    const bool is_wide = settings->freedom == WIDE_SUM;
+    double reach = 0.0; /* float32 does not overflow where T does. */
+    const double slack = is_wide ? 0.0 : early_roundings(sum, dtype, &reach);
     const unsigned specials = sum->specials;
     sum_range all = {
         stored_range(dtype, low - slack, high + slack),
         specials & MAY_RISE || (sum->count > 2 && sum->positive * reach > largest_of(dtype)),
         specials & MAY_FALL || (sum->count > 2 && sum->negative * reach > largest_of(dtype))};
-    if (saturates) {
+    if (settings->saturates) {
         /* After an order's last stop at one end, only terms of the other sign can bring it back. */
         const double top = largest_of(dtype);
         low = all.may_rise ? smaller(low, top - sum->negative * reach) : low;
         high = all.may_fall ? larger(high, sum->positive * reach - top) : high;
-        return (sum_range){
+        all = (sum_range){
             .rest = saturated_if(true, dtype, stored_range(dtype, low - slack, high + slack))};
     }
+    if (starts_from_zero(settings->freedom))
+        all.rest = (range){all.rest.low + 0.0f, all.rest.high + 0.0f, false};
+    /* Two groups of parts can overflow in opposite ways. */
+    all.rest.has_nan =
+        settings->freedom == HCCL_SUM && sum->count > 3 && all.may_rise && all.may_fall;
     if (!specials)
         return all;
     if (specials & MUST_BE_NAN || (specials & MUST_RISE && specials & MUST_FALL))
         return (sum_range){.rest = ONLY_NAN};
-    /* There is one running sum, so the other infinity must be a partial. */
-    const bool has_nan = specials & MAY_BE_NAN || (specials & MAY_RISE && all.may_fall) ||
-                         (specials & MAY_FALL && all.may_rise);
+    /* In one running sum, the other infinity must be a partial. */
+    const bool has_nan = specials & MAY_BE_NAN || all.rest.has_nan ||
+                         (specials & MAY_RISE && (all.may_fall || sum->low == -INFINITY)) ||
+                         (specials & MAY_FALL && (all.may_rise || sum->high == INFINITY));
     if (specials & (MUST_RISE | MUST_FALL))
         all = (sum_range){.rest = only(specials & MUST_RISE ? INFINITY : -INFINITY)};
     all.rest.has_nan = has_nan;
     return all;
 }
 
-sum_range range_of_orders(const order_bounds *sum, ascq_dtype dtype, bool saturates)
+sum_range range_of_orders(const order_bounds *sum, const sum_settings *settings)
 {
-    return range_between(sum, dtype, saturates, sum->low, sum->high);
+    return range_between(sum, settings, sum->low, sum->high);
 }
 
-void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot)
+/* T(part + addend), before it saturates. */
+ALWAYS_INLINE range plus_addend(ascq_dtype dtype, range part, float addend)
+{
+    if (!is_finite_range(part) || !isfinite(addend))
+        return range_round(range_sum(part, only(addend)), dtype);
+    return (range){round_to_half(dtype, part.low + addend),
+                   round_to_half(dtype, part.high + addend), false};
+}
+
+ALWAYS_INLINE double rounding_of(ascq_dtype dtype, range stored)
+{
+    return half_spacing(dtype, larger(-stored.low, stored.high));
+}
+
+ALWAYS_INLINE void add_golden(rank_sum *sum, const sum_settings *settings, float part)
+{
+    const float total = sum->ranks || starts_from_zero(settings->sum) ? sum->golden + part : part;
+    const bool is_last = ++sum->ranks == settings->ranks;
+    sum->golden = settings->sum == WIDE_SUM && !is_last ? total : stored_value(settings, total);
+}
+
+ALWAYS_INLINE void add_rank_as(rank_sum *restrict sum, const sum_settings *settings,
+                               const dot_bound *dot, const addends *more)
 {
     const ascq_dtype dtype = settings->dtype;
-    const range proven = dot_range(dtype, dot, dot->proven);
-    const range likely = likely_range(dot, settings);
-    const float golden = stored_value(settings, dot->golden);
-    if (is_finite_range(proven)) {
-        add_finite_partial(&sum->proven, proven);
-        add_finite_partial(&sum->likely, likely);
+    range proven = dot_range(dtype, dot, dot->proven);
+    range likely = likely_range(dot, settings);
+    float golden = stored_value(settings, dot->golden);
+    double rounding = rounding_of(dtype, likely);
+    bool is_finite = is_finite_range(proven);
+    for (int i = 0; i < more->count; i++) {
+        const float addend = more->late[i];
+        proven = plus_addend(dtype, saturated_if(settings->saturates, dtype, proven), addend);
+        likely = saturated_if(settings->saturates, dtype, plus_addend(dtype, likely, addend));
+        golden = stored_value(settings, golden + addend);
+        rounding += rounding_of(dtype, likely);
+        is_finite &= is_finite_range(proven);
+        sum->centre += addend;
+        sum->addends += addend;
+    }
+    if (is_finite) {
+        add_finite_partial(&sum->proven, settings, proven);
+        add_finite_partial(&sum->likely, settings, likely);
     } else {
-        add_partial_range(&sum->proven, dtype, saturated_if(settings->saturates, dtype, proven));
-        add_partial_range(&sum->likely, dtype, likely);
+        add_partial_range(&sum->proven, settings, saturated_if(settings->saturates, dtype, proven));
+        add_partial_range(&sum->likely, settings, likely);
         sum->is_saturated = settings->saturates;
     }
-    sum->golden = sum->ranks ? stored_value(settings, sum->golden + golden) : golden;
-    sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == (float)dot->sum;
-    sum->last_partial = (float)dot->sum;
+    const float product = (float)(dot->sum - more->bias);
+    sum->has_twins |= sum->ranks && dot->spread != 0 && sum->last_partial == product;
+    sum->last_partial = product;
     sum->worst_case += (float)dot->proven;
-    sum->ranks++;
+    sum->addends += more->bias;
+    add_golden(sum, settings, golden);
 
-    const double rounding = half_spacing(dtype, larger(-likely.low, likely.high));
     sum->centre += dot->sum;
     sum->drift += dot->drift + rounding;
     sum->walk += dot->walk + rounding;
     sum->variance += dot->spread * dot->spread;
+}
+
+ALWAYS_INLINE sum_settings plain_settings(sum_settings settings, ascq_dtype dtype)
+{
+    settings.dtype = dtype;
+    settings.saturates = false;
+    return settings;
+}
+
+/* This is the innermost step, so the usual calls get it with their dtype as a constant. */
+void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot,
+              const addends *more)
+{
+    if (settings->saturates)
+        add_rank_as(sum, settings, dot, more);
+    else if (settings->dtype == ASCQ_FLOAT16)
+        add_rank_as(sum, (sum_settings[]){plain_settings(*settings, ASCQ_FLOAT16)}, dot, more);
+    else
+        add_rank_as(sum, (sum_settings[]){plain_settings(*settings, ASCQ_BFLOAT16)}, dot, more);
 }
 
 element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
@@ -135,14 +214,15 @@ element_bounds bounds_of_sum(const rank_sum *sum, const sum_settings *settings)
     double low = likely->low;
     double high = likely->high;
     if (!settings->proof_only && !likely->specials && !sum->has_twins && !sum->is_saturated) {
-        const double radius =
+        double radius =
             larger(sum->drift + settings->joint_spreads * sqrt(sum->variance), sum->walk);
+        if (settings->freedom == WIDE_SUM) /* Its ends have the float32 roundings in them. */
+            radius += sum->ranks * 0x1p-23 * ((double)likely->positive + likely->negative);
         low = larger(low, sum->centre - radius);
         high = smaller(high, sum->centre + radius);
     }
-    return (element_bounds){sum->golden,
-                            range_of_orders(&sum->proven, settings->dtype, settings->saturates),
-                            range_between(likely, settings->dtype, settings->saturates, low, high)};
+    return (element_bounds){sum->golden, range_of_orders(&sum->proven, settings),
+                            range_between(likely, settings, low, high)};
 }
 
 bool may_saturate(const rank_sum *sum, const sum_settings *settings)

@@ -1,8 +1,25 @@
-/* An element's partial results, added in 16 bits and in any order. */
+/* What a device may make of the sum of an element's parts, each of which lies in a range. */
 #ifndef ASCQ_OPS_MC2_BOUNDS_RANKS_H
 #define ASCQ_OPS_MC2_BOUNDS_RANKS_H
 
-#include "range/sums.h"
+#include "ops/mc2/sums.h"
+
+/* What is the same for all elements of a call. */
+typedef struct {
+    ascq_dtype dtype;
+    bool saturates;
+    int ranks;
+    mc2_sum_kind sum;
+    mc2_sum_kind freedom; /* The sum whose freedom a device has. */
+    size_t depth;
+    bool proof_only;
+    double spreads;       /* For one rank's partial, */
+    double joint_spreads; /* and for the sum of all. */
+    double tail_spreads;  /* For lacks_last_term. */
+} sum_settings;
+
+/* Without those of the statistical tests. */
+sum_settings settings_of(const mc2_call *call);
 
 /* Bounds every order of adding some ranges. Starts zeroed. */
 typedef struct {
@@ -16,7 +33,7 @@ typedef struct {
     uint16_t specials;
 } order_bounds;
 
-void add_partial_range(order_bounds *sum, ascq_dtype dtype, range partial);
+void add_partial_range(order_bounds *sum, const sum_settings *settings, range partial);
 
 /* What the orders give. One that overflows stays infinite, however far the others lie from that. */
 typedef struct {
@@ -32,7 +49,12 @@ static inline range part_for(const sum_range *set, float value)
     return overflows ? only(value) : set->rest;
 }
 
-sum_range range_of_orders(const order_bounds *sum, ascq_dtype dtype, bool saturates);
+sum_range range_of_orders(const order_bounds *sum, const sum_settings *settings);
+
+/* What a device may make of parts that are known, by rank: a range that holds `value` if that is
+ * legal. */
+range range_of_known_parts(const mc2_call *call, const sum_settings *settings, const float parts[],
+                           int owner, size_t column, float value);
 
 /* All that is known of an element after some ranks. Starts zeroed. */
 typedef struct {
@@ -44,29 +66,25 @@ typedef struct {
     double walk;
     double variance;
     float last_terms; /* Each rank's last product, summed. */
+    float addends;    /* The part of `centre` that is no product. */
     float worst_case; /* The partials' proven radii, summed. */
     float last_partial;
     float golden;
     uint16_t ranks;
-    uint16_t agreed; /* All-reduce: the first admissible code of a rank. */
-    bool is_agreed;
     bool has_twins;    /* Two ranks seem to have the same data, so they are not independent. */
     bool is_saturated; /* A partial may be, so `centre` is not what is summed. */
 } rank_sum;
 
-/* What is the same for all elements of a call. */
+/* What a rank adds to one element of its product. */
 typedef struct {
-    ascq_dtype dtype;
-    bool saturates;
-    bool proof_only;
-    double spreads;       /* For one rank's partial, */
-    double joint_spreads; /* and for the sum of all. */
-    double tail_spreads;  /* For lacks_last_term. */
-    size_t depth;
-} sum_settings;
+    float bias; /* As a term of the sum. */
+    int count;
+    float late[2]; /* In T, one after the other. */
+} addends;
 
 /* Takes the ranks in the model's order. */
-void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot);
+void add_rank(rank_sum *sum, const sum_settings *settings, const dot_bound *dot,
+              const addends *more);
 
 typedef struct {
     float golden;

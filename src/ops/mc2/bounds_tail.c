@@ -60,7 +60,8 @@ bool lacks_last_term(const rank_sum *sums, size_t rows, size_t columns, code_mat
         const bool is_large = fabsf(sum->last_terms) * (float)settings->depth > 4 * sum->worst_case;
         errors[count] = value - sum->golden;
         exact_errors[count] = (float)(value - sum->centre);
-        terms[count] = sum->last_terms - (float)(sum->centre / (double)settings->depth);
+        terms[count] =
+            sum->last_terms - (float)((sum->centre - sum->addends) / (double)settings->depth);
         if (isfinite(errors[count]) && isfinite(terms[count]) && !drifts && is_large &&
             !may_saturate(sum, settings) && is_new(seen, sum->centre))
             all_terms += terms[count++];

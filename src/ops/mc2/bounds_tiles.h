@@ -9,7 +9,8 @@
 enum {
     SIDE = 256,
     SHARED_TILES = 8,        /* With a transport: the tiles that are worked on between exchanges. */
-    GATHERED_BYTES = 1 << 25 /* And the most of another rank's a that is held. */
+    KNOWN_BYTES = 1 << 23,   /* Of all ranks' int8 parts of a tile. */
+    GATHERED_BYTES = 1 << 25 /* The most of another rank's a that is held. */
 };
 
 /* A tile of one rank's product, [m, n]. */
@@ -19,14 +20,22 @@ typedef struct {
 } tile;
 
 typedef struct {
+    /* One rank's part: with floats the facts of its product, and with int8 its codes. */
     product_facts facts;
+    float *bias;
+    uint16_t *codes;
+    /* What goes from rank to rank. It starts zeroed, and lies in one piece from `agreed` on. */
+    uint32_t *agreed; /* All-reduce: 1 more than the first admissible code of a rank. */
     rank_sum *sums;
+    uint16_t *parts; /* With int8, in place of the sums: each rank's codes. */
+    size_t passed_bytes;
 } tile_memory;
 
 typedef struct {
     const checker *checker;
     mc2_call call;
     sum_settings settings;
+    bool knows_parts; /* They are of int8, and have no freedom. */
     int bands;
     size_t band_rows;
     size_t tile_rows;
@@ -36,21 +45,21 @@ typedef struct {
     /* With a transport: */
     size_t first_tile;
     tile_memory shared[SHARED_TILES];
-    code_matrix gathered;
+    token_rows gathered;
 } mc2_judge;
 
 tile mc2_tile_at(const mc2_judge *judge, size_t index);
 
 tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge);
 
-/* The facts of one rank's product. */
-ascq_status mc2_learn_partials(const mc2_judge *judge, product_facts *facts, int rank, tile tile);
+/* Learns a tile of one rank's part. */
+ascq_status mc2_learn_part(const mc2_judge *judge, tile_memory *memory, int rank, tile tile);
 
-/* Adds that product to the tile's sums. */
-void mc2_fold_partials(const mc2_judge *judge, tile_memory memory);
+/* Adds that to what is known of the tile's sums. */
+void mc2_fold_part(const mc2_judge *judge, const tile_memory *memory, int rank, tile tile);
 
-/* Judges the ranks that hold a tile, from the sums over all ranks. */
-void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, rank_sum *sums);
+/* Judges the ranks that hold a tile, once all parts are folded. */
+void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const tile_memory *memory);
 
 /* Tasks that judge one tile wholly. Their context is the mc2_judge. */
 ascq_status mc2_judge_reduced_tile(void *context, span piece);

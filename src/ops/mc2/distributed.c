@@ -1,20 +1,15 @@
 /* One rank of MC2 as a process. Each rank adds one slice of the result, and so receives one slice
- * of each other rank's partial. The ranks agree after every step that one can fail alone. */
-#include "ops/mc2/distributed.h"
+ * of each other rank's part. The ranks agree after every step that one can fail alone. */
+#include "ops/mc2/panels.h"
 
 #include "comm/comm.h"
 #include "core/memory.h"
-#include "formats/bulk.h"
-#include "gemm/matmul.h"
-#include "ops/mc2/op.h"
+#include "ops/mc2/sums.h"
 
 #include <stdlib.h>
 
 enum {
-    HALF = 2,
-    PANEL = 1 << 24,
-    NARROWEST_PANEL = 768, /* Columns. The product slows down below that. */
-    RUN = 1024
+    PANEL = 1 << 24
 };
 
 typedef struct {
@@ -28,56 +23,7 @@ typedef struct {
 
 static char *element_at(const void *data, size_t index)
 {
-    return (char *)data + index * HALF;
-}
-
-/* Stores a window of a * b, where b is this rank's. */
-static ascq_status multiply(const process *self, const runner *runner, code_matrix a,
-                            matmul_tile part, void *product, size_t stride)
-{
-    const mc2_call *call = &self->call;
-    const matmul whole = {
-        a,       mc2_b(call, 0), part.row + part.rows,   call->n,
-        call->k, call->dtype,    call->attrs.accumulate, .saturates = call->saturates};
-    const matmul wanted = matmul_window(&whole, part);
-    return matmul_run(runner, &wanted, product, stride);
-}
-
-typedef struct {
-    const mc2_call *call;
-    void *sum;
-    size_t sum_stride;
-    const void *addend; /* Dense. */
-    size_t columns;
-} addition;
-
-static ascq_status add_span(void *context, span elements)
-{
-    const addition *add = context;
-    const ascq_isa isa = add->call->job->runner.isa;
-    const ascq_dtype dtype = add->call->dtype;
-    for (size_t i = elements.begin, count = 0; i < elements.end; i += count) {
-        const size_t column = i % add->columns;
-        const size_t place = i / add->columns * add->sum_stride + column;
-        count = min_size(RUN, min_size(elements.end - i, add->columns - column));
-        float sum[RUN];
-        float addend[RUN];
-        decode_run(isa, dtype, add->sum, place, count, sum);
-        decode_run(isa, dtype, add->addend, i, count, addend);
-        for (size_t j = 0; j < count; j++)
-            sum[j] += addend[j];
-        encode_run(isa, (encoding){format_of(dtype), ASCQ_RINT, add->call->saturates}, sum, count,
-                   add->sum, place);
-    }
-    return ASCQ_OK;
-}
-
-/* With no progress to cancel it and no scratch, it cannot fail. */
-static void add_rows(addition add, size_t rows)
-{
-    runner silent = add.call->job->runner;
-    silent.progress = NULL;
-    parallel_for(&silent, rows * add.columns, FAST_GRAIN, 0, add_span, &add);
+    return (char *)data + index * PART_BYTES;
 }
 
 static runner share_of(const process *self, size_t done, size_t next, size_t total)
@@ -86,36 +32,37 @@ static runner share_of(const process *self, size_t done, size_t next, size_t tot
                        (double)(done + next) / (double)total);
 }
 
-static size_t slice_start(const process *self, size_t count, int rank)
+typedef struct {
+    size_t first;
+    size_t count;
+} slice;
+
+static slice slice_of(const process *self, slice whole, int rank)
 {
-    return count * (size_t)rank / self->ranks;
+    const size_t start = whole.count * (size_t)rank / self->ranks;
+    return (slice){whole.first + start, whole.count * ((size_t)rank + 1) / self->ranks - start};
 }
 
-static size_t slice_size(const process *self, size_t count, int rank)
-{
-    return slice_start(self, count, rank + 1) - slice_start(self, count, rank);
-}
-
-/* Replaces `count` elements of every rank's partial with their sum from rank 0 upward. */
-static ascq_status reduce_in_place(const process *self, char *partial, size_t count)
+/* Replaces a stretch of every rank's part, which lies in its c, with their sum. */
+static ascq_status reduce_in_place(const process *self, slice stretch)
 {
     const ascq_transport *transport = self->transport;
-    const size_t own = slice_size(self, count, transport->rank);
-    char *sum = self->scratch;
+    const mc2_call *call = &self->call;
+    const slice own = slice_of(self, stretch, transport->rank);
+    const void *parts[ASCQ_MAX_RANKS];
     for (int steps = 0; steps < transport->ranks; steps++) {
-        const int to = rank_after(transport, -steps);
-        TRY(comm_shift(transport, steps, element_at(partial, slice_start(self, count, to)),
-                       slice_size(self, count, to) * HALF,
-                       element_at(sum, (size_t)rank_after(transport, steps) * own), own * HALF,
-                       self->error));
+        const slice sent = slice_of(self, stretch, rank_after(transport, -steps));
+        char *received = element_at(self->scratch, (size_t)steps * own.count);
+        parts[rank_after(transport, steps)] = received;
+        TRY(comm_shift(transport, steps, element_at(call->c->data, sent.first),
+                       sent.count * PART_BYTES, received, own.count * PART_BYTES, self->error));
     }
-    for (size_t rank = 1; rank < self->ranks; rank++)
-        add_rows((addition){&self->call, sum, own, element_at(sum, rank * own), own}, 1);
-    for (int steps = 0; steps < transport->ranks; steps++) {
-        const int from = rank_after(transport, steps);
-        TRY(comm_shift(transport, steps, sum, own * HALF,
-                       element_at(partial, slice_start(self, count, from)),
-                       slice_size(self, count, from) * HALF, self->error));
+    mc2_store_sums(call, parts, (window){0, call->m, 0, call->n}, own.first, own.count);
+    for (int steps = 1; steps < transport->ranks; steps++) {
+        const slice other = slice_of(self, stretch, rank_after(transport, steps));
+        TRY(comm_shift(transport, steps, element_at(call->c->data, own.first),
+                       own.count * PART_BYTES, element_at(call->c->data, other.first),
+                       other.count * PART_BYTES, self->error));
     }
     return ASCQ_OK;
 }
@@ -125,131 +72,130 @@ static size_t reduce_step(const process *self)
     return round_up(min_size(self->panel, self->call.m * self->call.n), self->ranks);
 }
 
-/* c has room for the whole partial, so the product needs no panels. */
+/* c has room for the whole part, so the product needs no panels. */
 static ascq_status all_reduce(const process *self)
 {
     const mc2_call *call = &self->call;
     const size_t count = call->m * call->n;
     const ascq_status status =
-        multiply(self, &call->job->runner, mc2_a(call, 0), (matmul_tile){0, 0, call->m, call->n},
-                 call->c->data, call->n);
+        mc2_part(call, 0, NULL, (window){0, call->m, 0, call->n}, call->job->runner, call->c->data);
     TRY(comm_agree(self->transport, status, self->error));
     for (size_t first = 0; first < count; first += reduce_step(self))
-        TRY(reduce_in_place(self, element_at(call->c->data, first),
-                            min_size(reduce_step(self), count - first)));
+        TRY(reduce_in_place(self, (slice){first, min_size(reduce_step(self), count - first)}));
     return ASCQ_OK;
 }
 
-/* A panel of the reduce-scatter is this window of every band. */
-static matmul_tile band_step(const process *self)
+/* A panel of the reduce-scatter is a window of this size of every band, and a spare one. */
+static window band_step(const process *self)
 {
-    const mc2_call *call = &self->call;
-    const size_t narrowest = min_size(NARROWEST_PANEL, ceil_div(self->panel, self->ranks));
-    const size_t columns = min_size(call->n, max_size(self->panel / call->m, narrowest));
-    const size_t rows = max_size(self->panel / (self->ranks * columns), 1);
-    return (matmul_tile){0, 0, min_size(rows, call->m / self->ranks), columns};
+    const size_t budget = self->panel / (self->ranks + 1);
+    window size = mc2_panel(self->call.m, self->call.n, budget * self->ranks);
+    size.columns = min_size(size.columns, max_size(budget, 1));
+    size.rows = min_size(max_size(budget / size.columns, 1), mc2_band_rows(&self->call));
+    return size;
 }
 
-static ascq_status multiply_bands(const process *self, matmul_tile part)
+static ascq_status multiply_bands(const process *self, window at)
 {
     const mc2_call *call = &self->call;
-    const size_t band_rows = call->m / self->ranks;
-    const size_t size = part.rows * part.columns;
-    const size_t done = (part.row * call->n + part.rows * part.column) * self->ranks;
-    const size_t bands = part.rows == band_rows ? self->ranks : 1; /* Whole ones adjoin. */
-    for (size_t band = 0; band < self->ranks; band += bands) {
-        const runner runner = share_of(self, done + band * size, bands * size, call->m * call->n);
-        const matmul_tile rows = {band * band_rows + part.row, part.column, bands * part.rows,
-                                  part.columns};
-        TRY(multiply(self, &runner, mc2_a(call, 0), rows, element_at(self->scratch, band * size),
-                     part.columns));
-    }
+    const size_t band_rows = mc2_band_rows(call);
+    const size_t size = window_size(at);
+    const size_t done = (at.row * call->n + at.rows * at.column) * self->ranks;
+    const size_t bands = at.rows == band_rows ? self->ranks : 1; /* Whole ones adjoin. */
+    for (size_t band = 0; band < self->ranks; band += bands)
+        TRY(mc2_part(call, 0, NULL,
+                     (window){band * band_rows + at.row, bands * at.rows, at.column, at.columns},
+                     share_of(self, done + band * size, bands * size, call->m * call->n),
+                     element_at(self->scratch, band * size)));
     return ASCQ_OK;
 }
 
-/* The shifts bring the partials in the order of the ring, in which they are added. */
-static ascq_status scatter_panel(const process *self, matmul_tile part)
+/* Each part arrives where the one that was sent before it lay. */
+static ascq_status scatter_panel(const process *self, window at)
 {
     const ascq_transport *transport = self->transport;
-    const mc2_call *call = &self->call;
-    const size_t size = part.rows * part.columns;
-    char *sum = element_at(call->c->data, part.row * call->n + part.column);
-    char *own = element_at(self->scratch, (size_t)transport->rank * size);
-    TRY(comm_agree(transport, multiply_bands(self, part), self->error));
-    for (size_t row = 0; row < part.rows; row++)
-        memcpy(element_at(sum, row * call->n), element_at(own, row * part.columns),
-               part.columns * HALF);
+    const size_t size = window_size(at);
+    TRY(comm_agree(transport, multiply_bands(self, at), self->error));
+    const void *parts[ASCQ_MAX_RANKS];
+    parts[transport->rank] = element_at(self->scratch, (size_t)transport->rank * size);
+    char *spare = element_at(self->scratch, self->ranks * size);
     for (int steps = 1; steps < transport->ranks; steps++) {
-        const char *sent = element_at(self->scratch, (size_t)rank_after(transport, -steps) * size);
-        TRY(comm_shift(transport, steps, sent, size * HALF, own, size * HALF, self->error));
-        add_rows((addition){call, sum, call->n, own, part.columns}, part.rows);
+        char *sent = element_at(self->scratch, (size_t)rank_after(transport, -steps) * size);
+        TRY(comm_shift(transport, steps, sent, size * PART_BYTES, spare, size * PART_BYTES,
+                       self->error));
+        parts[rank_after(transport, steps)] = spare;
+        spare = sent;
     }
+    at.row += (size_t)transport->rank * mc2_band_rows(&self->call);
+    mc2_store_sums(&self->call, parts, at, 0, size);
     return ASCQ_OK;
 }
 
 static ascq_status reduce_scatter(const process *self)
 {
-    const size_t band_rows = self->call.m / self->ranks;
-    const size_t n = self->call.n;
-    const matmul_tile step = band_step(self);
-    for (size_t row = 0; row < band_rows; row += step.rows)
-        for (size_t column = 0; column < n; column += step.columns)
-            TRY(scatter_panel(self, (matmul_tile){row, column, min_size(step.rows, band_rows - row),
-                                                  min_size(step.columns, n - column)}));
+    const window band = {0, mc2_band_rows(&self->call), 0, self->call.n};
+    for (window at = {0}; mc2_next_panel(&at, band, band_step(self));)
+        TRY(scatter_panel(self, at));
     return ASCQ_OK;
 }
 
-/* Multiplies rows of the stack of all ranks' a, from its row `first`, which lie at `rows`. */
-static ascq_status multiply_stack(const process *self, const runner *runner, const void *rows,
-                                  size_t first, size_t count)
+/* A panel of the all-gather is some rows of one rank's a, or all rows of several ranks'. The rows
+ * themselves need no room if they are an output. */
+static size_t held_row_bytes(const process *self)
 {
-    const mc2_call *call = &self->call;
-    return multiply(self, runner, strided_matrix(rows, call->dtype, call->k, 1),
-                    (matmul_tile){0, 0, count, call->n}, element_at(call->c->data, first * call->n),
-                    call->n);
+    return (self->call.gather_a ? 0 : mc2_token_bytes(&self->call)) + mc2_scale_bytes(&self->call);
 }
 
-static ascq_status gather_whole(const process *self)
+static size_t held_rows(const process *self)
 {
-    const mc2_call *call = &self->call;
-    void *stack = call->gather_a->data;
-    TRY(comm_all_gather(self->transport, call->a->data, storage_bytes(call->a), stack,
-                        self->error));
-    return comm_agree(self->transport,
-                      multiply_stack(self, &call->job->runner, stack, 0, self->ranks * call->m),
-                      self->error);
+    return max_size(self->panel * PART_BYTES / max_size(held_row_bytes(self), 1), 1);
 }
 
-/* A panel of the all-gather is some rows of one rank's a, or all rows of several ranks'. */
 static size_t gathered_rows(const process *self)
 {
-    return min_size(max_size(self->panel / self->call.k, 1), self->call.m);
+    return min_size(held_rows(self), self->call.m);
 }
 
 static size_t gathered_ranks(const process *self)
 {
-    return min_size(max_size(self->panel / (self->call.m * self->call.k), 1), self->ranks);
+    return min_size(max_size(held_rows(self) / self->call.m, 1), self->ranks);
 }
 
-static ascq_status gather_panel(const process *self, size_t row, size_t rows, size_t first_step,
-                                size_t steps)
+/* Where `rows` rows from `row` on of a rank's a, and then those of the next ranks, are put. */
+static token_rows gathered_at(const process *self, size_t slot, size_t source, slice rows)
 {
     const mc2_call *call = &self->call;
-    const size_t size = rows * call->k;
-    for (size_t i = 0; i < steps; i++)
-        TRY(comm_shift(self->transport, (int)(first_step + i),
-                       element_at(call->a->data, row * call->k), size * HALF,
-                       element_at(self->scratch, i * size), size * HALF, self->error));
+    const size_t bytes = mc2_token_bytes(call);
+    const char *stack =
+        self->scratch + gathered_ranks(self) * gathered_rows(self) * mc2_scale_bytes(call);
+    return (token_rows){call->gather_a
+                            ? (char *)call->gather_a->data + (source * call->m + rows.first) * bytes
+                            : stack + slot * rows.count * bytes,
+                        self->scratch + slot * rows.count * mc2_scale_bytes(call), rows.count};
+}
+
+static ascq_status gather_panel(const process *self, slice rows, slice steps)
+{
+    const mc2_call *call = &self->call;
+    const token_rows own = mc2_tokens(call, 0, rows.first, rows.count);
+    for (size_t i = 0; i < steps.count; i++) {
+        const int step = (int)(steps.first + i);
+        const token_rows place =
+            gathered_at(self, i, (size_t)rank_after(self->transport, step), rows);
+        TRY(mc2_shift_tokens(call, step, own, place));
+    }
 
     /* The ranks adjoin in the stack, but for where the ring comes round to rank 0. */
     ascq_status status = ASCQ_OK;
-    for (size_t i = 0, count = 0; i < steps && status == ASCQ_OK; i += count) {
-        const size_t source = (size_t)rank_after(self->transport, (int)(first_step + i));
-        count = min_size(steps - i, self->ranks - source);
-        const runner runner = share_of(self, row * self->ranks + (first_step + i) * rows,
-                                       count * rows, self->ranks * call->m);
-        status = multiply_stack(self, &runner, element_at(self->scratch, i * size),
-                                source * call->m + row, count * rows);
+    for (size_t i = 0, count = 0; i < steps.count && status == ASCQ_OK; i += count) {
+        const size_t source = (size_t)rank_after(self->transport, (int)(steps.first + i));
+        count = min_size(steps.count - i, self->ranks - source);
+        token_rows tokens = gathered_at(self, i, source, rows);
+        tokens.count *= count;
+        status = mc2_part(call, 0, &tokens, (window){0, tokens.count, 0, call->n},
+                          share_of(self, rows.first * self->ranks + (steps.first + i) * rows.count,
+                                   tokens.count, self->ranks * call->m),
+                          element_at(call->c->data, (source * call->m + rows.first) * call->n));
     }
     return comm_agree(self->transport, status, self->error);
 }
@@ -260,15 +206,15 @@ static ascq_status all_gather(const process *self)
     const size_t steps = gathered_ranks(self);
     for (size_t row = 0; row < self->call.m; row += rows)
         for (size_t step = 0; step < self->ranks; step += steps)
-            TRY(gather_panel(self, row, min_size(rows, self->call.m - row), step,
-                             min_size(steps, self->ranks - step)));
+            TRY(gather_panel(self, (slice){row, min_size(rows, self->call.m - row)},
+                             (slice){step, min_size(steps, self->ranks - step)}));
     return ASCQ_OK;
 }
 
-static ascq_status with_scratch(process *self, size_t elements,
+static ascq_status with_scratch(process *self, size_t bytes,
                                 ascq_status (*collective)(const process *))
 {
-    self->scratch = allocate(elements * HALF, self->error);
+    self->scratch = allocate(bytes, self->error);
     ascq_status status =
         comm_agree(self->transport, self->scratch ? ASCQ_OK : ASCQ_NO_MEMORY, self->error);
     if (self->scratch && status == ASCQ_OK)
@@ -277,23 +223,21 @@ static ascq_status with_scratch(process *self, size_t elements,
     return status;
 }
 
-ascq_status mc2_in_panels(const job *job, size_t panel)
+ascq_status mc2_distribute_in_panels(const job *job, size_t panel)
 {
     process self = {
         mc2_call_of(job), job->options.transport, job->error, (size_t)job->ranks, panel, NULL};
+    TRY(mc2_agree_on_scales(&self.call));
     if (self.call.collective == ALL_REDUCE)
-        return with_scratch(&self, reduce_step(&self), all_reduce);
-    if (self.call.collective == REDUCE_SCATTER) {
-        const matmul_tile step = band_step(&self);
-        return with_scratch(&self, self.ranks * step.rows * step.columns, reduce_scatter);
-    }
-    if (self.call.gather_a)
-        return gather_whole(&self);
-    return with_scratch(&self, gathered_ranks(&self) * gathered_rows(&self) * self.call.k,
+        return with_scratch(&self, reduce_step(&self) * PART_BYTES, all_reduce);
+    if (self.call.collective == REDUCE_SCATTER)
+        return with_scratch(&self, (self.ranks + 1) * window_size(band_step(&self)) * PART_BYTES,
+                            reduce_scatter);
+    return with_scratch(&self, gathered_ranks(&self) * gathered_rows(&self) * held_row_bytes(&self),
                         all_gather);
 }
 
 ascq_status mc2_distributed(const job *job)
 {
-    return mc2_in_panels(job, PANEL);
+    return mc2_distribute_in_panels(job, PANEL);
 }
