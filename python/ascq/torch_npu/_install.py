@@ -48,7 +48,10 @@ def _refuse_to_hide(replace: bool) -> None:
             "another torch_npu has defined its operators in this process, and cannot be replaced: "
             "call install(replace=True) before torch is used, with TORCH_DEVICE_BACKEND_AUTOLOAD=0"
         )
-    if not replace and ("torch_npu" in sys.modules or importlib.util.find_spec("torch_npu")):
+    # A bare folder of that name has no origin, and is no package.
+    if not replace and (
+        "torch_npu" in sys.modules or getattr(importlib.util.find_spec("torch_npu"), "origin", None)
+    ):
         raise CallError("there is another torch_npu, which only install(replace=True) may hide")
 
 
