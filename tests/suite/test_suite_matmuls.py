@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from suite_lists import case_in, plan, tensor, write_atk, write_ttk
+from suite_lists import attr, case_in, plan, tensor, write_atk, write_ttk
 
 
 def kernel_row(name, tensors, output, **attributes):
@@ -133,3 +133,39 @@ def test_the_name_of_a_swiglu_kernel_gives_its_version(ascq, tmp_path):
         "grouped_matmul_swiglu_quant_v2", [X, BY_ROW, ENDS, weight, scale], outputs, quant_dtype=0
     )
     assert [row["tiling_key"] for row in plan(ascq, write_ttk(tmp_path, [first, second]))] == [0, 3]
+
+
+def test_the_fourth_quantized_all_reduce_has_the_scale_of_x1_first(ascq, tmp_path):
+    tensors = [X, W, None, None, BY_ROW, BY_COLUMN, None, None, ("fp16", (3, 16))]
+    attrs = {"group": "g", "reduceOp": "sum", "streamMode": 1, "groupSize": 0, "world_size": 2}
+    case = made(ascq, tmp_path, aclnn_row("aclnnQuantMatmulAllReduceV4", tensors, **attrs))
+    assert (case["op"], case["ranks"]) == ("mm_all_reduce", 2)
+    assert [shapes(case)[name] for name in ("dequant_scale", "pertoken_scale")] == [(16,), (3,)]
+
+
+def scatter_row(**attrs):
+    tensors = [("bf16", (4, 256)), ("bf16", (256, 16)), None, None, None, None]
+    attrs = {"rank_size": 2, "comm_mode": "aicpu", "y_dtype": 28, "is_amax_out": False} | attrs
+    return kernel_row("matmul_reduce_scatter_v2", tensors, ("bf16", "fp32"), **attrs)
+
+
+def test_a_collective_kernel_may_have_attributes_that_change_nothing(ascq, tmp_path):
+    case = made(ascq, tmp_path, scatter_row())
+    assert (case["op"], case["attrs"]["comm_mode"]) == ("mm_reduce_scatter", "ai_cpu")
+    assert case["outputs"]["y"]["shape"] == [2, 16]
+
+
+def test_such_an_attribute_with_another_value_is_refused_by_name(ascq, tmp_path):
+    assert "is_amax_out" in cause(ascq, tmp_path, scatter_row(is_amax_out=True))
+
+
+def test_an_atk_list_of_a_collective_goes_by_names(ascq, tmp_path):
+    inputs = [
+        tensor("x1", [4, 256], [-1, 1]),
+        tensor("x2", [256, 16], [-1, 1]),
+        attr("streamMode", [0, 1]),
+        attr("gatherIndex", [0]),
+        tensor("output", [8, 16], [-1, 1]),
+    ]
+    (row,) = plan(ascq, write_atk(tmp_path, "AllGatherMatmul", inputs), "--ranks", "2")
+    assert (row["status"], row["message"]) == ("ok", "")
