@@ -94,8 +94,8 @@ static void append_shape(text *to, ascq_tensor tensor)
 /* One tensor of a row. One that is left out keeps its dtype and format, as in the vendor's lists.
  */
 typedef struct {
-    bool is_given;
     ascq_tensor tensor;
+    bool is_given;
     int strip; /* If its first shape is to be that of its fractals; else 0. */
 } row_tensor;
 
@@ -156,7 +156,7 @@ static void write_inputs(FILE *out, const planned_call *call, const vendor_op *k
         const int i =
             find_tensor(op->inputs, op->input_count, vendor_input_name(op, kernel, place).chars);
         tensors[place] = i < 0 ? (row_tensor){.tensor.dtype = ASCQ_FLOAT32}
-                               : (row_tensor){call->given_inputs >> i & 1, call->inputs[i],
+                               : (row_tensor){call->inputs[i], call->given_inputs >> i & 1,
                                               kernel->is_matmul ? strip_of(call, i) : 0};
     }
     write_tensors(out, tensors, count);
@@ -171,11 +171,11 @@ static void write_outputs(FILE *out, const planned_call *call, const vendor_op *
     for (int i = 0; i < count; i++) {
         const bool is_made = i < call->plan.output_count;
         const bool is_offset = signature_of(call->op)->outputs[i] == ROLE_OFFSETS;
-        tensors[i] = (row_tensor){true, call->plan.outputs[is_made ? i : is_offset ? i - 1 : 0], 0};
+        tensors[i] = (row_tensor){call->plan.outputs[is_made ? i : is_offset ? i - 1 : 0], true, 0};
         if (!is_made && !is_offset)
             tensors[i].tensor.dtype = call->inputs[0].dtype;
     }
-    tensors[count] = (row_tensor){true, ascq_vector(ASCQ_FLOAT32, 1, NULL, 0), 0};
+    tensors[count] = (row_tensor){ascq_vector(ASCQ_FLOAT32, 1, NULL, 0), true, 0};
     write_tensors(out, tensors, (size_t)count + kernel->has_idle_output);
 }
 

@@ -27,7 +27,7 @@
     SWIGLU(1), .inputs = "x weight bias offset weight_scale x_scale group_list",                   \
                .has_idle_output = true
 #define MC2(name)                                                                                  \
-    .op = name, MATMUL,                                                                            \
+    .op = (name), MATMUL,                                                                          \
     .idle_attrs = "stream_mode=* y_dtype=28 rank_size=0 block_size=0 group_size=0 "                \
                   "comm_quant_mode=0 is_amax_out=false"
 #define ALL_REDUCE_INPUTS "x1 x2 bias x3 "
