@@ -43,6 +43,7 @@ ATTR_DTYPE = 3
 Note = c_char * 256
 Index = c_int64 * MAX_DIMS
 ShouldGoOn = ctypes.CFUNCTYPE(c_bool)
+Exchange = ctypes.CFUNCTYPE(c_bool, c_void_p, c_int, c_void_p, c_size_t, c_int, c_void_p, c_size_t)
 
 
 class Error(Structure):
@@ -75,6 +76,16 @@ class Options(Structure):
         ("transport", c_void_p),
         ("overflow_mode", c_int),
         ("reserved_2", c_int),
+    )
+
+
+class Transport(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("rank", c_int),
+        ("ranks", c_int),
+        ("context", c_void_p),
+        ("exchange", Exchange),
     )
 
 

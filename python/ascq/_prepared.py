@@ -49,12 +49,13 @@ class Prepared:
         self._pack = struct.Struct(f"{len(inputs) + len(self.outputs)}P").pack
         self._arguments = byref(call.c), byref(call.plan), byref(call.options)
 
-    def run(self, addresses: Sequence[int]) -> None:
+    def run(self, addresses: Sequence[int], transport: _c.Transport | None = None) -> None:
         """Takes those of the inputs, in the order of `input_names`, and then of the outputs."""
         error, warning, watcher = _c.Error(), _c.Warning(), take_watcher()
         status = _c.lib.ascq_python_run(
             *self._arguments,
             self._pack(*addresses),
+            transport and byref(transport),
             POLL,
             watcher.context,
             byref(warning),

@@ -18,7 +18,10 @@ def test_it():
     y, scale = torch_npu.npu_dynamic_mx_quant(torch.full((1, 64), 6.0, device="npu").half())
     assert y.tolist() == [[0x77] * 32]
 if __name__ == "__main__":
-    test_it()
+    child = torch.multiprocessing.get_context("spawn").Process(target=test_it)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
     print("ran with", *sys.argv[1:])
 """
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import _formats, _matmuls, _quantizers  # noqa: F401
+from . import _collectives, _formats, _matmuls, _quantizers  # noqa: F401
 from ._calls import define_calls
 from ._errors import CallError, NotModelledError
 from ._install import install, members, stand_in_for, uninstall

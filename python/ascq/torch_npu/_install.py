@@ -5,8 +5,10 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from multiprocessing import spawn
 from types import ModuleType
 from typing import Any, Literal
+from unittest.mock import patch
 
 import torch
 
@@ -15,6 +17,7 @@ from ._calls import CALLS, define_calls
 from ._devices import new_module, put_module, redirect_npu
 from ._dtypes import CONSTANTS
 from ._errors import CallError, NotModelledError
+from ._groups import redirect_hccl
 from ._operands import FRACTAL_NZ, ND, format_of
 
 Format = enum.IntEnum("Format", {"NCHW": 0, "ND": ND, "FRACTAL_NZ": FRACTAL_NZ})
@@ -62,6 +65,26 @@ def _torch_npu(npu: ModuleType) -> ModuleType:
     )
 
 
+def _install_chip(chip: _chip.Chip) -> None:
+    install(chip.soc, replace=True)
+    _chip.current = chip
+
+
+class _InstalledWhenUnpickled:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _install_chip, (_chip.current,)
+
+
+def _install_in_children(undo: ExitStack) -> None:
+    """A spawned process unpickles this data before it imports the program again."""
+    usual = spawn.get_preparation_data
+
+    def with_installation(name: str) -> dict[str, Any]:
+        return usual(name) | {"ascq": _InstalledWhenUnpickled()}
+
+    undo.enter_context(patch.object(spawn, "get_preparation_data", with_installation))
+
+
 class Installation:
     """As a context manager, it restores on exit what was there before."""
 
@@ -96,6 +119,8 @@ def install(
         with ExitStack() as undo:
             undo.callback(define_calls("npu")._destroy)
             npu = redirect_npu(undo)
+            redirect_hccl(undo)
+            _install_in_children(undo)
             put_module(undo, "torch_npu", _torch_npu(npu))
             put_module(undo, "torch_npu.npu", npu)
             _undo = undo.pop_all()

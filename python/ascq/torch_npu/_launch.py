@@ -4,12 +4,22 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .._errors import Error
 from .._prepared import Memo, Prepared
 from .._run import plan
 from .._tensors import Spec
 from ._chip import Chip
-from ._errors import CallError
+from ._errors import CallError, require
+from ._groups import Transport
 from ._operands import Operand
+
+
+class Team(NamedTuple):
+    """The ranks of a collective."""
+
+    hcom: str
+    size: int | None
+    """As the caller gives it, if the call has such an argument."""
 
 
 class Launch(NamedTuple):
@@ -23,6 +33,7 @@ class Launch(NamedTuple):
     """In the operator's order."""
     result: Any
     """What torch_npu returns: the outputs' tensors, and perhaps some that stay empty."""
+    team: Team | None = None
 
 
 def done(result: Any) -> Launch:
@@ -39,9 +50,10 @@ def specs_of(launch: Launch, as_on_device: bool = False) -> dict[str, Spec]:
     }
 
 
-def _prepare(launch: Launch, chip: Chip, threads: int) -> Prepared:
+def _prepare(launch: Launch, chip: Chip, threads: int, ranks: int) -> Prepared:
     assert launch.op
     options = chip.options()
+    options["ranks"] = ranks
     if any(one and one.stands_for_nz for one in launch.inputs.values()):
         plan(launch.op, specs_of(launch, as_on_device=True), launch.attrs, chip.soc, **options)
     options["threads"] = threads
@@ -58,14 +70,37 @@ def _prepare(launch: Launch, chip: Chip, threads: int) -> Prepared:
 _prepared: Memo[Prepared] = Memo()
 
 
+def _run_with_team(prepared: Prepared, addresses: list[int], transport: Transport) -> None:
+    try:
+        prepared.run(addresses, transport.c)
+    except Error:
+        if transport.failure:
+            raise transport.failure from None
+        raise
+
+
+def transport_of(team: Team) -> Transport:
+    transport = Transport(team.hcom)
+    ranks = transport.c.ranks
+    require(
+        team.size in (None, ranks), "world_size is {}, but the group has {} ranks", team.size, ranks
+    )
+    return transport
+
+
 def compute(launch: Launch, chip: Chip) -> Any:
     """Fills the outputs, on as many threads as PyTorch has."""
-    op, inputs, attrs, outputs, result = launch
-    if op:
-        threads = torch.get_num_threads()
-        operands = [one and one[1:] for one in (*inputs.values(), *outputs)]
-        key = op, chip, threads, repr(attrs), *operands
-        prepared = _prepared.get(key) or _prepared.keep(key, _prepare(launch, chip, threads))
-        given: list[Any] = [inputs[name] for name in prepared.input_names]
-        prepared.run([one.tensor.data_ptr() for one in (*given, *outputs)])
+    op, inputs, attrs, outputs, result, team = launch
+    if not op:
+        return result
+    transport = team and transport_of(team)
+    sizes = torch.get_num_threads(), transport.c.ranks if transport else 1
+    key = op, chip, sizes, repr(attrs), *[one and one[1:] for one in (*inputs.values(), *outputs)]
+    prepared = _prepared.get(key) or _prepared.keep(key, _prepare(launch, chip, *sizes))
+    given: list[Any] = [inputs[name] for name in prepared.input_names]
+    addresses = [one.tensor.data_ptr() for one in (*given, *outputs)]
+    if transport:
+        _run_with_team(prepared, addresses, transport)
+    else:
+        prepared.run(addresses)
     return result
