@@ -28,7 +28,7 @@ SHARES_OF_THE_LIMIT = {
     "quantize": 0.4,
     "dequant_swiglu_quant": 0.2,
 }
-BLAS_SPIN_SECONDS = 0.1
+BLAS_SPIN_SECONDS = 0.2  # OpenBLAS spins for 2^28 ticks of the time-stamp counter.
 INT_MM = "torch._int_mm"
 MX_GROUPS = 1 << 32 | 1 << 16 | 32
 
