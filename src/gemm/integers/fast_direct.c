@@ -1,8 +1,6 @@
 /* The product of a few rows, whose words of b go from the registers straight into the sums. */
 #include "gemm/integers/multiply.h"
 
-#define FOR_ROWS(i, rows) _Pragma("GCC unroll 4") for (size_t(i) = 0; (i) < (rows); (i)++)
-
 enum {
     IS_WIDE = !HAS_BYTE_DOTS,
     ACROSS_DEPTH = 16 /* Stored rows that are read side by side. */
@@ -41,41 +39,42 @@ ALWAYS_INLINE void add_along(direct_kind kind, direct_run run, read_ahead *soon)
         patch from = run.b;
         from.data += 4 * part * from.stride;
         vu32 sums[DIRECT_ROWS];
-        FOR_ROWS(i, kind.rows)
-        sums[i] = load_u32(at + i * run.sums_stride);
+        FOR_UNROLLED (i, kind.rows)
+            sums[i] = load_u32(at + i * run.sums_stride);
         for (size_t k = 0; k < run.depth; k += PATCH_DEPTH) {
             vu8 words[4];
             read_on(soon, sizeof words >> has_nibbles);
             load_words(&from, true, kind.values, 0, words);
             from.data += PATCH_DEPTH >> has_nibbles;
-            FOR_QUAD (j)
-                FOR_ROWS(i, kind.rows)
-            sums[i] =
-                add_bytes(sums[i], run.a + i * run.a_stride + ((k + 4 * j) << IS_WIDE), words[j]);
+            FOR_UNROLLED (j, 4)
+                FOR_UNROLLED (i, kind.rows)
+                    sums[i] = add_bytes(
+                        sums[i], run.a + i * run.a_stride + ((k + 4 * j) << IS_WIDE), words[j]);
         }
-        FOR_ROWS(i, kind.rows)
-        store_u32(at + i * run.sums_stride, sums[i]);
+        FOR_UNROLLED (i, kind.rows)
+            store_u32(at + i * run.sums_stride, sums[i]);
     }
 }
 
 ALWAYS_INLINE void add_across(direct_kind kind, direct_run run, read_ahead *soon)
 {
     vu32 sums[DIRECT_ROWS][4];
-    FOR_ROWS(i, kind.rows)
-    FOR_QUAD (j)
-        sums[i][j] = load_u32(run.sums + i * run.sums_stride + j * LANES);
+    FOR_UNROLLED (i, kind.rows)
+        FOR_UNROLLED (j, 4)
+            sums[i][j] = load_u32(run.sums + i * run.sums_stride + j * LANES);
     for (size_t k = 0; k < run.depth; k += 4) {
         vu8 words[4];
         read_on(soon, sizeof words >> (kind.values != NULL));
         load_words(&run.b, false, kind.values, 0, words);
         run.b.data += 4 * run.b.stride;
-        FOR_QUAD (j)
-            FOR_ROWS(i, kind.rows)
-        sums[i][j] = add_bytes(sums[i][j], run.a + i * run.a_stride + (k << IS_WIDE), words[j]);
+        FOR_UNROLLED (j, 4)
+            FOR_UNROLLED (i, kind.rows)
+                sums[i][j] =
+                    add_bytes(sums[i][j], run.a + i * run.a_stride + (k << IS_WIDE), words[j]);
     }
-    FOR_ROWS(i, kind.rows)
-    FOR_QUAD (j)
-        store_u32(run.sums + i * run.sums_stride + j * LANES, sums[i][j]);
+    FOR_UNROLLED (i, kind.rows)
+        FOR_UNROLLED (j, 4)
+            store_u32(run.sums + i * run.sums_stride + j * LANES, sums[i][j]);
 }
 
 ALWAYS_INLINE void add_panels(direct_kind kind, line_block columns, const integer_memory *memory,

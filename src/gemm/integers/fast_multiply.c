@@ -9,14 +9,11 @@ ALWAYS_INLINE void add_step(bool is_wide, size_t rows, const char *a, size_t a_s
                             const char *b, vu32 sums[BLOCK_ROWS][BLOCK_VECTORS])
 {
     vu32 right[BLOCK_VECTORS];
-#pragma GCC unroll 4
-    for (size_t j = 0; j < BLOCK_VECTORS; j++)
+    FOR_UNROLLED (j, BLOCK_VECTORS)
         right[j] = load_u32(b + j * VECTOR_BYTES);
-#pragma GCC unroll 6
-    for (size_t i = 0; i < rows; i++) {
+    FOR_UNROLLED (i, rows) {
         const vu32 left = splat_word(a + i * a_stride);
-#pragma GCC unroll 4
-        for (size_t j = 0; j < BLOCK_VECTORS; j++)
+        FOR_UNROLLED (j, BLOCK_VECTORS)
             sums[i][j] = add_dots(is_wide, sums[i][j], left, right[j]);
     }
 }
@@ -25,21 +22,17 @@ ALWAYS_INLINE void add_step(bool is_wide, size_t rows, const char *a, size_t a_s
 ALWAYS_INLINE void multiply_words(bool is_wide, size_t rows, block_product block)
 {
     vu32 sums[BLOCK_ROWS][BLOCK_VECTORS];
-#pragma GCC unroll 6
-    for (size_t i = 0; i < rows; i++) {
+    FOR_UNROLLED (i, rows) {
         __builtin_prefetch(block.c + i * block.c_stride);
-#pragma GCC unroll 4
-        for (size_t j = 0; j < BLOCK_VECTORS; j++)
+        FOR_UNROLLED (j, BLOCK_VECTORS)
             sums[i][j] = splat_u32(0);
     }
 #pragma GCC unroll 2
     for (size_t k = 0; k < block.depth; k++)
         add_step(is_wide, rows, block.a + k * WORD_BYTES, block.a_stride, block.b + k * BLOCK_BYTES,
                  sums);
-#pragma GCC unroll 6
-    for (size_t i = 0; i < rows; i++)
-#pragma GCC unroll 4
-        for (size_t j = 0; j < BLOCK_VECTORS; j++) {
+    FOR_UNROLLED (i, rows)
+        FOR_UNROLLED (j, BLOCK_VECTORS) {
             char *at = block.c + i * block.c_stride + j * VECTOR_BYTES;
             store_u32(at, sums[i][j] + load_u32(at));
         }

@@ -131,12 +131,11 @@ void scale_columns(const line_block *columns, const uint8_t *units, char *packed
         const size_t count = min_size(columns->count - first, PANEL_LINES);
         for (size_t step = 0; step < steps; step += STEPS_IN_BLOCK) {
             uint32_t shifts[PANEL_LINES] = {0};
-#pragma GCC unroll 64
-            for (size_t j = 0; j < PANEL_LINES; j++)
+            FOR_UNROLLED (j, PANEL_LINES)
                 if (j < count)
                     shifts[lane_of(j)] =
                         scale_code(scales, first + j, step / STEPS_IN_BLOCK) - units[first + j];
-            FOR_QUAD (i) {
+            FOR_UNROLLED (i, 4) {
                 const vu32 factors = splat_u32(0x10001) << (load_u32(shifts + i * LANES) & 15);
                 char *words = packed + packed_offset(first / LANES + i, steps);
                 for (size_t k = step; k < min_size(step + STEPS_IN_BLOCK, steps); k++)

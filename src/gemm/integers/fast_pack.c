@@ -66,7 +66,7 @@ ALWAYS_INLINE void pack_part(packing how, const patch *from, size_t part, size_t
 {
     vu8 words[4];
     load_words(from, how.along_depth, how.values, part, words);
-    FOR_QUAD (i) {
+    FOR_UNROLLED (i, 4) {
         const size_t step = (k / 4 + (how.along_depth ? i : part)) << how.is_wide;
         char *to = panel + packed_offset(how.along_depth ? part : i, steps) + step * BLOCK_BYTES;
         if (how.is_wide) {
@@ -162,10 +162,10 @@ static void widen_row(const int8_t *bytes, size_t depth, char *to)
         const vu8 even = (vu8)even_bytes(four);
         const vu8 odd = (vu8)odd_bytes(four);
         const vu8 halves[2] = {zip_low(32, even, odd), zip_high(32, even, odd)};
-        FOR_PIECES(i)
-        for (size_t half = 0; half < 2; half++)
-            memcpy(to + 2 * k + (2 * i + half) * PIECE_BYTES,
-                   (const char *)&halves[half] + i * PIECE_BYTES, PIECE_BYTES);
+        FOR_UNROLLED (i, PIECES)
+            for (size_t half = 0; half < 2; half++)
+                memcpy(to + 2 * k + (2 * i + half) * PIECE_BYTES,
+                       (const char *)&halves[half] + i * PIECE_BYTES, PIECE_BYTES);
     }
 }
 

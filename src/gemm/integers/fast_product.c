@@ -95,7 +95,7 @@ static void store_in_order(const uint32_t *sums, size_t columns, uint32_t excess
 {
     for (size_t first = 0; first < columns; first += PANEL_LINES) {
         uint32_t panel[PANEL_LINES];
-        FOR_QUAD (i) {
+        FOR_UNROLLED (i, 4) {
             const vu32 vector = load_u32(sums + first + i * LANES) - excess;
             for (size_t j = 0; j < PIECES; j++)
                 memcpy(panel + 16 * j + 4 * i, (const char *)&vector + j * PIECE_BYTES,

@@ -17,6 +17,14 @@
 #define scale_columns TUNED(scale_columns)
 #define store_scaled TUNED(store_scaled)
 
+/* Over a constant count. Unrolled, the kernels take minutes to instrument or to emulate. */
+#if defined(__SANITIZE_ADDRESS__) || defined(ASCQ_EMULATE_AVX512)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("GCC unroll 64")
+#endif
+#define FOR_UNROLLED(i, count) UNROLLED for (size_t(i) = 0; (i) < (count); (i)++)
+
 /* Packing moves a patch at a time: 16 elements of each line of a panel. */
 enum {
     PANEL_LINES = VECTOR_BYTES,

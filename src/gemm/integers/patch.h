@@ -4,8 +4,6 @@
 
 #include "gemm/integers/packing.h"
 
-#define FOR_PIECES(i) _Pragma("GCC unroll 4") for (size_t(i) = 0; (i) < PIECES; (i)++)
-
 /* NULL for int8. */
 static inline const uint8_t *nibble_values(ascq_dtype dtype)
 {
@@ -25,8 +23,7 @@ ALWAYS_INLINE vu8 load_pieces(const uint8_t *values, const uint8_t *from,
                               const size_t offsets[PIECES])
 {
     vector_piece pieces[PIECES];
-    FOR_PIECES(i)
-    {
+    FOR_UNROLLED (i, PIECES) {
         if (values) {
             uint64_t codes;
             memcpy(&codes, from + offsets[i], sizeof codes);
@@ -62,10 +59,10 @@ ALWAYS_INLINE patch patch_at(const code_matrix *lines, bool along_depth, bool ha
     patch found = {address_of(lines, has_nibbles, line, k),
                    .stride =
                        (along_depth ? lines->row_stride : lines->column_stride) >> has_nibbles};
-    FOR_PIECES(i)
-    found.offsets[i] =
-        along_depth ? 16 * i * found.stride
-                    : (size_t)(address_of(lines, has_nibbles, line + 16 * i, k) - found.data);
+    FOR_UNROLLED (i, PIECES)
+        found.offsets[i] =
+            along_depth ? 16 * i * found.stride
+                        : (size_t)(address_of(lines, has_nibbles, line + 16 * i, k) - found.data);
     return found;
 }
 
@@ -83,12 +80,12 @@ ALWAYS_INLINE void load_words(const patch *from, bool along_depth, const uint8_t
                               size_t part, vu8 words[4])
 {
     vu8 rows[4];
-    FOR_QUAD (i)
+    FOR_UNROLLED (i, 4)
         rows[i] = load_pieces(values, from->data + (4 * part + i) * from->stride, from->offsets);
     const int bits = along_depth ? 32 : 8;
     const vu8 even[2] = {zip_low(bits, rows[0], rows[2]), zip_high(bits, rows[0], rows[2])};
     const vu8 odd[2] = {zip_low(bits, rows[1], rows[3]), zip_high(bits, rows[1], rows[3])};
-    FOR_QUAD (i)
+    FOR_UNROLLED (i, 4)
         words[i] = i % 2 ? zip_high(bits, even[i / 2], odd[i / 2])
                          : zip_low(bits, even[i / 2], odd[i / 2]);
 }
