@@ -140,7 +140,7 @@ def npu_all_gather_base_mm(
     comm_mode: str | None = None,
 ) -> Launch:
     tables = {"bias": bias, "x1_scale": x1_scale, "x2_scale": x2_scale}
-    attrs = {
+    attrs: dict[str, object] = {
         "gather_index": gather_index,
         "is_gather_out": gather_output,
         "comm_turn": comm_turn,
