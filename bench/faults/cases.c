@@ -153,6 +153,19 @@ static const device matrix_devices[] = {
     {"backward, rounding down",   .order = BACKWARD,     .add = DOWNWARD, .ranks = REVERSED_RING},
     {0}};
 
+static const device layer_devices[] = {
+    {.name = "ideal"},
+    {"blocks of 16, erratic",     ERRATIC,  ERRATIC,  .order = BLOCKS_OF_16, .has_other_tiling = true, .dirt = DIRT},
+    {"forward, up",               UPWARD,   UPWARD,   .order = FORWARD,      .meets_nan_quirks = true, .dirt = 0xFF},
+    {"pairwise, down",            DOWNWARD, DOWNWARD, .order = PAIRWISE,     .flushes = true},
+    {"eight lanes, erratic",      UPWARD,   INWARD,   .order = EIGHT_LANES,  .add = ERRATIC, .flushes = true},
+    {"four splits, truncating",   DOWNWARD, OUTWARD,  .order = FOUR_SPLITS,  .add = INWARD,  .has_other_tiling = true},
+    {"forward, truncating",       UPWARD,   INWARD,   .order = FORWARD,      .add = INWARD},
+    {"forward, away from zero",   DOWNWARD, OUTWARD,  .order = FORWARD,      .add = OUTWARD},
+    {"forward, rounding up",      NEAREST,  UPWARD,   .order = FORWARD,      .add = UPWARD,  .meets_nan_quirks = true},
+    {"backward, rounding down",   NEAREST,  DOWNWARD, .order = BACKWARD,     .add = DOWNWARD},
+    {0}};
+
 const family families[FAMILY_COUNT] = {
     [CAST] =          {"cast",                 cast_kernel,     cast_calls,     exact_devices,  0},
     [QUANT] =         {"ascend_quant_v2",      quant_kernel,    quant_calls,    exact_devices,  0},
@@ -165,6 +178,9 @@ const family families[FAMILY_COUNT] = {
     [MX_QUANT] =      {"dynamic_mx_quant",     mx_kernel,       mx_calls,       mx_devices,     0},
     [QUANTIZE] =      {"quantize",             quantize_kernel, quantize_calls, vector_devices, 0},
     [DEQUANT] =       {"dequant_swiglu_quant", dequant_kernel,  dequant_calls,  vector_devices, 14},
+    [MATMUL] =        {"quant_matmul",         matmul_kernel,   matmul_calls,   layer_devices,  12},
+    [EXPERTS] =       {"grouped_matmul",       experts_kernel,  experts_calls,  layer_devices,  4},
+    [EXPERTS_SWIGLU] = {"grouped_swiglu", experts_swiglu_kernel, experts_swiglu_calls, layer_devices, 4},
 };
 /* clang-format on */
 

@@ -18,8 +18,13 @@ enum {
     MX_QUANT,
     QUANTIZE,
     DEQUANT,
+    MATMUL,
+    EXPERTS,
+    EXPERTS_SWIGLU,
     FAMILY_COUNT,
-    FIRST_QUANTIZER = DYNAMIC_QUANT /* The four from here on have figures of their own. */
+    /* The quantizers and the layers have figures of their own, and must give the golden. */
+    FIRST_QUANTIZER = DYNAMIC_QUANT,
+    FIRST_LAYER = MATMUL
 };
 
 typedef struct {
@@ -33,6 +38,7 @@ typedef struct {
 extern const family families[FAMILY_COUNT];
 extern const char *const dynamic_calls[], *const mx_calls[], *const quantize_calls[],
                                                                  *const dequant_calls[];
+extern const char *const matmul_calls[], *const experts_calls[], *const experts_swiglu_calls[];
 
 typedef struct {
     bug bug;

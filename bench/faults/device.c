@@ -19,6 +19,11 @@ float *new_floats(size_t count)
     return floats;
 }
 
+double *new_doubles(size_t count)
+{
+    return (double *)(void *)new_floats(2 * count);
+}
+
 static void spoil_stores(bug bug, const ascq_tensor *output, bool has_nibbles)
 {
     uint8_t *bytes = output->data;

@@ -82,6 +82,19 @@ typedef enum {
     X3_ADDED_ONCE,
     OTHER_SUM_PRECISION,
     COMM_SCALES_IGNORED,
+    /* In quantized layers. */
+    NEXT_ROWS_SCALE,
+    NEXT_BLOCKS_SCALE,
+    NEXT_GROUPS_WEIGHT,
+    WEIGHT_OF_FIRST_BATCH,
+    EARLY_GROUP_EDGE,
+    ND_READ_AS_NZ,
+    UNTRUNCATED_SCALE,
+    TRUNCATED_SCALE,
+    ROUNDED_SCALE,
+    OTHER_SCALE_ORDER,
+    MIXED_SCALE_ORDERS,
+    OTHER_VERSION,
     /* In quantizers. */
     MISSING_LAST_SCALES,
     MISSING_ROW_SCALE,
@@ -122,7 +135,7 @@ typedef enum {
 } lean;
 
 typedef enum {
-    IDEAL_SUM, /* In float64, rounded once. */
+    IDEAL_SUM, /* Exact, and rounded once. */
     FORWARD,
     BACKWARD,
     BLOCKS_OF_16,
@@ -148,6 +161,7 @@ typedef struct {
     lean add;
     rank_order ranks;
     bool meets_nan_quirks; /* Where a kernel may do something else with a unit that has a NaN. */
+    bool has_other_tiling; /* The less likely order of scales; K split between cores. */
     uint8_t dirt;          /* What the outputs held before. */
     bug bug;
 } device;
@@ -157,12 +171,14 @@ typedef void kernel(const device *device, const sample *call, const outcome *res
 
 kernel cast_kernel, quant_kernel, swiglu_kernel, flat_kernel, reduce_kernel, mc2_kernel, mm_kernel;
 kernel dynamic_kernel, mx_kernel, quantize_kernel, dequant_kernel;
+kernel matmul_kernel, experts_kernel, experts_swiglu_kernel;
 
 /* The caller frees it with outcome_free. */
 outcome *run_device(const device *device, kernel *kernel, const sample *call);
 
 /* Zeroed, and freed with free(). */
 float *new_floats(size_t count);
+double *new_doubles(size_t count);
 
 /* Stores an element of a quantized output, where the bugs of casts strike. */
 void store_cast(const device *device, const ascq_tensor *output, size_t index, float value,
@@ -214,6 +230,13 @@ void store_scale(const device *device, const ascq_tensor *scales, size_t index, 
 /* The matrix unit: a float32 sum of exact products. `dtype` is that of a narrow accumulator. */
 float device_dot(const device *device, const float *a, const float *b, size_t count,
                  ascq_dtype dtype);
+
+/* The same from `start`, for factors beyond the range of float32. */
+float wide_dot(const device *device, const double *a, const double *b, size_t count, float start,
+               ascq_dtype dtype);
+
+/* How many terms a sum has, if a bug loses its tail. */
+size_t kept_terms(const device *device, size_t count);
 
 /* The order in which the ranks' parts of an element are added. */
 void order_ranks(rank_order style, size_t ranks, size_t owner, size_t element, size_t order[]);

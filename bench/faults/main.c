@@ -35,9 +35,10 @@ typedef struct {
     bug_tally by_bug[BUG_COUNT][FAMILY_COUNT];
     tally legal;
     int legal_differing;
-    int unfaithful; /* Outputs of an ideal quantizer that are not the golden. */
+    int unfaithful; /* Outputs of an ideal quantizer or layer that are not the golden. */
     int moved_pins;
-    tally quantizers; /* With edges data. */
+    tally quantizers; /* These two with edges data. */
+    tally layers;
 } scores;
 
 /* One call with one kind of data. */
@@ -147,7 +148,7 @@ static void try_bugs(const trial *trial, device device, scores *scores)
             bug_tally *sums = &scores->by_bug[i][trial->family];
             add_tally(trial->kind == ASCQ_DATA_DEFAULT ? &sums->usual : &sums->targeted, one);
             if (trial->family >= FIRST_QUANTIZER && trial->kind == ASCQ_DATA_EDGES)
-                add_tally(&scores->quantizers, one);
+                add_tally(trial->family < FIRST_LAYER ? &scores->quantizers : &scores->layers, one);
         }
         outcome_free(actual);
     }
@@ -240,6 +241,7 @@ static bool print_table(const scores *scores, bool quick)
     printf("%-44s %-26s %s\n", "", "ascq check", "TTK's default");
     print_row("faulty outputs caught, edges or exact data", all.targeted);
     print_row("  in the four quantizers, with edges data", scores->quantizers);
+    print_row("  in the three layers, with edges data", scores->layers);
     if (!quick)
         print_row("faulty outputs caught, default data", all.usual);
     print_row("legal outputs flagged", scores->legal);
@@ -250,7 +252,7 @@ static bool print_table(const scores *scores, bool quick)
                share(named, caught).chars);
     return scores->legal.flagged == 0 && scores->unfaithful == 0 && scores->moved_pins == 0 &&
            all.targeted.outputs > 0 && catches_enough(all.targeted) &&
-           catches_enough(scores->quantizers);
+           catches_enough(scores->quantizers) && catches_enough(scores->layers);
 }
 
 static bool read_settings(int count, char *arguments[], settings *settings)
