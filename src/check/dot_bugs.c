@@ -37,6 +37,8 @@ void consider_narrow_accumulators(diagnosis *diagnosis, size_t depth, ascq_dtype
 /* With decode inline, for the usual operands. */
 static float element_at(const code_matrix *matrix, size_t row, size_t column)
 {
+    if (matrix->dtype == ASCQ_INT8)
+        return ((const int8_t *)matrix->data)[stored_index(matrix, row, column)];
     if (!has_plain_halves(matrix))
         return (float)scaled_value_at(matrix, row, column);
     const uint32_t code =

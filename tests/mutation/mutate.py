@@ -140,7 +140,7 @@ def tests_of(source):
     if source.name.startswith("bounds") or family in ("range", "check"):
         quick = ["steps_forms", "check_ranges", "check_reports", "check_range_ends"]
         slow = ["check_findings", "check_saturation", "check_random"]
-        slow += ["rank_verdicts", "check_matmuls"] if family == "mc2" else []
+        slow += ["check_rank_sums", "rank_verdicts", "check_matmuls"] if family == "mc2" else []
         own = ["--family", family] if source.name.startswith("bounds") else []
         devices = ["bench_faults", "--quick", "--pins", PINS, *own]
         return [*([f"test_{name}"] for name in quick), devices, *([f"test_{n}"] for n in slow)]
@@ -149,6 +149,8 @@ def tests_of(source):
         users = ("swiglu_values", "flat_quant", "dynamic_mx_quant")
         return [*([f"test_{name}"] for name in users), *checks, ["bench_faults", "--quick"]]
     own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
+    if family == "mc2":
+        own += ["mc2_aclnn_plans", "mc2_aclnn_values", "check_rank_sums", "distributed"]
     tests = [[f"test_{name}"] for name in [*own, "typed_functions"]]
     tests.append(["test_same_bits", "*matmul*" if family == "mc2" else family])
     if source.name == "plan.c":

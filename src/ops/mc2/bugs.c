@@ -210,13 +210,13 @@ static int faulty_band(const mc2_call *call, fault fault, int band, int rank)
     return fault.bug == &wrong_rank_data ? bands[fault.variant] % call->ranks : band;
 }
 
-static const steps *list_of_rank(const faulty_call *faulty, int rank)
+static bool changes_list(fault fault, int rank)
 {
-    const fault fault = faulty->fault;
-    const bool is_spared = fault.bug == &lost_k_tail
-                               ? fault.variant != EVERY_RANK && fault.variant != rank
-                               : fault.bug == &bias_counted_once && rank == 0;
-    return is_spared ? &faulty->trial->sound : &faulty->trial->faulty;
+    if (fault.bug == &lost_k_tail)
+        return fault.variant == EVERY_RANK || fault.variant == rank;
+    return fault.bug == &bias_counted_once
+               ? rank > 0
+               : fault.bug && (fault.bug->edit || fault.bug == &accumulator_16bit);
 }
 
 /* Of `rank`, for the rows of `source`. */
@@ -227,6 +227,8 @@ static contribution faulty_part(const faulty_call *faulty, int source, int rank,
     const mc2_call *call = &self->call;
     const fault fault = faulty->fault;
     const bool mixes = fault.bug == &wrong_rank_data || fault.bug == &bias_for_each_rank;
+    if (source == rank && !mixes && !changes_list(fault, rank))
+        return sound_part(self, local_rank(call->job, rank), row, column);
     token_rows tokens = mc2_tokens(call, local_rank(call->job, source), 0, call->m);
     if (mixes && fault.variant == OWN_TOKEN_SCALES)
         tokens.scales = mc2_tokens(call, local_rank(call->job, rank), 0, call->m).scales;
@@ -234,7 +236,8 @@ static contribution faulty_part(const faulty_call *faulty, int source, int rank,
     for (int i = 0; mixes && fault.variant == INPUT_OF_RANK_0 && i < ASCQ_MAX_INPUTS; i++)
         if (fault.amount & BIT(i))
             self->view.job.in[i] = call->job->in[i];
-    return part_element(self, list_of_rank(faulty, rank), row, column);
+    return part_element(self, changes_list(fault, rank) ? &self->faulty : &self->sound, row,
+                        column);
 }
 
 static range stored_part(const faulty_call *faulty, contribution part)
@@ -385,8 +388,7 @@ static void describe(const checker *checker, position at, text *inputs)
                 name_of(call, MC2_A), at.index % columns, name_of(call, MC2_B), call->k,
                 job->options.transport ? "this rank's partial" : "partials by rank");
     for (int local = 0; local < local_ranks(job) && strlen(inputs->chars) < 200; local++) {
-        mc2_view_rank(call, local, NULL, &self->view);
-        const float part = part_element(self, &self->sound, row, at.index % columns).first;
+        const float part = sound_part(self, local, row, at.index % columns).first;
         text_append(inputs, "%s %s", local ? "," : "",
                     float_text(cast_value(last_cast(&self->sound), part)).chars);
     }

@@ -103,3 +103,15 @@ contribution part_element(part_trial *self, const steps *list, size_t row, size_
                               fabsf(from_sum(list, sum.first + sum.second, row, column) - part));
     return (contribution){part, isfinite(noise) ? noise : 0.0f};
 }
+
+contribution sound_part(part_trial *self, int rank, size_t row, size_t column)
+{
+    const size_t element = row * self->call.n + column;
+    kept_part *kept =
+        &self->kept_parts[scrambled(element * ASCQ_MAX_RANKS + (size_t)rank) % KEPT_DOTS];
+    if (kept->rank != rank + 1 || kept->element != element) {
+        mc2_view_rank(&self->call, rank, NULL, &self->view);
+        *kept = (kept_part){rank + 1, element, part_element(self, &self->sound, row, column)};
+    }
+    return kept->part;
+}

@@ -19,6 +19,13 @@ typedef struct {
     dot_sums sums;
 } kept_dot;
 
+/* An element of a rank's sound part. A bug of one rank leaves those of all the others. */
+typedef struct {
+    int rank; /* Plus 1; 0 if it is unused. */
+    size_t element;
+    contribution part;
+} kept_part;
+
 /* The lists read whichever rank the view was last pointed at. */
 typedef struct {
     mc2_call call;
@@ -26,6 +33,7 @@ typedef struct {
     steps sound;
     steps faulty;
     kept_dot kept[KEPT_DOTS];
+    kept_part kept_parts[KEPT_DOTS];
 } part_trial;
 
 /* Of the checker's memory, whose start it takes. Both lists start sound. */
@@ -36,6 +44,9 @@ void leave_out_input(part_trial *self, int input);
 
 /* An element before its last cast, and how far a usual device's roundings move it. */
 contribution part_element(part_trial *self, const steps *list, size_t row, size_t column);
+
+/* The same of the sound list, for a rank's own tensors. It moves the view. */
+contribution sound_part(part_trial *self, int rank, size_t row, size_t column);
 
 static inline encoding last_cast(const steps *list)
 {
