@@ -90,7 +90,7 @@ static window band_step(const process *self)
 {
     const size_t budget = self->panel / (self->ranks + 1);
     window size = mc2_panel(self->call.m, self->call.n, budget * self->ranks);
-    size.columns = min_size(size.columns, max_size(budget, 1));
+    size.columns = max_size(min_size(size.columns, budget), 1);
     size.rows = min_size(max_size(budget / size.columns, 1), mc2_band_rows(&self->call));
     return size;
 }
