@@ -12,6 +12,7 @@
 typedef struct {
     const sample *sample;
     const outcome *device;
+    bool diagnoses; /* That takes thousands of exchanges, and changes no count. */
     ascq_verdict verdicts[SAMPLE_MAX_RANKS];
     ascq_verdict expected;
 } team_check;
@@ -20,8 +21,10 @@ static ascq_status check_rank(void *context, const ascq_transport *transport, as
 {
     team_check *check = context;
     const rank_call own = rank_call_of(check->sample, check->device, transport);
-    return ascq_check(&own.call, own.outputs, NULL, &own.options, &check->verdicts[transport->rank],
-                      error);
+    ascq_check_options options = ASCQ_CHECK_OPTIONS_INIT;
+    options.no_diagnosis = !check->diagnoses;
+    return ascq_check(&own.call, own.outputs, &options, &own.options,
+                      &check->verdicts[transport->rank], error);
 }
 
 static void assert_same_verdicts(team_check *check)
@@ -71,6 +74,7 @@ TEST(processes_count_the_errors_that_one_process_counts)
             outcome *device = sample_run(sample, &sample->options);
             check->sample = sample;
             check->device = device;
+            check->diagnoses = seed % 5 == 0;
             assert_same_verdicts(check);
             assert_true(check->expected.passed);
             spoil(device, seed);
