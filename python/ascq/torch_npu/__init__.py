@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import _collectives, _formats, _matmuls, _quantizers  # noqa: F401
+from ._audit import Audit, audit
 from ._calls import define_calls
 from ._errors import CallError, NotModelledError
 from ._install import install, members, stand_in_for, uninstall
@@ -10,7 +11,7 @@ from ._install import install, members, stand_in_for, uninstall
 _library = define_calls("ascq")
 globals().update(members("ascq"))
 
-__all__ = ["CallError", "NotModelledError", "install", "uninstall"]
+__all__ = ["Audit", "CallError", "NotModelledError", "audit", "install", "uninstall"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,10 +7,17 @@ from pathlib import Path
 
 from .._errors import InvalidError
 from ._install import install
+from ._selftest import selftest
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m ascq.torch_npu", description=__doc__)
+    if sys.argv[1:2] == ["selftest"]:
+        sys.exit(selftest(sys.argv[2:]))
+    parser = argparse.ArgumentParser(
+        prog="python -m ascq.torch_npu",
+        description=__doc__,
+        epilog="`%(prog)s selftest` holds the model against a real NPU instead.",
+    )
     parser.add_argument("--soc", default="ascend910b", help="the chip to stand for (%(default)s)")
     parser.add_argument("--overflow-mode", choices=("inf_nan", "saturation"))
     parser.add_argument("--no-hardware-limits", action="store_true")
@@ -20,7 +27,8 @@ def main() -> None:
     parser.add_argument("arguments", metavar="ARGUMENTS", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     if not given.is_module and not Path(given.program).exists():
-        parser.error(f"there is no script {given.program}")
+        hint = "; the options of selftest go after it" * (given.program == "selftest")
+        parser.error(f"there is no script {given.program}{hint}")
     try:
         install(
             given.soc,
