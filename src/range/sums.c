@@ -117,14 +117,23 @@ static ascq_status add_panel(const workspace *space, const product_facts *facts,
     return ASCQ_OK;
 }
 
+static void finish_units(const uint32_t *bits, size_t count, float *units)
+{
+    for (size_t i = 0; i < count; i++)
+        units[i] = bits[i] ? bits_float(bits[i]) : NAN;
+}
+
 static ascq_status learn_panel(workspace *space, product_facts *facts, size_t first,
                                wanted_facts wanted)
 {
+    TRY(check_in(facts->task));
     const size_t depth = min_size(PANEL_DEPTH, facts->depth - first);
     extremes seen = {0, UINT32_MAX};
     decode_operand(space, matrix_from(facts->a, 0, first), facts->rows, depth, &space->a, &seen);
     decode_operand(space, matrix_transposed(matrix_from(facts->b, first, 0)), facts->columns, depth,
                    &space->b, &seen);
+    finish_units(space->a.units, facts->rows, facts->row_units);
+    finish_units(space->b.units, facts->columns, facts->column_units);
     /* Fourth powers of these, and their sums, are normal float32s. */
     const bool fits_float =
         seen.largest < float_bits(0x1p26f) && seen.smallest >= float_bits(0x1p-31f);
@@ -137,12 +146,6 @@ static ascq_status learn_panel(workspace *space, product_facts *facts, size_t fi
     TRY(add_panel(space, facts, depth, TERM_VALUES, PANEL_DOUBLE, facts->sums));
     space->loops->follow(facts->sums, facts->rows * facts->columns, facts->highest, facts->lowest);
     return ASCQ_OK;
-}
-
-static void finish_units(const uint32_t *bits, size_t count, float *units)
-{
-    for (size_t i = 0; i < count; i++)
-        units[i] = bits[i] ? bits_float(bits[i]) : NAN;
 }
 
 /* The sums start from the bias, if that is finite. */
@@ -167,7 +170,16 @@ static void start_sums(product_facts *facts, wanted_facts wanted)
         }
 }
 
-static ascq_status learn(ascq_isa isa, product_facts *facts, wanted_facts wanted)
+/* A power of two that divides all terms of an element; NaN if one may not be finite. */
+ALWAYS_INLINE double term_unit(const product_facts *facts, size_t row, size_t column)
+{
+    const double unit = (double)facts->row_units[row] * facts->column_units[column];
+    if (!facts->bias || isnan(unit))
+        return unit;
+    return isfinite(facts->bias[column]) ? smaller(unit, unit_of(facts->bias[column])) : NAN;
+}
+
+static workspace start_learning(ascq_isa isa, product_facts *facts, wanted_facts wanted)
 {
     workspace space =
         take_workspace(&(arena){facts->scratch, 0}, facts->rows, facts->columns, facts->depth);
@@ -176,12 +188,14 @@ static ascq_status learn(ascq_isa isa, product_facts *facts, wanted_facts wanted
     memset(space.a.units, 0xFF, facts->rows * sizeof(uint32_t));
     memset(space.b.units, 0xFF, facts->columns * sizeof(uint32_t));
     start_sums(facts, wanted);
-    for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH) {
-        TRY(check_in(facts->task));
+    return space;
+}
+
+static ascq_status learn(ascq_isa isa, product_facts *facts, wanted_facts wanted)
+{
+    workspace space = start_learning(isa, facts, wanted);
+    for (size_t first = 0; first < facts->depth; first += PANEL_DEPTH)
         TRY(learn_panel(&space, facts, first, wanted));
-    }
-    finish_units(space.a.units, facts->rows, facts->row_units);
-    finish_units(space.b.units, facts->columns, facts->column_units);
     for (size_t i = 0; i < facts->rows * facts->columns; i++)
         facts->magnitudes[i] *= ROUNDED_UP;
     return ASCQ_OK;
@@ -195,15 +209,6 @@ ascq_status learn_magnitudes(ascq_isa isa, product_facts *facts)
 static int bit_length(size_t count)
 {
     return 64 - __builtin_clzll(count | 1);
-}
-
-/* A power of two that divides all terms of an element; NaN if one may not be finite. */
-ALWAYS_INLINE double term_unit(const product_facts *facts, size_t row, size_t column)
-{
-    const double unit = (double)facts->row_units[row] * facts->column_units[column];
-    if (!facts->bias || isnan(unit))
-        return unit;
-    return isfinite(facts->bias[column]) ? smaller(unit, unit_of(facts->bias[column])) : NAN;
 }
 
 /* How far the sum in doubles can lie from the true one. */
@@ -247,9 +252,9 @@ double growth_of(size_t terms)
     return growth;
 }
 
-static void set_growth(product_facts *facts, size_t depth)
+static void set_growth(product_facts *facts)
 {
-    const size_t terms = depth + (facts->bias != NULL);
+    const size_t terms = facts->depth + (facts->bias != NULL);
     const double harmonic = smaller(bit_length(terms) / larger((double)terms - 1, 1), 1);
     facts->growth = growth_of(terms);
     facts->spread = facts->growth * sqrt((1 + harmonic) * ROUNDED_UP) / 2;
@@ -257,7 +262,7 @@ static void set_growth(product_facts *facts, size_t depth)
 
 ascq_status learn_sums(ascq_isa isa, product_facts *facts)
 {
-    set_growth(facts, facts->depth);
+    set_growth(facts);
     return learn(isa, facts, UP_TO_SUMS);
 }
 
@@ -267,20 +272,48 @@ ascq_status learn_product(ascq_isa isa, product_facts *facts)
     return settle_goldens(isa, facts);
 }
 
-ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t whole_depth)
+/* More terms only raise the magnitudes and the squares, and lower the unit. */
+ALWAYS_INLINE bool may_be_exact(const product_facts *facts, size_t row, size_t column)
 {
-    set_growth(facts, whole_depth);
-    return learn(isa, facts, UP_TO_SQUARES);
+    return facts->magnitudes[row * facts->columns + column] / 2 * ROUNDED_DOWN <=
+           0x1p24 * term_unit(facts, row, column);
 }
 
-/* More terms only raise the magnitudes and the squares, and lower the unit. */
-void find_least_radii(const product_facts *facts, size_t row, double spreads, float *radii)
+static bool any_may_be_exact(const product_facts *facts)
 {
+    for (size_t row = 0; row < facts->rows; row++)
+        for (size_t column = 0; column < facts->columns; column++)
+            if (may_be_exact(facts, row, column))
+                return true;
+    return false;
+}
+
+ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t *taken)
+{
+    set_growth(facts);
+    workspace space = start_learning(isa, facts, UP_TO_SQUARES);
+    const bool is_short = facts->depth <= PANEL_DEPTH;
+    TRY(learn_panel(&space, facts, 0, is_short ? UP_TO_MAGNITUDES : UP_TO_SQUARES));
+    size_t first = PANEL_DEPTH;
+    for (; first < facts->depth && any_may_be_exact(facts); first += PANEL_DEPTH)
+        TRY(learn_panel(&space, facts, first, UP_TO_MAGNITUDES));
+    *taken = min_size(first, facts->depth) + (facts->bias != NULL);
+    return ASCQ_OK;
+}
+
+/* The norm of n terms is at least the sum of their magnitudes over the root of n. */
+void find_least_radii(const product_facts *facts, size_t taken, size_t row, double spreads,
+                      float *radii)
+{
+    const double norm_per_magnitude = 1 / sqrt((double)taken);
     for (size_t i = 0, at = row * facts->columns; i < facts->columns; i++, at++) {
-        const double largest = facts->magnitudes[at] / 2 * ROUNDED_DOWN;
-        const double likely = spreads * facts->spread * sqrt(facts->squares[at]) * ROUNDED_DOWN;
-        const double radius = smaller(facts->growth * largest, likely);
-        radii[i] = largest > 0x1p24 * term_unit(facts, row, i) ? (float)radius : 0.0f;
+        radii[i] = 0.0f;
+        if (may_be_exact(facts, row, i) || isnan(term_unit(facts, row, i)))
+            continue;
+        const double magnitude = facts->magnitudes[at];
+        const double norm = larger(sqrt(facts->squares[at]), magnitude * norm_per_magnitude);
+        radii[i] = (float)(ROUNDED_DOWN *
+                           smaller(facts->growth * magnitude / 2, spreads * facts->spread * norm));
     }
 }
 

@@ -39,11 +39,13 @@ ascq_status learn_product(ascq_isa isa, product_facts *facts);
 /* The same without the goldens, and so for any `stored`. */
 ascq_status learn_sums(ascq_isa isa, product_facts *facts);
 
-/* For a product that is the first terms of one of `whole_depth`: what find_least_radii needs. */
-ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t whole_depth);
+/* What find_least_radii needs, from as few of the first terms as show that no sum is exact. */
+ascq_status learn_first_terms(ascq_isa isa, product_facts *facts, size_t *taken);
 
-/* For a row of such a product: radii that the whole one's likely radii are sure to reach. */
-void find_least_radii(const product_facts *facts, size_t row, double spreads, float *radii);
+/* For a row: radii that the likely ones are sure to reach, beside their drift. Where a sum may be
+ * exact, that is 0. */
+void find_least_radii(const product_facts *facts, size_t taken, size_t row, double spreads,
+                      float *radii);
 
 /* The `growth` of a sum of so many terms. */
 double growth_of(size_t terms);

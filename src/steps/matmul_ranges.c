@@ -4,9 +4,8 @@
 enum {
     /* A patch that is asked little is worked out in short runs of a row. */
     RUN_COLUMNS = 8,
-    MOST_RUNS = 64,
-    WHOLE_PATCH = MOST_RUNS + 1,
-    SURE_TERMS = 256
+    MOST_RUNS = 32,
+    WHOLE_PATCH = MOST_RUNS + 1
 };
 
 #define UNKNOWN (-1.0f)
@@ -66,17 +65,41 @@ static const float *block_factors(const range_work *work, size_t row, size_t blo
 
 static ascq_status find_sure_radii(const range_work *work)
 {
-    const steps *s = work->s;
-    const bool has_blocks = has_block_scales(s);
-    const size_t depth = has_blocks ? min_size(s->matmul.depth, SCALED_BLOCK) : s->matmul.depth;
-    product_facts *facts = aim_facts(work, 0, min_size(depth, SURE_TERMS));
-    TRY(learn_first_terms(s->job->runner.isa, facts, depth));
+    product_facts *facts = aim_facts(work, 0, SIZE_MAX);
+    size_t taken = 0;
+    TRY(learn_first_terms(work->s->job->runner.isa, facts, &taken));
+    const float drift = (float)(facts->growth / 2 * (1 - 0x1p-10));
     for (size_t row = 0; row < facts->rows; row++) {
         float *radii = radius_at(work, SURE_SUMS, row, 0);
-        find_least_radii(facts, row, work->spreads, radii);
-        const float *factors = has_blocks ? block_factors(work, row, 0) : NULL;
-        for (size_t i = 0; has_blocks && i < facts->columns; i++)
-            radii[i] = isfinite(factors[i]) ? radii[i] * fabsf(factors[i]) : 0.0f;
+        find_least_radii(facts, taken, row, work->spreads, radii);
+        for (size_t i = 0; i < facts->columns; i++)
+            if (radii[i] != 0)
+                radii[i] += drift * fabsf(golden_at(work->tile, work->part.row + row,
+                                                    work->part.column + i));
+    }
+    return ASCQ_OK;
+}
+
+/* From as few blocks as show that no sum is exact. */
+static ascq_status find_sure_block_radii(const range_work *work)
+{
+    bool is_open = true;
+    for (size_t block = 0; is_open && block * SCALED_BLOCK < work->s->matmul.depth; block++) {
+        product_facts *facts = aim_facts(work, block * SCALED_BLOCK, SCALED_BLOCK);
+        size_t taken = 0;
+        TRY(learn_first_terms(work->s->job->runner.isa, facts, &taken));
+        is_open = false;
+        for (size_t row = 0; row < facts->rows; row++) {
+            float own[PATCH_SIDE];
+            find_least_radii(facts, taken, row, work->spreads, own);
+            const float *factors = block_factors(work, row, block);
+            float *radii = radius_at(work, SURE_SUMS, row, 0);
+            for (size_t i = 0; i < facts->columns; i++) {
+                const float moved = own[i] * fabsf(factors[i]);
+                radii[i] = (block ? radii[i] : 0.0f) + (moved < INFINITY ? moved : 0.0f);
+                is_open |= radii[i] == 0;
+            }
+        }
     }
     return ASCQ_OK;
 }
@@ -142,7 +165,7 @@ static ascq_status add_block_radii(const range_work *work, size_t block)
 static ascq_status find_for_test(const range_work *work, sum_test test)
 {
     if (test == SURE_SUMS)
-        return find_sure_radii(work);
+        return (has_block_scales(work->s) ? find_sure_block_radii : find_sure_radii)(work);
     if (!has_block_scales(work->s))
         return find_radii(work);
     for (size_t block = 0; block * SCALED_BLOCK < work->s->matmul.depth; block++)
