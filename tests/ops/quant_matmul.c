@@ -214,6 +214,8 @@ TEST(refusals_name_their_cause)
     expect_refusal(PLAIN "group_size=32", "it must be 0");
     expect_refusal(PLAIN "x1=int8[2,4,8] x2=int8[3,8,6]", "must broadcast");
     expect_refusal(PLAIN "x1=int8[2,1,4,8] x2=int8[3,8,6]", "on the 910B");
+    expect_refusal(PLAIN "x1=int32[4,1] x2=int4[8,5] scale=uint64[1] dtype=float16",
+                   "its last dimension must be even");
     expect_refusal(PLAIN "x1=int8[0,8]", "each from 1");
     expect_limit(PLAIN "x1=int8[4,65536] x2=int8[65536,6]", "at most 65535");
 #define SHIFTS "dtype=float16 x1=int8[1,1]{1} x2=int8[1,2]{1,1} scale=uint64[2]{0,#103F800000} "

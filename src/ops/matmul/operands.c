@@ -57,7 +57,7 @@ ascq_status require_same_depth(const job *job, const matmul_layout *layout)
 
 ascq_status check_nibbles(const job *job, const matmul_layout *layout)
 {
-    const ascq_dtype dtype = job->in[layout->x.input]->dtype;
+    const ascq_dtype dtype = unpacked_input(job, layout->x.input).dtype;
     for (int input = X; ascq_dtype_bits(dtype) == 4 && input <= WEIGHT; input++)
         if (last_dim(job->in[input]) % 2 && job->in[input]->dtype == dtype)
             return refuse(job->error, "%s is %s, but with 4 bits its last dimension must be even",
