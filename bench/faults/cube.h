@@ -32,7 +32,7 @@ typedef struct {
 int32_t cube_integer_sum(const device *device, line_pair lines, uint32_t start);
 
 /* `dtype` is that of the output, which a narrow accumulator takes if it has 16 bits. */
-float cube_float_sum(const device *device, line_pair lines, float start, ascq_dtype dtype);
+float cube_float_sum(const device *given, line_pair lines, float start, ascq_dtype dtype);
 
 /* An element's way from the sum through its two scales, with the bugs that strike there. */
 typedef struct {

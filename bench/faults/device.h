@@ -227,6 +227,10 @@ float held(const device *device, const ascq_tensor *x, float value);
 void store_scale(const device *device, const ascq_tensor *scales, size_t index, bool is_last,
                  float scale);
 
+enum {
+    TILE_DEPTH = 256 /* The terms between the roundings of NARROW_BETWEEN_TILES. */
+};
+
 /* The matrix unit: a float32 sum of exact products. `dtype` is that of a narrow accumulator. */
 float device_dot(const device *device, const float *a, const float *b, size_t count,
                  ascq_dtype dtype);

@@ -89,9 +89,12 @@ int32_t cube_integer_sum(const device *device, line_pair lines, uint32_t start)
     return (int32_t)start;
 }
 
-float cube_float_sum(const device *device, line_pair lines, float start, ascq_dtype dtype)
+float cube_float_sum(const device *given, line_pair lines, float start, ascq_dtype dtype)
 {
-    return wide_dot(device, lines.row, lines.column, lines.depth, start,
+    device unit = *given;
+    if (unit.bug == NARROW_BETWEEN_TILES && lines.depth <= TILE_DEPTH)
+        unit.bug = NO_BUG; /* Nothing lies between the tiles, so that would be HALF_PRECISION. */
+    return wide_dot(&unit, lines.row, lines.column, lines.depth, start,
                     dtype == ASCQ_FLOAT16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16);
 }
 

@@ -3,7 +3,6 @@
 
 enum {
     CUBE_DEPTH = 16,
-    TILE_DEPTH = 256,
     LONGEST_DOT = 32768,
     MOST_PARTS = 1024 /* The terms span fewer bits than that. */
 };

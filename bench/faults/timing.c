@@ -37,6 +37,18 @@ static const struct workload {
     {MC2_ACLNN, "4 ranks, W8A8",
      "mm_all_reduce ranks=4 x1=int8[512,2048] x2=int8[2048,1024] dequant_scale=bfloat16[1024] "
      "pertoken_scale=float32[512]"},
+    {MATMUL, "W8A8, 1024 x 2048 x 1024",
+     "quant_matmul x1=int8[1024,2048] x2=int8[2048,1024] scale=float32[1024] "
+     "pertoken_scale=float32[1024] dtype=bfloat16"},
+    {MATMUL, "fp8 to float32",
+     "quant_matmul soc=ascend950 x1=float8_e4m3fn[1024,2048] x2=float8_e4m3fn[2048,1024] "
+     "scale=float32[1024] pertoken_scale=float32[1024] dtype=float32"},
+    {EXPERTS, "float16, 4 experts",
+     "grouped_matmul split_item=2 group_type=0 x=float16[1024,2048] weight=float16[4,2048,1024] "
+     "group_list=int64[4]"},
+    {EXPERTS_SWIGLU, "fp8 by rows, 4 experts",
+     "grouped_matmul_swiglu_quant soc=ascend950 x=float8_e4m3fn[1024,2048] x_scale=float32[1024] "
+     "weight=float8_e4m3fn[4,2048,1024] weight_scale=float32[4,1024] group_list=int64[4]"},
     {DYNAMIC_QUANT, "2048 x 7168 to int8", "dynamic_quant x=bfloat16[2048,7168]"},
     {MX_QUANT, "2048 x 7168 to MXFP8",
      "dynamic_mx_quant x=bfloat16[2048,7168] dst_type=float8_e4m3fn"},

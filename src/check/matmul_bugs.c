@@ -18,7 +18,8 @@ typedef enum {
     PREVIOUS_MATRIX,
     NEXT_MATRIX,
     FIRST_MATRIX,
-    OTHER_ORIENTATION
+    OTHER_ORIENTATION,
+    UNPAIRED_BLOCKS /* Of both factors, where K is not last. */
 } misreading;
 
 /* Its variant is twice a misreading, plus 1 if the weight's scales are struck. */
@@ -30,6 +31,9 @@ static size_t matrix_count(const steps *s, const matmul_factor *factor)
     return element_count(&codes) / factor->lines / s->matmul.depth;
 }
 
+static const char *const places[] = {"previous", "next", "first"};
+
+/* To one of those. */
 static size_t moved(size_t index, size_t count, int way)
 {
     return way == 0   ? (index + count - 1) % count
@@ -44,7 +48,11 @@ static double scale_taken(const steps *s, const step *own, bool of_weight, size_
     matmul_factor factor = of_weight ? s->matmul.weight : s->matmul.x;
     if (factor.scales == ABSENT)
         return 1.0;
-    if (own->bug == &misread_scales && own->variant % 2 == of_weight) {
+    if (own->bug == &misread_scales && own->variant / 2 == UNPAIRED_BLOCKS) {
+        const size_t place = block % 2 * factor.lines + line;
+        line = factor.depth_is_last ? line : place / 2;
+        block = factor.depth_is_last ? block : block / 2 * 2 + place % 2;
+    } else if (own->bug == &misread_scales && own->variant % 2 == of_weight) {
         const int way = own->variant / 2;
         const size_t lines = ceil_div(factor.lines, factor.lines_per_scale);
         line = moved(line / factor.lines_per_scale, lines, way - PREVIOUS_LINE) *
@@ -123,8 +131,21 @@ static float narrow_element(const steps *s, const step *own, size_t row, size_t 
 {
     const slab at = slab_of_row(s, row);
     const matmul product = slab_product(s, &at);
-    return narrow_dot((fault){own->bug, own->variant, own->amount}, &product.a, row - at.first_row,
-                      &product.b, column, product.depth, bias_of(s, &at, column));
+    const fault fault = {own->bug, own->variant, own->amount};
+    const size_t line = row - at.first_row;
+    if (!has_block_scales(s))
+        return narrow_dot(fault, &product.a, line, &product.b, column, product.depth,
+                          bias_of(s, &at, column));
+    float sum = -0.0f;
+    for (size_t first = 0; first < product.depth; first += SCALED_BLOCK) {
+        const code_matrix a = matrix_from(product.a, 0, first);
+        const code_matrix b = matrix_from(product.b, first, 0);
+        float factor = 0.0f;
+        read_block_scales(s, &at, (window){line, 1, column, 1}, first / SCALED_BLOCK, &factor);
+        sum += factor * narrow_dot(fault, &a, line, &b, column,
+                                   min_size(SCALED_BLOCK, product.depth - first), 0.0f);
+    }
+    return sum;
 }
 
 static bool goes_by_terms(const step *own)
@@ -207,8 +228,9 @@ void consider_sum_faults(diagnosis *diagnosis, const steps *s)
         return;
     consider_lost_tails(diagnosis, s->matmul.depth, 0, "");
     const bool likes_bfloat16 = s->job->plan.outputs[0].dtype == ASCQ_BFLOAT16;
-    if (has_free_product(s) && !has_block_scales(s) && s->units.kind == NO_UNITS)
-        consider_narrow_accumulators(diagnosis, s->matmul.depth,
+    const size_t longest = has_block_scales(s) ? SCALED_BLOCK + 1 : SIZE_MAX;
+    if (has_free_product(s) && s->units.kind == NO_UNITS)
+        consider_narrow_accumulators(diagnosis, min_size(s->matmul.depth, longest),
                                      likes_bfloat16 ? ASCQ_BFLOAT16 : ASCQ_FLOAT16);
 }
 
@@ -224,11 +246,11 @@ static bool misread(steps *s, int variant, text *words)
     const misreading way = variant / 2;
     const matmul_factor *factor = variant % 2 ? &s->matmul.weight : &s->matmul.x;
     const bool needs_pairs = way == PARTNER_BLOCK || way == FIRST_OF_PAIR;
-    if (!has_matmul(s) || factor->scales == ABSENT || (needs_pairs && has_block_scales(s)))
+    if (!has_matmul(s) || factor->scales == ABSENT ||
+        ((needs_pairs || way == UNPAIRED_BLOCKS) && has_block_scales(s)))
         return false;
     give_fault(s, (fault){&misread_scales, variant, 0});
     const char *const lines[] = {"row", "column"};
-    const char *const places[] = {"previous", "next", "first"};
     text_append(words, "the %s ", name_of(s, factor->scales));
     if (way <= FIRST_LINE)
         text_append(words, "is that of the %s %s%s", places[way], lines[variant % 2],
@@ -242,7 +264,9 @@ static bool misread(steps *s, int variant, text *words)
         text_append(words, "is that of the %s %s", places[way - PREVIOUS_MATRIX],
                     s->matmul.has_experts ? "expert" : "batch");
     else
-        text_append(words, "is read in the other orientation");
+        text_append(words, way == OTHER_ORIENTATION
+                               ? "is read in the other orientation"
+                               : "is read as a row for each block of K, not in pairs");
     return true;
 }
 
@@ -251,13 +275,51 @@ static bool transpose_scales(steps *s, int of_weight, text *words)
     return misread(s, 2 * OTHER_ORIENTATION + of_weight, words);
 }
 
-static bool transpose_operand(steps *s, int is_weight, text *words)
+static bool unpair_scales(steps *s, int variant, text *words)
 {
-    matmul_factor *factor = is_weight ? &s->matmul.weight : &s->matmul.x;
+    (void)variant;
+    const bool of_weight = !s->matmul.weight.depth_is_last;
+    return (of_weight || !s->matmul.x.depth_is_last) &&
+           misread(s, 2 * UNPAIRED_BLOCKS + of_weight, words);
+}
+
+static size_t previous_weight(const steps *s, size_t matrix)
+{
+    return moved(matrix, matrix_count(s, &s->matmul.weight), 0);
+}
+
+static size_t next_weight(const steps *s, size_t matrix)
+{
+    return moved(matrix, matrix_count(s, &s->matmul.weight), 1);
+}
+
+static size_t first_weight(const steps *s, size_t matrix)
+{
+    return moved(matrix, matrix_count(s, &s->matmul.weight), 2);
+}
+
+static bool take_other_weight(steps *s, int way, text *words)
+{
+    if (!has_matmul(s) || matrix_count(s, &s->matmul.weight) == 1)
+        return false;
+    s->matmul.weight_taken = way == 0 ? previous_weight : way == 1 ? next_weight : first_weight;
+    text_append(words, "%s is that of the %s %s, under the right scales",
+                name_of(s, s->matmul.weight.input), places[way],
+                s->matmul.has_experts ? "expert" : "batch");
+    return true;
+}
+
+/* Variants 2 and 3 leave its scales as they lie. */
+static bool transpose_operand(steps *s, int variant, text *words)
+{
+    matmul_factor *factor = variant % 2 ? &s->matmul.weight : &s->matmul.x;
+    if (variant >= 2 && factor->scales == ABSENT)
+        return false;
     const bool has_nibbles = ascq_dtype_bits(unpacked_input(s->job, factor->input).dtype) == 4;
     if (!has_matmul(s) || factor->strip || (has_nibbles && (factor->lines | s->matmul.depth) % 2))
         return false;
     factor->depth_is_last = !factor->depth_is_last;
+    factor->scales_lie_crosswise = variant >= 2;
     text_append(words, "%s is read in the other orientation", name_of(s, factor->input));
     return true;
 }
@@ -314,9 +376,11 @@ static bool narrow_early(steps *s, int variant, text *words)
 const bug matmul_bugs[] = {
     {"nz_as_nd",                  read_nz_as_nd,     1,                     NULL},
     {"nd_as_nz",                  read_nd_as_nz,     1,                     NULL},
-    {"transposed_operand",        transpose_operand, 2,                     NULL},
+    {"transposed_operand",        transpose_operand, 4,                     NULL},
     {"wrong_scale_axis",          transpose_scales,  2,                     NULL},
     {"shifted_scale",             misread,           2 * OTHER_ORIENTATION, NULL},
+    {"unpaired_scales",           unpair_scales,     1,                     NULL},
+    {"wrong_weight",              take_other_weight, 3,                     NULL},
     {"half_precision_arithmetic", narrow_early,      4,                     NULL},
     {0}};
 /* clang-format on */

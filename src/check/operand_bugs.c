@@ -3,13 +3,22 @@
 
 #include "steps/edit.h"
 
+/* Some kernels add +0 to a value, which only clears the sign of a zero. */
+static value before_zero(const steps *s, value at)
+{
+    const step *own = &s->list[at];
+    const bool adds_zero = own->kind == ADD && s->list[own->operands[1]].kind == CONSTANT &&
+                           s->list[own->operands[1]].constant == 0;
+    return adds_zero ? own->operands[0] : at;
+}
+
 /* Whether the step applies an input to an element's value. */
 static bool applies(const steps *s, const step *own, int input)
 {
     if (own->kind >= ARITHMETIC_KINDS || own->operands[1] == ABSENT || own->operands[2] != ABSENT)
         return false;
     const step *first = &s->list[own->operands[0]];
-    const step *second = &s->list[own->operands[1]];
+    const step *second = &s->list[before_zero(s, own->operands[1])];
     return second->kind == READ && second->tensor == input && is_element_stage(first->stage) &&
            first != second;
 }
@@ -18,8 +27,8 @@ static bool applies(const steps *s, const step *own, int input)
 static bool drop_input(steps *s, int input, tensor_role role, text *words)
 {
     const ascq_op *op = s->job->op;
-    if (!s->job->in[input] || !op->inputs[input].optional ||
-        signature_of(op)->inputs[input] != role)
+    if (!s->job->in[input] || !(op->inputs[input].optional || has_matmul(s)) ||
+        input_role(s->job, input) != role)
         return false;
     bool has_dropped = has_matmul(s) && s->matmul.bias == input;
     if (has_dropped)
@@ -103,15 +112,6 @@ static bool add_offset_last(steps *s, int variant, text *words)
     if (at != ABSENT)
         follow_with(s, s->list[at].operands[0], named(&rounding, 0.0f));
     return at != ABSENT;
-}
-
-/* Some kernels add +0 to a value, which only clears the sign of a zero. */
-static value before_zero(const steps *s, value at)
-{
-    const step *own = &s->list[at];
-    const bool adds_zero = own->kind == ADD && s->list[own->operands[1]].kind == CONSTANT &&
-                           s->list[own->operands[1]].constant == 0;
-    return adds_zero ? own->operands[0] : at;
 }
 
 /* The first step that scales a value, among those that lead to `at`; or ABSENT. */

@@ -124,7 +124,8 @@ typedef struct {
     size_t strip; /* Of FRACTAL_NZ; 0 for ND. */
     int scales;   /* The input that has its MX or block scales; or ABSENT. */
     size_t lines_per_scale;
-    int shift; /* See depth_scales. */
+    int shift;                 /* See depth_scales. */
+    bool scales_lie_crosswise; /* In a faulty kernel, they are not in its orientation. */
 } matmul_factor;
 
 /* x [..., M, K] * weight [..., K, N]. The matrix's rows are those of all batches; or with experts
@@ -134,7 +135,9 @@ typedef struct {
     matmul_factor weight;
     size_t depth;
     bool has_experts;
-    size_t lost_terms; /* At the end of each sum, in a faulty kernel. */
+    /* In a faulty kernel: at the end of each sum; and in place of the right weight, or NULL. */
+    size_t lost_terms;
+    size_t (*weight_taken)(const steps *s, size_t matrix);
     /* A term of each sum, with one line, or one for each batch or group; or ABSENT. */
     int bias;
     ascq_accumulate accumulate;

@@ -88,13 +88,15 @@ size_t scale_index(const steps *s, const matmul_factor *factor, size_t matrix, s
     const size_t lines = ceil_div(factor->lines, factor->lines_per_scale);
     const size_t steps = ceil_div(s->matmul.depth, together * scaled_terms(s));
     line /= factor->lines_per_scale;
-    const size_t place =
-        factor->depth_is_last ? line * steps + block / together : block / together * lines + line;
+    const size_t place = factor->depth_is_last != factor->scales_lie_crosswise
+                             ? line * steps + block / together
+                             : block / together * lines + line;
     return (matrix * lines * steps + place) * together + block % together;
 }
 
 /* As [lines, depth]. */
-static code_matrix factor_matrix(const steps *s, const matmul_factor *factor, size_t matrix)
+static code_matrix factor_matrix(const steps *s, const matmul_factor *factor, size_t matrix,
+                                 size_t scale_matrix)
 {
     const ascq_tensor codes = unpacked_input(s->job, factor->input);
     const int64_t sides[] = {(int64_t)s->matmul.depth, (int64_t)factor->lines};
@@ -104,7 +106,7 @@ static code_matrix factor_matrix(const steps *s, const matmul_factor *factor, si
     code_matrix lines = factor->depth_is_last ? stored : matrix_transposed(stored);
     if (factor->scales != ABSENT && !has_block_scales(s))
         lines.scales = (depth_scales){(const uint8_t *)s->job->in[factor->scales]->data +
-                                          scale_index(s, factor, matrix, 0, 0),
+                                          scale_index(s, factor, scale_matrix, 0, 0),
                                       scale_index(s, factor, 0, 1, 0),
                                       scale_index(s, factor, 0, 0, 2), true, factor->shift};
     return lines;
@@ -114,13 +116,16 @@ matmul slab_product(const steps *s, const slab *own)
 {
     const matmul_layout *layout = &s->matmul;
     const bool is_exact = s->job->is_check || sums_integers(s);
-    return (matmul){matrix_from(factor_matrix(s, &layout->x, own->x_matrix), own->first_line, 0),
-                    matrix_transposed(factor_matrix(s, &layout->weight, own->weight_matrix)),
-                    own->end_row - own->first_row,
-                    layout->weight.lines,
-                    layout->depth - layout->lost_terms,
-                    sums_integers(s) ? ASCQ_INT32 : ASCQ_FLOAT32,
-                    .accumulate = is_exact ? ASCQ_ACCUMULATE_EXACT : layout->accumulate};
+    const size_t weight =
+        layout->weight_taken ? layout->weight_taken(s, own->weight_matrix) : own->weight_matrix;
+    return (matmul){
+        matrix_from(factor_matrix(s, &layout->x, own->x_matrix, own->x_matrix), own->first_line, 0),
+        matrix_transposed(factor_matrix(s, &layout->weight, weight, own->weight_matrix)),
+        own->end_row - own->first_row,
+        layout->weight.lines,
+        layout->depth - layout->lost_terms,
+        sums_integers(s) ? ASCQ_INT32 : ASCQ_FLOAT32,
+        .accumulate = is_exact ? ASCQ_ACCUMULATE_EXACT : layout->accumulate};
 }
 
 size_t bias_start(const steps *s, const slab *own)

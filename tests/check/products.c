@@ -37,6 +37,14 @@ TEST(errors_beside_the_other_order_are_counted_from_that_order)
     assert_int_equal(verdict.outputs[0].admissible, 2);
 }
 
+TEST(a_mixture_of_orders_is_named_and_the_other_order_alone_is_not)
+{
+    assert_false(judge_words(TWO_ORDERS "x1=int8[3,1]{3,3,3} pertoken_scale=float32[3]{3*21}",
+                             "bfloat16[3,1]{2*0x1p-17,0x3p-18}", NULL));
+    assert_string_equal(first_hypothesis(), "mixed_scale_orders");
+    assert_null(strstr(verdict_words(), "other_scale_order"));
+}
+
 TEST(integers_demand_their_bits)
 {
 #define RAW                                                                                        \
@@ -122,6 +130,98 @@ TEST(blocks_keep_their_order_where_their_sums_are_exact)
     assert_false(judge_words(BLOCKS, "float32[1,1]{16777218}", NULL));
 }
 
+static void expect_cause(const char *id, const char *call, const char *y, const char *y_scale)
+{
+    assert_false(judge_words(call, y, y_scale));
+    assert_string_equal(first_hypothesis(), id);
+}
+
+TEST(the_weight_of_another_expert_or_batch_is_named)
+{
+    expect_cause("wrong_weight",
+                 "grouped_matmul split_item=2 group_type=0 x=float16[3,1]{1,2,3} "
+                 "weight=float16[3,1,1]{5,7,11} group_list=int64[3]{1,2,3}",
+                 "float16[3,1]{7,22,15}", NULL);
+    expect_cause("wrong_weight",
+                 "quant_matmul dtype=int32 scale=float32[1]{1} x1=int8[3,1,1]{1,2,3} "
+                 "x2=int8[3,1,1]{5,7,11}",
+                 "int32[3,1,1]{5,10,15}", NULL);
+}
+
+/* v is 0.5, 2.5, -0.5, -2.5 and 0.25, and the offset is 1. */
+TEST(fixpipe_rounds_to_int8_before_its_offset_and_so_do_its_bugs)
+{
+#define TIES                                                                                       \
+    "quant_matmul dtype=int8 x1=int8[1,1]{1} x2=int8[1,5]{2,10,-2,-10,1} "                         \
+    "scale=uint64[1]{#40203E800000}"
+    assert_true(judge_words(TIES, "int8[1,5]{1,3,1,-1,1}", NULL));
+    expect_cause("rounding_mode", TIES, "int8[1,5]{2,4,0,-2,1}", NULL);
+    expect_cause("floor_half", TIES, "int8[1,5]{2,4,1,-1,1}", NULL);
+}
+
+TEST(misread_mx_operands_and_scales_are_named)
+{
+#define TWO_BLOCKS                                                                                 \
+    MX "x1=float8_e4m3fn[1,33]{1,31*0,1} x2=float8_e4m3fn[33,3]{1,1,1,93*0,1,1,1} "                \
+       "scale=float8_e8m0[1,3,2]{1,2,4,8,16,32}"
+    assert_true(judge_words(TWO_BLOCKS, "float32[1,3]{3,12,48}", NULL));
+    expect_cause("unpaired_scales", TWO_BLOCKS, "float32[1,3]{9,18,36}", NULL);
+    /* As [3, 33], the lines have ones at 0, 1 and 2; nowhere; and at 30, 31 and 32. */
+    expect_cause("transposed_operand", TWO_BLOCKS, "float32[1,3]{1,0,32}", NULL);
+}
+
+/* 2048 + 1 stays 2048 in 16 bits, which do hold the whole sum. */
+TEST(a_narrow_accumulator_is_named_under_block_scales)
+{
+    expect_cause("accumulator_16bit",
+                 "quant_matmul soc=ascend950 dtype=float32 group_size=4303356032 "
+                 "x1=float8_e5m2[1,17]{17*1} x2=float8_e5m2[17,2]{2048,-2048,32*1} "
+                 "scale=float32[1,1]{3} pertoken_scale=float32[1,1]{1}",
+                 "float32[1,2]{6144,-6096}", NULL);
+}
+
+/* The gates are so large that their sigmoid is 1, and so v is a * b. */
+TEST(a_scale_that_the_call_must_give_can_be_missing_or_truncated_too)
+{
+#define GATED                                                                                      \
+    "grouped_matmul_swiglu_quant no_hardware_limits=1 group_list=int64[1]{2} x=int8[2,1]{1,2} "    \
+    "weight=int8[1,1,2]{127,1} x_scale=float32[2]{2,4} weight_scale=float32[1,2]{1,1} "
+    assert_true(judge_words(GATED, "int8[2,1]{127,127}", "float32[2]{4,64}"));
+    expect_cause("missing_scale", GATED, "int8[2,1]{127,127}", "float32[2]{1,4}");
+    expect_cause("truncated_scale", GATED "weight_scale=float32[1,2]{0x1.003p0,0x1.003p0}",
+                 "int8[2,1]{127,127}", "float32[2]{4,64}");
+}
+
+TEST(only_a_nan_scale_makes_a_nan_rest_on_that_inference)
+{
+#define EXPERT                                                                                     \
+    "grouped_matmul soc=ascend950 split_item=2 group_type=0 output_dtype=float32 "                 \
+    "group_list=int64[1]{1} x=float8_e5m2[1,1]{1} weight=float8_e5m2[1,1,1]{1} "                   \
+    "per_token_scale=float8_e8m0[1,1,2]{1,1} scale=float8_e8m0[1,1,1,2]{#FF,1}"
+    assert_false(judge_words(EXPERT, "float32[1,1]{1}", NULL));
+    assert_non_null(strstr(verdict.inferred_step, "255"));
+    assert_false(
+        judge_words(MX "x1=float8_e5m2[1,1]{nan} x2=float8_e5m2[1,1]{1}", "float32[1,1]{1}", NULL));
+    assert_null(strstr(verdict_words(), "255"));
+}
+
+/* The first 256 terms, and the first block, are exact. With the last they are not, or still are. */
+TEST(a_sum_is_free_to_round_only_if_its_last_terms_let_it)
+{
+    static const char *const scales[] = {
+        "scale=float32[1]{1} pertoken_scale=float32[1]{1}",
+        "scale=float32[3,1]{3*1} pertoken_scale=float32[1,3]{3*1} group_size=4303356032"};
+    for (size_t i = 0; i < 2 * COUNT_OF(scales); i++) {
+        text call = {""};
+        text_append(&call,
+                    "quant_matmul soc=ascend950 dtype=float32 %s x1=float8_e5m2[1,258]{256*1,%s} "
+                    "x2=float8_e5m2[258,1]{256*1,4096,1}",
+                    scales[i / 2], i % 2 ? "1,0x1p-16" : "1,0");
+        assert_int_equal(judge_words(call.chars, "float32[1,1]{0x1.100002p12}", NULL), i % 2);
+        assert_false(judge_words(call.chars, "float32[1,1]{4353}", NULL));
+    }
+}
+
 static void expect_only_the_last_to_be_wrong(const sample *sample, const outcome *device)
 {
     const ascq_tensor *y = device->tensors[0];
@@ -167,6 +267,7 @@ int main(void)
         cmocka_unit_test(the_910b_may_take_either_order_but_for_all_of_y),
         cmocka_unit_test(an_order_that_is_given_is_demanded),
         cmocka_unit_test(errors_beside_the_other_order_are_counted_from_that_order),
+        cmocka_unit_test(a_mixture_of_orders_is_named_and_the_other_order_alone_is_not),
         cmocka_unit_test(integers_demand_their_bits),
         cmocka_unit_test(only_the_950_with_one_scale_may_overflow_in_fixpipe),
         cmocka_unit_test(a_multiplier_outside_the_contract_allows_anything_and_warns),
@@ -175,6 +276,13 @@ int main(void)
         cmocka_unit_test(mx_may_give_what_its_docs_say_of_infinities_and_spare_scales),
         cmocka_unit_test(a_scaled_element_past_float32_still_has_a_range),
         cmocka_unit_test(blocks_keep_their_order_where_their_sums_are_exact),
+        cmocka_unit_test(the_weight_of_another_expert_or_batch_is_named),
+        cmocka_unit_test(fixpipe_rounds_to_int8_before_its_offset_and_so_do_its_bugs),
+        cmocka_unit_test(misread_mx_operands_and_scales_are_named),
+        cmocka_unit_test(a_narrow_accumulator_is_named_under_block_scales),
+        cmocka_unit_test(a_scale_that_the_call_must_give_can_be_missing_or_truncated_too),
+        cmocka_unit_test(only_a_nan_scale_makes_a_nan_rest_on_that_inference),
+        cmocka_unit_test(a_sum_is_free_to_round_only_if_its_last_terms_let_it),
         cmocka_unit_test(sums_in_float32_pass_where_one_wrong_element_does_not)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

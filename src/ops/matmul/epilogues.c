@@ -240,12 +240,71 @@ bool round_scale_bits(steps *s, int variant, text *words)
 bool truncate_scale(steps *s, int variant, text *words)
 {
     (void)variant;
-    for (value at = 0; truncating_step(s) == ABSENT && at < s->count; at++)
-        if (reads(s, at, ROLE_SCALES)) {
-            text_append(words, "the %s is truncated to 10 fraction bits, as a packed one is",
-                        s->list[at].name);
+    value first = 0;
+    while (first < s->count && !reads(s, first, ROLE_SCALES))
+        first++;
+    if (first == s->count || truncating_step(s) != ABSENT)
+        return false;
+    text_append(words, "the %s is truncated to 10 fraction bits, as a packed one is",
+                s->list[first].name);
+    for (value at = s->count - 1; at >= first; at--)
+        if (s->list[at].kind == READ && s->list[at].tensor == s->list[first].tensor)
             follow_with(s, at, named(&truncation, 0.0f));
+    return true;
+}
+
+static bool precede_nine_bits(steps *s, step added)
+{
+    for (value at = 0; at < s->count; at++)
+        if (s->list[at].named == &to_nine_bits) {
+            follow_with(s, s->list[at].operands[0], added);
             return true;
         }
     return false;
+}
+
+static float whole_in_mode(float a, const step *own)
+{
+    return cast_value((encoding){format_of(ASCQ_INT32), (ascq_rounding)own->constant, true}, a);
+}
+
+bool round_int8_otherwise(steps *s, int variant, text *words)
+{
+    static const named_step rounding = {.of = whole_in_mode};
+    const ascq_rounding modes[OTHER_INT8_ROUNDINGS] = {ASCQ_ROUND, ASCQ_TRUNC, ASCQ_FLOOR,
+                                                       ASCQ_CEIL};
+    text_append(words, "the cast to int8 has another rounding mode: %s, not rint",
+                rounding_names[modes[variant]]);
+    return precede_nine_bits(s, named(&rounding, (float)modes[variant]));
+}
+
+static float floor_of_half_more(float a, const step *own)
+{
+    (void)own;
+    return floorf(a + 0.5f);
+}
+
+bool round_int8_by_floor(steps *s, int variant, text *words)
+{
+    (void)variant;
+    static const named_step rounding = {.of = floor_of_half_more};
+    text_append(words, "the cast to int8 is floor(v + 0.5), which takes every tie up");
+    return precede_nine_bits(s, named(&rounding, 0.0f));
+}
+
+value either_order(steps *s, const quantized_matmul *call, bool folds_likelier)
+{
+    const value of_folded = dequantized_product(s, call, FOLDED_KERNEL).v;
+    const value of_chained = dequantized_product(s, call, CHAINED_KERNEL).v;
+    return choose(s, apply(s, &unspecified, constant(s, folds_likelier), 0.0f), of_folded,
+                  of_chained);
+}
+
+const char *inferred_nan_scale(const job *job, float golden)
+{
+    for (int i = 0; isnan(golden) && i < job->op->input_count; i++)
+        if (job->in[i] && job->in[i]->dtype == ASCQ_FLOAT8_E8M0 &&
+            memchr(job->in[i]->data, MX_NAN_CODE, element_count(job->in[i])))
+            return "the e8m0 code 255 makes a sum NaN";
+    return NULL;
 }

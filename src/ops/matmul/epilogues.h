@@ -61,4 +61,18 @@ bool keep_scale_bits(steps *s, int variant, text *words);
 bool round_scale_bits(steps *s, int variant, text *words);
 bool truncate_scale(steps *s, int variant, text *words);
 
+enum {
+    OTHER_INT8_ROUNDINGS = 4
+};
+
+/* Bugs of its cast to int8, which comes before the offset. */
+bool round_int8_otherwise(steps *s, int variant, text *words);
+bool round_int8_by_floor(steps *s, int variant, text *words);
+
+/* Starts the list of a kernel in which each element may be folded or chained. */
+value either_order(steps *s, const quantized_matmul *call, bool folds_likelier);
+
+/* For inferred_step. */
+const char *inferred_nan_scale(const job *job, float golden);
+
 #endif

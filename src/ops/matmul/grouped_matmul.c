@@ -202,8 +202,13 @@ static tensor_role group_role(const job *job)
     return ATTRS_OF(attrs_type, job).group_list_type == ASCQ_GROUP_COUNTS ? ROLE_COUNTS : ROLE_ENDS;
 }
 
+static const char *inferred_step(const job *job, suspect wrong)
+{
+    return inferred_nan_scale(job, wrong.golden);
+}
+
 static const bug bugs[] = {{"truncated_scale", truncate_scale, 1, NULL}};
-static const op_quirks quirks = {TABLE(bugs), .inferred_step = NULL};
+static const op_quirks quirks = {TABLE(bugs), .inferred_step = inferred_step};
 
 static const attrs_type defaults = ASCQ_GROUPED_MATMUL_ATTRS_INIT;
 

@@ -288,7 +288,8 @@ static const char *inferred_step(const job *job, suspect wrong)
                : NULL;
 }
 
-static const bug bugs[] = {{"other_version", take_other_version, 1, NULL}};
+static const bug bugs[] = {{"other_version", take_other_version, 1, NULL},
+                           {"truncated_scale", truncate_scale, 1, NULL}};
 static const op_quirks quirks = {TABLE(bugs), .inferred_step = inferred_step};
 
 /* ---- The table. */

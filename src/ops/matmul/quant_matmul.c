@@ -89,14 +89,33 @@ static const key_row keys[] = {
 
 /* ---- For checks. */
 
+static bool rebuild_in_other_order(steps *s)
+{
+    return has_two_orders(s->job) &&
+           rebuild_with(s, "scale_order",
+                        kernel_of(s->job) == FOLDED_KERNEL ? "chained" : "folded");
+}
+
+/* It is a bug only against an order that the call asks for. */
 static bool take_other_order(steps *s, int variant, text *words)
 {
     (void)variant;
-    const bool folds = kernel_of(s->job) == FOLDED_KERNEL;
     text_append(words, "the scales are %s",
-                folds ? "applied one after the other (chained)"
-                      : "multiplied together first (folded)");
-    return has_two_orders(s->job) && rebuild_with(s, "scale_order", folds ? "chained" : "folded");
+                kernel_of(s->job) == FOLDED_KERNEL ? "applied one after the other (chained)"
+                                                   : "multiplied together first (folded)");
+    return ATTRS_OF(attrs_type, s->job).scale_order != ASCQ_AUTO_ORDER && rebuild_in_other_order(s);
+}
+
+static bool mix_orders(steps *s, int folds_likelier, text *words)
+{
+    if (!has_two_orders(s->job))
+        return false;
+    const quantized_matmul call = quant_matmul_of(s->job);
+    s->count = 0;
+    store(s, Y, either_order(s, &call, folds_likelier), NEAREST);
+    text_append(words, "the scales are folded in some elements and chained in others, where one "
+                       "kernel serves all of y");
+    return true;
 }
 
 /* The 950 may split K, and then casts on the vector unit, which does not saturate. */
@@ -105,9 +124,9 @@ static bool take_other_kernel(steps *s)
     const job *job = s->job;
     if (!runs_on(job, SOC_950))
         return ATTRS_OF(attrs_type, job).scale_order == ASCQ_AUTO_ORDER &&
-               take_other_order(s, 0, &(text){""});
+               rebuild_in_other_order(s);
     encoding *to = &s->list[s->stores[Y]].to;
-    if (!to->saturate || !dtype_in(to->format->dtype, HALF_DTYPES) ||
+    if (!to->saturate || saturates(job) || !dtype_in(to->format->dtype, HALF_DTYPES) ||
         element_count(job->in[SCALE]) > 1)
         return false;
     to->saturate = false;
@@ -120,14 +139,16 @@ static const char *inferred_step(const job *job, suspect wrong)
     if (kernel_of(job) == FIXPIPE_KERNEL && !runs_on(job, SOC_950) && is_largest &&
         isinf(wrong.device))
         return "the 910B's output stage saturates a float result of integers";
-    return kernel_of(job) <= MX_KERNEL && isnan(wrong.golden) ? "the e8m0 code 255 makes a sum NaN"
-                                                              : NULL;
+    return inferred_nan_scale(job, wrong.golden);
 }
 
 static const bug bugs[] = {{"untruncated_scale", keep_scale_bits, 1, NULL},
                            {"rounded_scale", round_scale_bits, 1, NULL},
                            {"truncated_scale", truncate_scale, 1, NULL},
-                           {"other_scale_order", take_other_order, 1, NULL}};
+                           {"rounding_mode", round_int8_otherwise, OTHER_INT8_ROUNDINGS, NULL},
+                           {"floor_half", round_int8_by_floor, 1, NULL},
+                           {"other_scale_order", take_other_order, 1, NULL},
+                           {"mixed_scale_orders", mix_orders, 2, NULL}};
 
 static const op_quirks quirks = {TABLE(bugs), inferred_step, .other_kernel = take_other_kernel};
 
