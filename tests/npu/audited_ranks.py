@@ -12,9 +12,8 @@ from planted_bugs import planted
 from ascq.torch_npu import audit
 from ascq.torch_npu._selftest import selftest
 
-out = Path(sys.argv[1])
-dist.init_process_group(backend="hccl")
-rank = dist.get_rank()
+out, rank = Path(sys.argv[1]), int(sys.argv[2])
+dist.init_process_group("hccl", f"file://{out}/meeting", rank=rank, world_size=2)
 hcom = dist.group.WORLD._get_backend(torch.device("npu")).get_hccl_comm_name(rank)
 x, weight = integers(2, 4, 256)[rank], integers(2, 24, 256)[rank].t()
 scale = positive(24, dtype=torch.bfloat16)

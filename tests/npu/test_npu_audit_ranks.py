@@ -9,18 +9,15 @@ from pathlib import Path
 
 
 def test_two_ranks_choose_alike_and_a_fault_of_one_is_saved_with_the_data_of_both(ascq, tmp_path):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     program = ["-m", "ascq.torch_npu", Path(__file__).with_name("audited_ranks.py"), tmp_path]
     path = os.pathsep.join([str(Path(ascq.program).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [*torchrun, *meeting, *program],
-        env=os.environ | {"PATH": path, "GLOO_SOCKET_IFNAME": "lo"},
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
-    assert done.returncode == 0, done.stderr
+    environment = os.environ | {"PATH": path, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    ranks = [subprocess.Popen([sys.executable, *program, rank], env=environment) for rank in "01"]
+    try:
+        assert [rank.wait(timeout=240) for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
 
     assert len(list(tmp_path.glob("faulty/*/report.json"))) == 2
     (case,) = tmp_path.glob("faulty/*/001-mm_all_reduce")
