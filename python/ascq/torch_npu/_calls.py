@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from .._errors import HardwareLimitError, InvalidError
+from .._prepared import Memo
 from . import _chip
 from ._errors import CallError
-from ._launch import Launch, compute
+from ._launch import Launch, compute, prepared_for
+from ._replays import Replay, describe, replay_of
 
 Translation = TypeVar("Translation", bound=Callable[..., Launch])
 
@@ -55,13 +57,34 @@ def npu_call(returns: str, name: str = "") -> Callable[[Translation], Translatio
     return enter
 
 
-def _kernel(name: str, finish: Callable[[Launch, _chip.Chip], Any]) -> Callable[..., Any]:
+_replays: Memo[Replay] = Memo()
+
+
+def _compute(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:
+    tensors: list[Tensor] = []
+    arguments = describe((*args, *kwargs.values()), tensors)
+    key = translate, chip, torch.get_num_threads(), arguments, *kwargs
+    if replay := _replays.get(key):
+        return replay.run(tensors)
+    launch = translate(chip, *args, **kwargs)
+    result = compute(launch, chip)
+    is_local = launch.op and not launch.team
+    if is_local and (replay := replay_of(launch, prepared_for(launch, chip), tensors)):
+        _replays.keep(key, replay)
+    return result
+
+
+def _trace(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:
+    return translate(chip, *args, **kwargs).result
+
+
+def _kernel(name: str, make: Callable[..., Any]) -> Callable[..., Any]:
     translate = CALLS[name].translate
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
         chip = _chip.current
         try:
-            return finish(translate(chip, *args, **kwargs), chip)
+            return make(translate, chip, args, kwargs)
         except InvalidError as refusal:
             kind = type(refusal) if isinstance(refusal, CallError) else CallError
             hint = "; see hardware_limits of install" * isinstance(refusal, HardwareLimitError)
@@ -77,7 +100,6 @@ def define_calls(namespace: str) -> torch.library.Library:
     tag = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
     for name, call in CALLS.items():
         library.define(call.schema, tags=(tag,))
-        library.impl(name, _kernel(name, compute), "CPU")
-        traced = _kernel(name, lambda launch, _: launch.result)
-        torch.library.register_fake(f"{namespace}::{name}", traced, lib=library)
+        library.impl(name, _kernel(name, _compute), "CPU")
+        torch.library.register_fake(f"{namespace}::{name}", _kernel(name, _trace), lib=library)
     return library

@@ -19,6 +19,7 @@ def npu_format_cast(
     chip: Chip,
     self: Tensor,
     acl_format: int,
+    *,
     customize_dtype: int | None = None,
     input_dtype: int | None = None,
 ) -> Launch:

@@ -88,19 +88,24 @@ def transport_of(team: Team) -> Transport:
     return transport
 
 
-def compute(launch: Launch, chip: Chip) -> Any:
-    """Fills the outputs, on as many threads as PyTorch has."""
-    op, inputs, attrs, outputs, result, team = launch
-    if not op:
-        return result
-    transport = team and transport_of(team)
-    sizes = torch.get_num_threads(), transport.c.ranks if transport else 1
+def prepared_for(launch: Launch, chip: Chip, ranks: int = 1) -> Prepared:
+    """On as many threads as PyTorch has."""
+    op, inputs, attrs, outputs, _, _ = launch
+    sizes = torch.get_num_threads(), ranks
     key = op, chip, sizes, repr(attrs), *[one and one[1:] for one in (*inputs.values(), *outputs)]
-    prepared = _prepared.get(key) or _prepared.keep(key, _prepare(launch, chip, *sizes))
-    given: list[Any] = [inputs[name] for name in prepared.input_names]
-    addresses = [one.tensor.data_ptr() for one in (*given, *outputs)]
+    return _prepared.get(key) or _prepared.keep(key, _prepare(launch, chip, *sizes))
+
+
+def compute(launch: Launch, chip: Chip) -> Any:
+    """Fills the outputs."""
+    if not launch.op:
+        return launch.result
+    transport = launch.team and transport_of(launch.team)
+    prepared = prepared_for(launch, chip, transport.c.ranks if transport else 1)
+    given: list[Any] = [launch.inputs[name] for name in prepared.input_names]
+    addresses = [one.tensor.data_ptr() for one in (*given, *launch.outputs)]
     if transport:
         _run_with_team(prepared, addresses, transport)
     else:
         prepared.run(addresses)
-    return result
+    return launch.result
