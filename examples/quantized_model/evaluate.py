@@ -40,7 +40,9 @@ def replaced(model: Any, linears: list[Linear]) -> Iterator[None]:
 
     with ExitStack() as undo:
         for module, linear in zip(linear_layers(model), linears, strict=True):
-            undo.enter_context(patch.object(module, "forward", partial(forward, linear, module.bias)))
+            undo.enter_context(
+                patch.object(module, "forward", partial(forward, linear, module.bias))
+            )
         yield
 
 

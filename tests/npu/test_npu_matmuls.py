@@ -248,7 +248,7 @@ def test_the_second_swiglu_has_mx_on_the_950(on_950):
             **modes,
         ),
         (torch.float8_e5m2, [5, 40]),
-        (torch.uint8, [5, 1, 2]),
+        (torch.float8_e8m0fnu, [5, 1, 2]),
     )
     with pytest.raises(RuntimeError, match="dequant_dtype is 0"):
         npu.npu_grouped_matmul_swiglu_quant_v2(*given, **modes, **renamed)

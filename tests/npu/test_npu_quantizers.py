@@ -113,8 +113,8 @@ def test_kronecker_quant_gives_packed_int4_or_flat_mxfp4(on_950):
     assert_same(
         npu.npu_kronecker_quant(*given, dst_dtype=npu.float4_e2m1fn_x2),
         ascq.flat_quant(*given, dst_dtype="float4_e2m1"),
-        (torch.uint8, [3, 48]),
-        (torch.uint8, [3, 2, 2]),
+        (torch.float4_e2m1fn_x2, [3, 48]),
+        (torch.float8_e8m0fnu, [3, 2, 2]),
     )
 
 

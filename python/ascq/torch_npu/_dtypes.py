@@ -51,6 +51,12 @@ CARRIERS = {
 }
 """The dtype of the tensor in which torch_npu returns each."""
 
+NEWER_CARRIERS = {
+    "float8_e8m0": getattr(torch, "float8_e8m0fnu", torch.uint8),
+    "float4_e2m1": getattr(torch, "float4_e2m1fn_x2", torch.uint8),
+}
+"""Some calls return these in place of bytes, with a PyTorch that has them."""
+
 
 def name_of(dtype: int | torch.dtype) -> str:
     try:

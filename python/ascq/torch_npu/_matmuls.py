@@ -8,7 +8,7 @@ from ._chip import Chip
 from ._dtypes import name_of
 from ._errors import NotModelledError, refuse_given, require
 from ._launch import Launch
-from ._operands import Operand, matrix, mx_scales, operand, output, scales_of
+from ._operands import Operand, in_newer_dtypes, matrix, mx_scales, operand, output, scales_of
 
 
 def _lines(stored: Operand, depth_is_last: bool) -> int:
@@ -262,7 +262,7 @@ def _swiglu(
         inputs,
         attrs | {"transpose_weight": transposed},
         (y, y_scale),
-        (y.tensor, y_scale.tensor),
+        in_newer_dtypes(y, y_scale),
     )
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._tensors import Layout
-from ._dtypes import BITS, CARRIERS, FOUR_BITS, name_of
+from ._dtypes import BITS, CARRIERS, FOUR_BITS, NEWER_CARRIERS, name_of
 from ._errors import require
 
 ND, FRACTAL_NZ = 2, 29
@@ -123,6 +123,12 @@ def quantized_output(like: Tensor, shape: Sequence[int], dtype: str) -> Operand:
 
 def mx_scales(like: Tensor, leading: Sequence[int], count: int) -> Operand:
     return output(like, (*leading, (count + 63) // 64, 2), "float8_e8m0")
+
+
+def in_newer_dtypes(*outputs: Operand) -> tuple[Tensor, ...]:
+    return tuple(
+        one.tensor.view(NEWER_CARRIERS.get(one.dtype, one.tensor.dtype)) for one in outputs
+    )
 
 
 def nothing(like: Tensor, dtype: torch.dtype | None = None) -> Tensor:

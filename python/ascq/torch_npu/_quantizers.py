@@ -9,7 +9,7 @@ from ._chip import Chip
 from ._dtypes import CONSTANTS, name_of
 from ._errors import NotModelledError, require
 from ._launch import Launch
-from ._operands import mx_scales, nothing, operand, output, quantized_output
+from ._operands import in_newer_dtypes, mx_scales, nothing, operand, output, quantized_output
 
 _QUINT4X2 = 16
 _ROUND_MODES = "rint", "round", "floor", "ceil", "trunc"
@@ -187,7 +187,7 @@ def npu_kronecker_quant(
         },
         {"clip_ratio": clip_ratio, "dst_dtype": dtype, "dst_type_max": dst_type_max},
         (out, scale),
-        (out.tensor, scale.tensor),
+        in_newer_dtypes(out, scale),
     )
 
 
