@@ -108,8 +108,9 @@ def w4a4_faked(layer: Layer) -> Linear:
     left, right = (matrix.float() for matrix in _rotations(layer.weight.shape[1]))
 
     def fake(rows: Tensor) -> Tensor:
-        rotated = left @ rows.float().view(-1, len(left), len(right)) @ right
-        return _fake_integers(rotated.flatten(1), 7)
+        # As between any two matmuls of the model, the first product is stored in bfloat16.
+        half_rotated = (rows.float().view(-1, len(left), len(right)) @ right).bfloat16()
+        return _fake_integers((left @ half_rotated.float()).flatten(1), 7)
 
     return _faked(fake(layer.weight), fake)
 

@@ -28,6 +28,7 @@ typedef struct {
     tensor_role inputs[ASCQ_MAX_INPUTS];
     tensor_role outputs[ASCQ_MAX_OUTPUTS];
     uint32_t nz_inputs;                    /* Bit i: input i may be FRACTAL_NZ. */
+    uint32_t common_inputs;                /* Bit i: input i must be the same on all ranks. */
     const char *samples[MAX_SAMPLE_LINES]; /* Calls that reach every key; see samples.h. */
 } op_signature;
 

@@ -122,8 +122,9 @@ static ascq_status fill_tensor(const order *order, input_slot at, const runner *
 {
     const job *job = &order->job;
     const int rank = job->options.transport ? job->options.transport->rank : at.slot;
+    const uint32_t shared = order->recipe.shared_inputs | signature_of(job->op)->common_inputs;
     const batch model = {job, order->recipe.kind, order->recipe.seed, at.input,
-                         .rank = order->recipe.shared_inputs & BIT(at.input) ? 0 : rank};
+                         .rank = shared & BIT(at.input) ? 0 : rank};
     return fill_input(runner, model, order->recipe.inputs[at.input], tensor_at(order, at)->data);
 }
 

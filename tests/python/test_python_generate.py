@@ -28,6 +28,16 @@ def test_a_distribution_changes_its_own_input_alone():
     assert not same_bits(generate("ascend_quant_v2", QUANT)["x"], usual["x"])
 
 
+def test_an_input_that_all_ranks_must_share_is_drawn_once():
+    scales = "comm_quant_scale_1", "comm_quant_scale_2"
+    specs = {"x1": Spec("int8", (4, 32)), "x2": Spec("int8", (32, 16))}
+    specs |= dict.fromkeys(("dequant_scale", *scales), Spec("bfloat16", (16,)))
+    drawn = dict.fromkeys(specs.keys() - {"x1", "x2"}, "uniform:1:2")
+    inputs = generate("mm_all_reduce", specs, ranks=2, distributions=drawn)
+    assert all(same_bits(*inputs[name]) for name in scales)
+    assert not same_bits(*inputs["dequant_scale"])
+
+
 def test_an_nz_input_is_ready_for_run():
     specs = {"x": Spec("float32", (1, 16, 64), "FRACTAL_NZ"), "scale": Spec("float32", (1,))}
     inputs = generate("ascend_quant_v2", specs, {"dst_type": "int4"})

@@ -129,6 +129,7 @@ static const op_signature all_reduce_signature = {
                ROLE_SCALES, ROLE_SCALES},
     .outputs = {ROLE_VALUES},
     .nz_inputs = BIT(MC2_B),
+    .common_inputs = BIT(MC2_COMM_SCALE_1) | BIT(MC2_COMM_SCALE_2),
     .samples = {
         (FLOATS "x3=x1:-|RxN dequant_scale=bfloat16:- pertoken_scale=float32:- "
                 "comm_quant_scale_1=x3:- comm_quant_scale_2=x3:- R=8 K=40 N=24"),

@@ -7,14 +7,12 @@ enum {
     STEPS_IN_A_DEVIATION = 32 /* So int8 holds four deviations. */
 };
 
-/* All ranks must have the same. Powers of two keep exact data's divisions exact. */
+/* Powers of two keep exact data's divisions exact. */
 static void make_comm_scales(const batch *own)
 {
-    batch shared = *own;
-    shared.rank = 0;
     const float ranks = own->input == MC2_COMM_SCALE_2 ? (float)own->job->ranks : 1.0f;
-    const float step = part_deviation(&shared) * sqrtf(ranks) / STEPS_IN_A_DEVIATION;
-    draw_uniform(&shared, 0.75f * step, 1.5f * step);
+    const float step = part_deviation(own) * sqrtf(ranks) / STEPS_IN_A_DEVIATION;
+    draw_uniform(own, 0.75f * step, 1.5f * step);
     for (size_t i = 0; i < own->count; i++)
         if (own->kind == ASCQ_DATA_EXACT || (own->kind == ASCQ_DATA_EDGES && (own->first + i) % 2))
             own->values[i] = bits_float(float_bits(own->values[i]) & F32_INFINITY);
