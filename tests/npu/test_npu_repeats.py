@@ -1,4 +1,4 @@
-"""A repeated call is replayed, and must never take what an earlier one left."""
+"""A repeated call skips its translation, and must never take what an earlier one left."""
 
 import pytest
 import torch

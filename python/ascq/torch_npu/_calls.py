@@ -12,7 +12,7 @@ from .._prepared import Memo
 from . import _chip
 from ._errors import CallError
 from ._launch import Launch, compute, prepared_for
-from ._replays import Replay, describe, replay_of
+from ._repeats import Repeat, describe, repeat_of
 
 Translation = TypeVar("Translation", bound=Callable[..., Launch])
 
@@ -57,20 +57,20 @@ def npu_call(returns: str, name: str = "") -> Callable[[Translation], Translatio
     return enter
 
 
-_replays: Memo[Replay] = Memo()
+_repeats: Memo[Repeat] = Memo()
 
 
 def _compute(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:
     tensors: list[Tensor] = []
     arguments = describe((*args, *kwargs.values()), tensors)
     key = translate, chip, torch.get_num_threads(), arguments, *kwargs
-    if replay := _replays.get(key):
-        return replay.run(tensors)
+    if repeat := _repeats.get(key):
+        return repeat.run(tensors)
     launch = translate(chip, *args, **kwargs)
     result = compute(launch, chip)
     is_local = launch.op and not launch.team
-    if is_local and (replay := replay_of(launch, prepared_for(launch, chip), tensors)):
-        _replays.keep(key, replay)
+    if is_local and (repeat := repeat_of(launch, prepared_for(launch, chip), tensors)):
+        _repeats.keep(key, repeat)
     return result
 
 

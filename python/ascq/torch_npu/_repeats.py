@@ -26,7 +26,7 @@ def describe(values: Iterable[Any], tensors: list[Tensor]) -> Hashable:
     return tuple(words)
 
 
-class Replay(NamedTuple):
+class Repeat(NamedTuple):
     prepared: Prepared
     inputs: list[int]
     """The place of each among the call's tensors."""
@@ -53,7 +53,7 @@ def _places(operands: Iterable[Any], tensors: list[Tensor]) -> list[int] | None:
     return [place_of[address] for address in addresses]
 
 
-def replay_of(launch: Launch, prepared: Prepared, tensors: list[Tensor]) -> Replay | None:
+def repeat_of(launch: Launch, prepared: Prepared, tensors: list[Tensor]) -> Repeat | None:
     """None unless the kernel alone does the call, on the arguments' own memory."""
     container = None if isinstance(launch.result, Tensor) else type(launch.result)
     results = list(launch.result) if container else [launch.result]
@@ -62,4 +62,4 @@ def replay_of(launch: Launch, prepared: Prepared, tensors: list[Tensor]) -> Repl
     if inputs is None or outputs is None:
         return None
     specs = [(tuple(result.shape), result.dtype) for result in results]
-    return Replay(prepared, inputs, specs, outputs, container)
+    return Repeat(prepared, inputs, specs, outputs, container)
