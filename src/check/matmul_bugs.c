@@ -229,7 +229,8 @@ void consider_sum_faults(diagnosis *diagnosis, const steps *s)
     consider_lost_tails(diagnosis, s->matmul.depth, 0, "");
     const bool likes_bfloat16 = s->job->plan.outputs[0].dtype == ASCQ_BFLOAT16;
     const size_t longest = has_block_scales(s) ? SCALED_BLOCK + 1 : SIZE_MAX;
-    if (has_free_product(s) && s->units.kind == NO_UNITS)
+    /* Under a row's scale, each element that is tried would cost all sums of its row. */
+    if (has_free_product(s) && (s->units.kind == NO_UNITS || s->units.block <= MX_BLOCK))
         consider_narrow_accumulators(diagnosis, min_size(s->matmul.depth, longest),
                                      likes_bfloat16 ? ASCQ_BFLOAT16 : ASCQ_FLOAT16);
 }

@@ -228,10 +228,12 @@ static bool fuse(steps *s, int variant, text *words)
     (void)variant;
     bool has_fused = false;
     for (step *own = s->list; own < s->list + s->count; own++) {
-        if (own->kind != ADD || s->list[own->operands[0]].kind != MULTIPLY ||
-            s->list[own->operands[1]].kind == CONSTANT)
+        if (own->kind != ADD || s->list[own->operands[1]].kind == CONSTANT)
             continue;
-        const value *factors = s->list[own->operands[0]].operands;
+        const step *product = &s->list[before_zero(s, own->operands[0])];
+        if (product->kind != MULTIPLY)
+            continue;
+        const value *factors = product->operands;
         *own = step_of(FUSED_ADD, factors[0], factors[1], own->operands[1]);
         has_fused = true;
     }

@@ -192,6 +192,27 @@ TEST(a_scale_that_the_call_must_give_can_be_missing_or_truncated_too)
                  "int8[2,1]{127,127}", "float32[2]{4,64}");
 }
 
+/* The row's v is 127 * 127, 127 * 2.75 and 127 * 0.75. */
+TEST(a_cast_that_wraps_can_have_another_rounding_mode)
+{
+#define WRAPS                                                                                      \
+    "grouped_matmul_swiglu_quant soc=ascend950 group_list=int64[1]{1} x=int8[1,1]{1} "             \
+    "weight=int8[1,1,6]{3*127,127,11,3} x_scale=float32[1]{1} "                                    \
+    "weight_scale=float32[1,6]{4*1,2*0.25}"
+    assert_true(judge_words(WRAPS, "int8[1,3]{127,3,1}", "float32[1]{127}"));
+    expect_cause("rounding_mode", WRAPS, "int8[1,3]{127,2,0}", "float32[1]{127}");
+}
+
+/* 3 * (1 + 2^-23) rounds up by 2^-23 before the bias cancels the rest. */
+TEST(a_fused_bias_is_named_across_the_copy_that_clears_a_sign)
+{
+#define LATE_BIAS                                                                                  \
+    "quant_matmul dtype=bfloat16 x1=int8[1,1]{3} x2=int8[1,1]{1} scale=float32[1]{0x1.000002p0} "  \
+    "bias=float32[1]{-3}"
+    assert_true(judge_words(LATE_BIAS, "bfloat16[1,1]{0x4p-23}", NULL));
+    expect_cause("fused_multiply_add", LATE_BIAS, "bfloat16[1,1]{0x3p-23}", NULL);
+}
+
 TEST(only_a_nan_scale_makes_a_nan_rest_on_that_inference)
 {
 #define EXPERT                                                                                     \
@@ -281,6 +302,8 @@ int main(void)
         cmocka_unit_test(misread_mx_operands_and_scales_are_named),
         cmocka_unit_test(a_narrow_accumulator_is_named_under_block_scales),
         cmocka_unit_test(a_scale_that_the_call_must_give_can_be_missing_or_truncated_too),
+        cmocka_unit_test(a_cast_that_wraps_can_have_another_rounding_mode),
+        cmocka_unit_test(a_fused_bias_is_named_across_the_copy_that_clears_a_sign),
         cmocka_unit_test(only_a_nan_scale_makes_a_nan_rest_on_that_inference),
         cmocka_unit_test(a_sum_is_free_to_round_only_if_its_last_terms_let_it),
         cmocka_unit_test(sums_in_float32_pass_where_one_wrong_element_does_not)};

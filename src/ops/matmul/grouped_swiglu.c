@@ -87,11 +87,16 @@ static void quantize_through_float16(steps *s, value v)
     store(s, Y, narrow_to(s, scaled, ASCQ_FLOAT16), SATURATING);
 }
 
-/* Inferred: a cast to int8 that does not saturate. */
+static bool fits_int8(float a)
+{
+    return a > INT8_MIN - 0.5f && a < INT8_MAX + 0.5f;
+}
+
+/* Inferred: a cast to int8 that does not saturate. What fits is left for the store to round. */
 static float low_byte(float a, const step *own)
 {
     (void)own;
-    return fabsf(a) < 0x1p31f ? (float)(int8_t)(int32_t)rintf(a) : 0.0f;
+    return fits_int8(a) ? a : fabsf(a) < 0x1p31f ? (float)(int8_t)(int32_t)rintf(a) : 0.0f;
 }
 
 static range low_bytes(range a, const step *own)
@@ -101,8 +106,9 @@ static range low_bytes(range a, const step *own)
         return of_nan;
     const range ends = {low_byte(a.low, own), low_byte(a.high, own), false};
     const bool is_unwrapped =
-        a.low == a.high || ends.high - ends.low == rintf(a.high) - rintf(a.low);
-    return hull(of_nan, is_unwrapped ? ends : (range){INT8_MIN, INT8_MAX, false});
+        a.low == a.high || rintf(ends.high) - rintf(ends.low) == rintf(a.high) - rintf(a.low);
+    return hull(of_nan, is_unwrapped ? hull(only(ends.low), only(ends.high))
+                                     : (range){INT8_MIN, INT8_MAX, false});
 }
 
 static void quantize_rows(steps *s, value v, kernel_row kernel, attrs_type attrs)
