@@ -1,5 +1,6 @@
 """Fixtures for the tests of the command, which the environment variable ASCQ names."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 PROGRAM = os.path.abspath(os.environ.get("ASCQ") or Path(__file__).parents[1] / "build/bin/ascq")
+
+collect_ignore = [] if importlib.util.find_spec("torch") else ["npu"]
 
 
 class Command:

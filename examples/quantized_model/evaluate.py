@@ -129,10 +129,11 @@ def evaluate(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add, files = parser.add_argument, {"type": Path, "nargs": "+", "metavar": "FILE"}
+    add = parser.add_argument
+    add_files = partial(add, type=Path, nargs="+", metavar="FILE")
     add("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="name or folder")
-    add("--text", default=TEXT, help="in UTF-8; by default, pages of the manual", **files)
-    add("--calibration", default=CALIBRATION, help="another text, for static scales", **files)
+    add_files("--text", default=TEXT, help="in UTF-8; by default, pages of the manual")
+    add_files("--calibration", default=CALIBRATION, help="another text, for static scales")
     add("--tokens", type=int, default=2048, help="at most so many of the text (default 2048)")
     names = ["bfloat16", *SCHEMES]
     add("--schemes", nargs="+", choices=names, default=names)
