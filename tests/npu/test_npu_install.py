@@ -63,6 +63,19 @@ def test_uninstalling_leaves_nothing_behind():
             torch.ones(1, device="npu")
 
 
+def test_what_was_imported_fails_after_uninstalling_and_works_after_installing_again():
+    with npu.install():
+        from torch_npu import npu_dynamic_quant
+    x = torch.tensor([[127.0, -1.0]]).half()
+    others = torch.library.Library("in_freed_memory", "FRAGMENT")
+    for number in range(500):
+        others.define(f"call_{number}(Tensor x) -> Tensor")
+    with pytest.raises(RuntimeError, match="npu::npu_dynamic_quant"):
+        npu_dynamic_quant(x)
+    with npu.install():
+        assert npu_dynamic_quant(x)[0].tolist() == [[127, -1]]
+
+
 def test_installing_again_changes_the_chip_until_its_block_ends():
     with npu.install("ascend910b"):
         with npu.install("Ascend950"):

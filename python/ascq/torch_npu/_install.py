@@ -1,6 +1,7 @@
 """Stands in for the package torch_npu."""
 
 import enum
+import functools
 import importlib.util
 import sys
 from collections.abc import Callable
@@ -56,6 +57,18 @@ def _refuse_to_hide(replace: bool) -> None:
         "torch_npu" in sys.modules or getattr(importlib.util.find_spec("torch_npu"), "origin", None)
     ):
         raise CallError("there is another torch_npu, which only install(replace=True) may hide")
+
+
+@functools.cache
+def _keep_operators_allocated() -> torch.library.Library:
+    """A module that was imported under `install` holds bare pointers into the dispatcher.
+
+    That frees an operator with its last registration, so one stays, for a device that is not used.
+    """
+    library = torch.library.Library("npu", "IMPL", "PrivateUse3")
+    for name in CALLS:
+        library.impl(name, torch.library.fallthrough_kernel)
+    return library
 
 
 def _torch_npu(npu: ModuleType) -> ModuleType:
@@ -118,6 +131,7 @@ def install(
         _refuse_to_hide(replace)
         with ExitStack() as undo:
             undo.callback(define_calls("npu")._destroy)
+            _keep_operators_allocated()
             npu = redirect_npu(undo)
             redirect_hccl(undo)
             _install_in_children(undo)
