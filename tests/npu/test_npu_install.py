@@ -35,6 +35,8 @@ def test_the_device_is_the_cpu_in_every_spelling_and_thread():
             x.to(device="npu", dtype=torch.half),
             x.to(torch.device("npu", 0)),
             x.new_zeros(1, device="npu"),
+            x.to(torch.npu.current_device(), torch.half),
+            torch.ones(2, device=torch.npu.current_device()),
         )
         layer = torch.nn.Linear(2, 2, device="npu").to("npu").npu()
         with ThreadPoolExecutor(1) as pool:
@@ -42,6 +44,32 @@ def test_the_device_is_the_cpu_in_every_spelling_and_thread():
         assert {one.device.type for one in (*moved, layer.weight, elsewhere)} == {"cpu"}
         assert torch.npu.is_available()
         torch.npu.synchronize()
+
+
+def test_moving_to_the_device_keeps_its_other_arguments():
+    x = torch.ones(1, 2, 3, 4)
+    with npu.install():
+        assert x.npu(0, dtype=torch.half).dtype == torch.half
+        assert x.npu(memory_format=torch.channels_last).stride() == (24, 1, 8, 2)
+        assert (x.npu().is_npu, x.to("meta").is_npu) == (True, False)
+
+
+def test_streams_and_events_have_nothing_to_wait_for():
+    with npu.install():
+        stream, event = torch.npu.Stream(device=0), torch.npu.Event(enable_timing=False)
+        with torch.npu.stream(stream):
+            stream.wait_event(torch.npu.current_stream().record_event())
+            assert stream.record_event(event) is event
+        stream.synchronize()
+        assert event.query()
+
+
+def test_uninstalling_reaches_the_threads_that_still_run():
+    with ThreadPoolExecutor(1) as pool:
+        with npu.install():
+            assert pool.submit(torch.ones, 1, device="npu").result() == 1
+        with pytest.raises(RuntimeError, match="npu"):
+            pool.submit(torch.ones, 1, device="npu").result()
 
 
 def test_uninstalling_leaves_nothing_behind():

@@ -22,20 +22,28 @@ _DEVICE_NAMES = {
 
 
 def _on_cpu(value: Any) -> Any:
-    return "cpu" if isinstance(value, str) and value.partition(":")[0] == "npu" else value
+    """A bare number, as from current_device, is a device of the accelerator."""
+    is_npu = type(value) is int or (isinstance(value, str) and value.partition(":")[0] == "npu")
+    return "cpu" if is_npu else value
 
 
-_TAKE_DEVICES = frozenset((torch.Tensor.to, torch.device, torch._C._nn._parse_to))
+_PLACE_OF_DEVICE = {torch.Tensor.to: 1, torch._C._nn._parse_to: 0}
 
 
 class _NpuIsCpu(TorchFunctionMode):
     """PyTorch's own way to name a new device cannot be undone, and would need a real one."""
 
+    is_on = False
+    """No thread can take another out of a mode, so `uninstall` switches all of them off."""
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not _NpuIsCpu.is_on:
+            return func(*args, **(kwargs or {}))
         if func is torch.device and _on_cpu(args[0] if args else kwargs.get("type")) == "cpu":
             return func("cpu")
-        if func in _TAKE_DEVICES:
-            args = [_on_cpu(value) for value in args]
+        if func in _PLACE_OF_DEVICE:
+            place = _PLACE_OF_DEVICE[func]
+            args = [_on_cpu(value) if i == place else value for i, value in enumerate(args)]
         if not kwargs:
             return func(*args)
         if "device" in kwargs:
@@ -54,14 +62,34 @@ def _do_nothing(*args: object, **kwargs: object) -> None:
     return None
 
 
+class _Event(torch.cpu.Event):
+    """It has no elapsed_time: a CPU's time says nothing of an NPU's."""
+
+    __init__ = _do_nothing
+
+
+class _Stream(torch.cpu.Stream):
+    __init__ = synchronize = _do_nothing
+
+    def record_event(self, event: _Event | None = None) -> Any:
+        return event or _Event()
+
+
+def _to_npu(
+    tensor: torch.Tensor, device: object = None, non_blocking: bool = False, **kwargs: Any
+) -> torch.Tensor:
+    return tensor.to("cpu", **kwargs)
+
+
 def _npu_module() -> ModuleType:
     """torch.npu. All work is done when a call returns, so there is nothing to wait for."""
+    only_stream = _Stream()
     return new_module(
         "torch.npu",
-        **{
-            name: getattr(torch.cpu, name)
-            for name in ("Event", "Stream", "current_stream", "stream")
-        },
+        Event=_Event,
+        Stream=_Stream,
+        stream=lambda stream: nullcontext(),
+        **dict.fromkeys(("current_stream", "default_stream"), lambda device=None: only_stream),
         **dict.fromkeys(
             ("init", "set_device", "synchronize", "empty_cache", "set_compile_mode"), _do_nothing
         ),
@@ -117,7 +145,9 @@ def redirect_npu(undo: ExitStack) -> ModuleType:
     put_module(undo, "torch.npu", npu)
     for owner, name, member in (
         (torch, "npu", npu),
-        (torch.Tensor, "npu", lambda self, *args, **kwargs: self),
+        (torch.Tensor, "npu", _to_npu),
+        (torch.Tensor, "is_npu", torch.Tensor.is_cpu),
+        (_NpuIsCpu, "is_on", True),
         (torch.nn.Module, "npu", lambda self, device=None: self),
         (threading.Thread, "start", _starting_in_mode(threading.Thread.start)),
     ):
