@@ -250,5 +250,13 @@ def test_the_second_swiglu_has_mx_on_the_950(on_950):
         (torch.float8_e5m2, [5, 40]),
         (torch.float8_e8m0fnu, [5, 1, 2]),
     )
+    for cause, dtypes in (
+        ("weight_scale_dtype is None", {}),
+        ("both or neither", renamed | {"x_dtype": npu.float4_e2m1fn_x2}),
+    ):
+        with pytest.raises(RuntimeError, match=cause):
+            npu.npu_grouped_matmul_swiglu_quant_v2(
+                x.view(torch.uint8), *given[1:], dequant_dtype=torch.float32, **modes, **dtypes
+            )
     with pytest.raises(RuntimeError, match="dequant_dtype is 0"):
         npu.npu_grouped_matmul_swiglu_quant_v2(*given, **modes, **renamed)

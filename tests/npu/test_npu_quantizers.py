@@ -35,6 +35,31 @@ def test_dtypes_arrive_as_pytorchs_numbers_or_as_torch_npus(on_950):
         assert npu.npu_quantize(x, torch.ones(1), None, dtype, 0).dtype == result
 
 
+def test_a_dtype_is_refused_in_a_spelling_for_which_torch_npu_has_no_packed_shape(on_950):
+    x, scale, own = normal(2, 64), positive(1, dtype=torch.bfloat16), torch.float4_e2m1fn_x2
+    pairs = torch.zeros(2, 4, dtype=torch.uint8)
+    for cause, call in (
+        ("quint4x2", lambda: npu.npu_quantize(x, scale, None, npu.int4, -1, False)),
+        ("quint4x2", lambda: npu.npu_dynamic_quant(x, dst_type=npu.int4)),
+        ("quint4x2", lambda: npu.npu_dynamic_quant_asymmetric(x, dst_type=torch.int32)),
+        ("with div_mode", lambda: npu.npu_quantize(x, scale, None, npu.int8, -1)),
+        ("own float4", lambda: npu.npu_dynamic_mx_quant(x, dst_type=own)),
+        ("own float4", lambda: npu.npu_dequant_swiglu_quant(x, quant_mode=1, dst_type=own)),
+        ("own float4", lambda: npu.npu_dtype_cast(x, own)),
+        ("own float4", lambda: npu.npu_dtype_cast(pairs.view(own), torch.half)),
+        ("is int4", lambda: npu.npu_dtype_cast(pairs, torch.half, npu.int4)),
+    ):
+        with pytest.raises(RuntimeError, match=cause):
+            call()
+
+
+def test_kronecker_quant_needs_even_rows_for_float4(on_950):
+    with pytest.raises(RuntimeError, match="N must be even"):
+        npu.npu_kronecker_quant(
+            normal(1, 4, 3), normal(4, 4), normal(3, 3), dst_dtype=npu.float4_e2m1fn_x2
+        )
+
+
 def test_quantize_divides_on_the_950_alone(on_950):
     x, scales = torch.tensor([[5.0, 30.0]]), torch.tensor([2.0, 4.0])
     assert npu.npu_quantize(x, scales, torch.tensor([1.0, 0.0]), torch.qint8).tolist() == [[4, 8]]

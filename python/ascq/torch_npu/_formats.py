@@ -5,10 +5,9 @@ from torch import Tensor
 
 from ._calls import npu_call
 from ._chip import Chip
-from ._dtypes import name_of
 from ._errors import NotModelledError, require
 from ._launch import Launch, done
-from ._operands import FRACTAL_NZ, ND, format_of, mark_format, operand, output
+from ._operands import FRACTAL_NZ, ND, format_of, mark_format, operand, output, unambiguous_name
 
 _NCHW = 0
 _FLOAT4_MAGNITUDES = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0
@@ -34,7 +33,8 @@ def npu_format_cast(
 
 @npu_call("Tensor")
 def npu_dtype_cast(chip: Chip, self: Tensor, dtype: int, input_dtype: int | None = None) -> Launch:
-    x, target = operand(self, input_dtype), name_of(dtype)
+    unambiguous_name("the input", self.dtype if input_dtype is None else input_dtype)
+    x, target = operand(self, input_dtype), unambiguous_name("dtype", dtype)
     assert x
     if x.dtype == target:
         return done(self.clone())

@@ -325,6 +325,14 @@ def npu_grouped_matmul_swiglu_quant_v2(
         not chip.is_950 or dequant_dtype != 0,
         "dequant_dtype is 0, but on the 950 torch_npu wants a dtype, such as torch.float32",
     )
+    require(
+        (x_dtype is None) == (weight_dtype is None) or x.dtype == torch.float8_e4m3fn,
+        "only one of x_dtype and weight_dtype is given, but torch_npu wants both or neither",
+    )
+    require(
+        quant_mode != 2 or weight_scale_dtype is not None,
+        "weight_scale_dtype is None, but torch_npu makes room for MX scales only if it is given",
+    )
     right, transposed = _experts(_required("weight", weight), weight_dtype)
     of_weight = scales_of(
         "weight_scale",

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from .._tensors import Layout
-from ._dtypes import BITS, CARRIERS, FOUR_BITS, NEWER_CARRIERS, name_of
+from ._dtypes import BITS, CARRIERS, CONSTANTS, FOUR_BITS, NEWER_CARRIERS, name_of
 from ._errors import require
 
 ND, FRACTAL_NZ = 2, 29
 """torch_npu's numbers for the formats."""
+
+_FLOAT4_CONSTANTS = CONSTANTS["float4_e2m1fn_x2"], CONSTANTS["float4_e1m2fn_x2"]
 
 
 class Operand(NamedTuple):
@@ -93,6 +95,19 @@ def scales_of(
         *(("not ", "") if transposed else ("", "not ")),
     )
     return operand(scales.transpose(dim, dim + 1) if transposed else scales, dtype)
+
+
+def unambiguous_name(argument: str, dtype: int | torch.dtype) -> str:
+    """For calls that count two elements to a byte only under torch_npu's numbers for float4."""
+    name = name_of(dtype)
+    require(
+        name not in FOUR_BITS or dtype in _FLOAT4_CONSTANTS,
+        "{} is {}, but of 4 bits this call takes only torch_npu.float4_e2m1fn_x2 and "
+        "torch_npu.float4_e1m2fn_x2",
+        argument,
+        "int4" if name == "int4" else "PyTorch's own float4",
+    )
+    return name
 
 
 def output(like: Tensor, shape: Sequence[int], dtype: str) -> Operand:

@@ -6,16 +6,27 @@ from torch import Tensor
 
 from ._calls import npu_call
 from ._chip import Chip
-from ._dtypes import CONSTANTS, name_of
+from ._dtypes import CONSTANTS, NPU_OFFSET, name_of
 from ._errors import NotModelledError, require
 from ._launch import Launch
-from ._operands import in_newer_dtypes, mx_scales, nothing, operand, output, quantized_output
+from ._operands import (
+    in_newer_dtypes,
+    mx_scales,
+    nothing,
+    operand,
+    output,
+    quantized_output,
+    unambiguous_name,
+)
 
 _QUINT4X2 = 16
 _ROUND_MODES = "rint", "round", "floor", "ceil", "trunc"
 
 
 def _packed_name(dtype: int) -> str:
+    require(
+        dtype != CONSTANTS["int4"], "the dtype is torch_npu.int4, but int4 must be torch.quint4x2"
+    )
     return "int32" if dtype == _QUINT4X2 else name_of(dtype)
 
 
@@ -39,6 +50,11 @@ def npu_quantize(
     if not chip.is_950:
         raise NotModelledError("div_mode is True, but only the 950's kernel for that is modelled")
     require(scales.ndim == 1, "scales is {}, but it must have one dimension", scales.shape)
+    require(
+        dtype < NPU_OFFSET or dtype == CONSTANTS["hifloat8"],
+        "dtype is torch_npu's {0}, but with div_mode it must be PyTorch's own, or hifloat8",
+        name_of(dtype),
+    )
     y = output(self, self.shape, name_of(dtype))
     inputs = {"x": x, "scales": scale, "zero_points": offset}
     return Launch("quantize", inputs, {"dtype": y.dtype, "axis": axis}, (y,), y.tensor)
@@ -56,6 +72,10 @@ def _dynamic_quant(
     shape = x.shape
     require(len(shape) > 1, "input is {}, but it must have two dimensions or more", shape)
     y = quantized_output(x, shape, "int8" if dst_type is None else _packed_name(dst_type))
+    require(
+        y.dtype != "int32" or dst_type == _QUINT4X2,
+        "dst_type is int32, but int4 must be torch.quint4x2",
+    )
     units = (
         (1,)
         if quant_mode == "pertensor"
@@ -136,7 +156,7 @@ def npu_dynamic_mx_quant(
     )
     blocks[axis] = (blocks[axis] + 2 * block_size - 1) // (2 * block_size)
     y, scale = (
-        output(input, input.shape, name_of(dst_type)),
+        output(input, input.shape, unambiguous_name("dst_type", dst_type)),
         output(input, (*blocks, 2), "float8_e8m0"),
     )
     attrs = {
@@ -174,6 +194,7 @@ def npu_kronecker_quant(
     if dtype == "int32":
         out, scale = quantized_output(x, x.shape, dtype), output(x, (tokens,), "float32")
     else:
+        require(columns % 2 == 0, "x is {}, but for float4 N must be even", x.shape)
         out, scale = (
             output(x, (tokens, rows * columns), dtype),
             mx_scales(x, (tokens,), rows * columns),
@@ -286,7 +307,9 @@ def npu_dequant_swiglu_quant(
         round_mode,
     )
     y = output(
-        x, (*x.shape[:-1], x.shape[-1] // 2), "int8" if dst_type is None else name_of(dst_type)
+        x,
+        (*x.shape[:-1], x.shape[-1] // 2),
+        "int8" if dst_type is None else unambiguous_name("dst_type", dst_type),
     )
     scale = output(x, x.shape[:-1], "float32")
     return Launch(
