@@ -145,6 +145,15 @@ def test_a_call_that_is_not_modelled_can_be_imported_and_fails_by_name():
             npu_fusion_attention(normal(1))
 
 
+def test_a_gradient_passes_through_both_casts():
+    x = torch.ones(2, 2, requires_grad=True)
+    with npu.install():
+        y = torch.ops.npu.npu_format_cast(torch.ops.npu.npu_dtype_cast(x, torch.half), 29)
+        assert npu.get_npu_format(y) == 29
+        (3 * y + x).sum().backward()
+    assert x.grad.tolist() == [[4, 4], [4, 4]]
+
+
 def test_compile_traces_one_graph_for_all_numbers_of_tokens():
     weight, scale, graphs = integers(24, 64), positive(24), []
 

@@ -1,5 +1,7 @@
 """What code needs around the kernels: formats, casts and packing."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -70,3 +72,24 @@ def npu_convert_weight_to_int4pack(chip: Chip, weight: Tensor, inner_k_tiles: in
     codes = (weight if weight.dtype == torch.int32 else _float4_codes(weight)) & 0xF
     pairs = (codes[..., 0::2] | codes[..., 1::2] << 4).to(torch.uint8)
     return done(mark_format(pairs.view(weight.dtype), format_of(weight)))
+
+
+def _keep_dtype(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.dtype = inputs[0].dtype
+
+
+def define_gradients(library: torch.library.Library) -> torch.library.Library:
+    """As in torch_npu, a gradient passes through both casts."""
+    cast = getattr(torch.ops, library.ns).npu_dtype_cast
+    torch.library.register_autograd(
+        cast.default,
+        lambda ctx, grad: (cast(grad, ctx.dtype), None, None),
+        setup_context=_keep_dtype,
+        lib=library,
+    )
+    torch.library.register_autograd(
+        f"{library.ns}::npu_format_cast",
+        lambda ctx, grad: (grad, *[None] * (len(ctx.needs_input_grad) - 1)),
+        lib=library,
+    )
+    return library

@@ -18,6 +18,7 @@ from ._calls import CALLS, define_calls
 from ._devices import new_module, put_module, redirect_npu
 from ._dtypes import CONSTANTS
 from ._errors import CallError, NotModelledError
+from ._formats import define_gradients
 from ._groups import redirect_hccl
 from ._operands import FRACTAL_NZ, ND, format_of
 
@@ -130,7 +131,7 @@ def install(
     if _undo is None:
         _refuse_to_hide(replace)
         with ExitStack() as undo:
-            undo.callback(define_calls("npu")._destroy)
+            undo.callback(define_gradients(define_calls("npu"))._destroy)
             _keep_operators_allocated()
             npu = redirect_npu(undo)
             redirect_hccl(undo)
