@@ -53,6 +53,12 @@ configure() {
     cmake -S "$root" -B "$@" -G Ninja --log-level=WARNING >/dev/null
 }
 
+# An option of configure. Sanitized kernels compile slowly, so those that cannot run here stay bare.
+bare_unused_kernels() {
+    grep -qw avx512f /proc/cpuinfo && echo -DASCQ_AVX512_FLAGS= ||
+        echo "-DASCQ_AVX512_FLAGS=-O0;-fno-sanitize=all"
+}
+
 # build FOLDER [TARGETS...]: silent unless it fails.
 build() {
     local log
