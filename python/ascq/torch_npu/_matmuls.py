@@ -250,6 +250,7 @@ def _swiglu(
         if attrs.get("quant_mode") == 2
         else output(x.tensor, (rows,), "float32")
     )
+    y, y_scale = in_newer_dtypes(y, y_scale)
     inputs = {
         "x": x,
         "weight": weight,
@@ -262,7 +263,7 @@ def _swiglu(
         inputs,
         attrs | {"transpose_weight": transposed},
         (y, y_scale),
-        in_newer_dtypes(y, y_scale),
+        (y.tensor, y_scale.tensor),
     )
 
 

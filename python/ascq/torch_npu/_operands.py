@@ -140,9 +140,10 @@ def mx_scales(like: Tensor, leading: Sequence[int], count: int) -> Operand:
     return output(like, (*leading, (count + 63) // 64, 2), "float8_e8m0")
 
 
-def in_newer_dtypes(*outputs: Operand) -> tuple[Tensor, ...]:
+def in_newer_dtypes(*outputs: Operand) -> tuple[Operand, ...]:
     return tuple(
-        one.tensor.view(NEWER_CARRIERS.get(one.dtype, one.tensor.dtype)) for one in outputs
+        one._replace(tensor=one.tensor.view(NEWER_CARRIERS.get(one.dtype, one.tensor.dtype)))
+        for one in outputs
     )
 
 

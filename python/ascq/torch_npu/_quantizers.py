@@ -199,6 +199,7 @@ def npu_kronecker_quant(
             output(x, (tokens, rows * columns), dtype),
             mx_scales(x, (tokens,), rows * columns),
         )
+    out, scale = in_newer_dtypes(out, scale)
     return Launch(
         "flat_quant",
         {
@@ -208,7 +209,7 @@ def npu_kronecker_quant(
         },
         {"clip_ratio": clip_ratio, "dst_dtype": dtype, "dst_type_max": dst_type_max},
         (out, scale),
-        in_newer_dtypes(out, scale),
+        (out.tensor, scale.tensor),
     )
 
 
