@@ -260,3 +260,8 @@ def test_the_second_swiglu_has_mx_on_the_950(on_950):
             )
     with pytest.raises(RuntimeError, match="dequant_dtype is 0"):
         npu.npu_grouped_matmul_swiglu_quant_v2(*given, **modes, **renamed)
+
+
+def test_a_weight_that_was_never_loaded_is_refused():
+    with pytest.raises(RuntimeError, match=r"on \['cpu', 'meta'\]"):
+        npu.npu_quant_matmul(integers(2, 8), integers(8, 4).to("meta"), positive(4), **BF16)

@@ -46,3 +46,13 @@ def test_another_chip_refuses_what_the_last_one_ran():
         npu.npu_dynamic_mx_quant(x)
     with pytest.raises(RuntimeError, match="on ascend910b"):
         npu.npu_dynamic_mx_quant(x)
+
+
+def test_a_result_that_no_kernel_writes_is_zero_each_time():
+    given = integers(2, 32), integers(1, 32, 128), torch.tensor([2]), torch.ones(1, 128)
+    x, weight, *rest = *given, torch.ones(2)
+    weight = npu.npu_format_cast(weight, 29)
+    for _ in range(8):
+        offset = npu.npu_grouped_matmul_swiglu_quant(x, weight, *rest)[2]
+        assert offset.item() == 0
+        offset.fill_(7)

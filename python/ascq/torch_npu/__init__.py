@@ -8,7 +8,7 @@ from ._calls import define_calls
 from ._errors import CallError, NotModelledError
 from ._install import install, members, stand_in_for, uninstall
 
-_library = define_calls("ascq")
+_library = _formats.define_gradients(define_calls("ascq"))
 globals().update(members("ascq"))
 
 __all__ = ["Audit", "CallError", "NotModelledError", "audit", "install", "uninstall"]

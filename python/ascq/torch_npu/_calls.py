@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from .._errors import HardwareLimitError, InvalidError
 from .._prepared import Memo
 from . import _chip
-from ._errors import CallError
+from ._errors import CallError, require
 from ._launch import Launch, compute, prepared_for
 from ._repeats import Repeat, describe, repeat_of
 
@@ -75,6 +76,10 @@ def _compute(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwar
 
 
 def _trace(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:
+    # One tensor on "meta" brings the call here, and the results would hold nothing.
+    given = tree_leaves((args, kwargs))
+    devices = {one.device.type for one in given if isinstance(one, Tensor)}
+    require(len(devices) == 1, "the tensors are on {}, but need one device", sorted(devices))
     return translate(chip, *args, **kwargs).result
 
 

@@ -61,5 +61,7 @@ def repeat_of(launch: Launch, prepared: Prepared, tensors: list[Tensor]) -> Repe
     outputs = _places(launch.outputs, results)
     if inputs is None or outputs is None:
         return None
+    if any(result.numel() for place, result in enumerate(results) if place not in outputs):
+        return None
     specs = [(tuple(result.shape), result.dtype) for result in results]
     return Repeat(prepared, inputs, specs, outputs, container)
