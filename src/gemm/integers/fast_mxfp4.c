@@ -152,8 +152,11 @@ ALWAYS_INLINE vf32 nearest_floats(const matmul *tile, vi32 sums, const uint8_t *
     typedef double doubles __attribute__((vector_size(2 * VECTOR_BYTES)));
     typedef uint64_t words __attribute__((vector_size(2 * VECTOR_BYTES)));
     const vu32 exponents = load_u8(units + first) + (uint32_t)(exponent + 1023);
-    const doubles exact = __builtin_convertvector(sums, doubles) *
-                          (doubles)(__builtin_convertvector(exponents, words) << 52);
+    /* Lane by lane, since gcc 12 crashes on the vector's conversion when it does not optimise. */
+    doubles wide;
+    for (int lane = 0; lane < LANES; lane++)
+        wide[lane] = sums[lane];
+    const doubles exact = wide * (doubles)(__builtin_convertvector(exponents, words) << 52);
     vf64 halves[2];
     memcpy(halves, &exact, sizeof halves);
     if (!tile->bias)
