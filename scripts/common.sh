@@ -42,9 +42,9 @@ use_python_tools() {
     export PATH=$venv/bin:$PATH
 }
 
-# Runs pytest on the command and the package in build/.
+# Runs pytest on the command and the package in build/. As in run_ctest, no thread may spin.
 run_pytest() {
-    ASCQ=$root/build/bin/ascq ASCQ_BUILD=$root/build \
+    OMP_WAIT_POLICY=passive ASCQ=$root/build/bin/ascq ASCQ_BUILD=$root/build \
         PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH} pytest -q "$@"
 }
 

@@ -10,6 +10,7 @@
 
 enum {
     THREADS = 3,
+    STRIDE = THINNING > 1 ? 11 : 1, /* A prime, so that every entry point has its turn. */
     SECONDS_UNTIL_HUNG = 300
 };
 
@@ -72,7 +73,7 @@ static bool calm_threads(int rounding, const thread_state states[THREADS])
 TEST(flushing_rounding_and_traps_change_nothing_and_are_kept)
 {
     static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
-    for (int i = 0; i < 9 * probe_count(); i += THINNING) {
+    for (int i = 0; i < 9 * probe_count(); i += STRIDE) {
         const int round = i / probe_count();
         probe probe = probe_at(i, round == 0);
         probe.call->options.threads = THREADS;
@@ -133,7 +134,7 @@ static void use_in_region(probe probes[THREADS])
 /* Each round has one entry point and operator on all threads, with different calls. */
 static void compare_with_lone_use(void (*use)(probe probes[THREADS]))
 {
-    for (int round = 0; round < probe_count(); round += THINNING) {
+    for (int round = 0; round < probe_count(); round += STRIDE) {
         probe probes[THREADS];
         uint64_t expected[THREADS];
         for (int i = 0; i < THREADS; i++) {
@@ -163,7 +164,7 @@ TEST(a_caller_may_be_inside_its_own_openmp_region)
 
 TEST(a_child_forked_after_threads_ran_gets_the_same)
 {
-    for (int i = 0; i < probe_count(); i += THINNING) {
+    for (int i = 0; i < probe_count(); i += STRIDE) {
         probe probe = probe_at(i, true);
         probe.call->options.threads = THREADS;
         const uint64_t expected = probe_digest(&probe);

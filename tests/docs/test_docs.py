@@ -28,7 +28,7 @@ def run(command, folder):
         "PATH": os.pathsep.join(
             [str(PROGRAM.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
         ),
-        "PYTHONPATH": str(BUILD / "python"),
+        "PYTHONPATH": os.pathsep.join([str(BUILD / "python"), *sys.path]),
     }
     return subprocess.run(
         command,
@@ -56,6 +56,8 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
 
 @pages_with("python")
 def test_python_examples_run(page, tmp_path):
+    if "torch_npu\n" in "".join(blocks(page, "python")):
+        pytest.importorskip("torch")
     (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
     done = run([sys.executable, "example.py"], tmp_path)
     assert done.returncode == 0, done.stdout

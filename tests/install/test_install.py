@@ -122,7 +122,7 @@ def test_a_library_exports_only_names_of_its_headers(prefix, libraries, library)
 def test_find_package_builds_the_examples_and_their_tests_pass(prefix, examples, tmp_path):
     build_project(examples, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}",
                   "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON")  # fmt: skip
-    assert "0 tests failed out of 3" in run("ctest", "--test-dir", tmp_path)
+    assert "0 tests failed out of 4" in run("ctest", "--test-dir", tmp_path)
 
 
 def test_a_cxx_only_project_links_the_archive(prefix, examples, tmp_path):

@@ -21,9 +21,10 @@ UNWRITTEN = 7
 
 
 def long_call(y):
-    """Minutes of the scalar matmul, which writes zeros into y from its start."""
-    a, b = np.zeros((len(y), 4096), np.float16), np.zeros((4096, y.shape[1]), np.float16)
-    ascq.run("matmul_all_reduce", {"a": [a], "b": b}, out={"c": [y]}, isa="scalar", threads=1)
+    """Seconds of the scalar matmul, which writes zeros into y tile by tile."""
+    x1, x2 = np.zeros((len(y), 4096), np.int8), np.zeros((4096, y.shape[1]), np.int8)
+    inputs = {"x1": x1, "x2": x2, "scale": np.zeros(1, np.uint64)}
+    ascq.run("quant_matmul", inputs, {"dtype": "float16"}, out={"y": y}, isa="scalar", threads=1)
 
 
 @pytest.mark.parametrize("exception", [KeyboardInterrupt, TimeoutError])
