@@ -176,7 +176,7 @@ def test_add_subdirectory_builds_the_examples_and_installs_nothing(tmp_path):
         add_subdirectory({SOURCE}/examples/c c)
         add_subdirectory({SOURCE}/examples/toy_kernel toy_kernel)""")  # fmt: skip
     build_project(tmp_path, tmp_path / "build")
-    assert "0 tests failed out of 3" in run("ctest", "--test-dir", tmp_path / "build")
+    assert "0 tests failed out of 4" in run("ctest", "--test-dir", tmp_path / "build")
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
     assert not (tmp_path / "prefix").exists()
 
