@@ -7,15 +7,29 @@
 
 #define ASCQ_MAX_HYPOTHESES 4
 #define ASCQ_MAX_WARNINGS 16
+#define ASCQ_MAX_OBSERVATIONS 8
 #define ASCQ_MAP_SIDE 128
+#define ASCQ_MAX_SAMPLED 256
 
-/* Shares of an output's judged elements, from 0 to 1. */
+/* A wrong element, for a chart. */
+typedef struct ascq_sampled_error {
+    float golden;
+    float value;
+    float ulps; /* The steps of the format between the two; infinite if one is NaN. */
+} ascq_sampled_error;
+
+/* Shares of an output's judged elements, from 0 to 1, and samples of them. */
 typedef struct ascq_output_evidence {
     /* Those that could have failed: their ranges settle at least their signs. */
     double tested_share;
     double commonest_share; /* Those with the golden's commonest value, in a sample. */
     int sampled_ranges;     /* Nonzero if the widths and `tested_share` come from a sample. */
-    int reserved;
+    /* Fair samples, if some elements are wrong: of those, and of the golden. With a transport the
+     * first is of this process's rank. */
+    int error_count;
+    ascq_sampled_error errors[ASCQ_MAX_SAMPLED];
+    int golden_count;
+    float goldens[ASCQ_MAX_SAMPLED];
 } ascq_output_evidence;
 
 /* How much a verdict proves. Start from ASCQ_EVIDENCE_INIT. With a transport it is of all ranks. */
@@ -24,17 +38,15 @@ typedef struct ascq_evidence {
     int warning_count; /* The library leaves room for two more, of the caller's own. */
     ascq_warning warnings[ASCQ_MAX_WARNINGS];
     ascq_output_evidence outputs[ASCQ_MAX_OUTPUTS];
+    /* What is so of a failure, whatever its cause; with a transport, on this process's rank. */
+    int observation_count;
+    ascq_warning observations[ASCQ_MAX_OBSERVATIONS];
 } ascq_evidence;
 
-#define ASCQ_EVIDENCE_INIT                                                                         \
-    {                                                                                              \
-        sizeof(ascq_evidence), 0, {{"", ""}},                                                      \
-        {                                                                                          \
-            {                                                                                      \
-                0, 0, 0, 0                                                                         \
-            }                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define ASCQ_EVIDENCE_INIT \
+    {sizeof(ascq_evidence), 0, {{"", ""}}, {{0, 0, 0, 0, {{0, 0, 0}}, 0, {0}}}, 0, {{"", ""}}}
+/* clang-format on */
 
 /* Start from ASCQ_CHECK_OPTIONS_INIT, or pass NULL for the defaults. */
 typedef struct ascq_check_options {

@@ -2,7 +2,7 @@
 
 from ._call import Options
 from ._caveats import Caveat, CaveatWarning
-from ._check import Finding, Hypothesis, OutputVerdict, Verdict, assert_matches, check
+from ._check import Finding, Hypothesis, Observation, OutputVerdict, Verdict, assert_matches, check
 from ._dtypes import DType, dtype
 from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
 from ._generate import generate
@@ -63,6 +63,7 @@ __all__ = [
     "InvalidError",
     "Key",
     "NoMemoryError",
+    "Observation",
     "Options",
     "OutputVerdict",
     "Plan",

@@ -33,6 +33,8 @@ MAX_OUTPUTS = 4
 MAX_RANKS = 1024
 MAX_HYPOTHESES = 4
 MAX_WARNINGS = 16
+MAX_OBSERVATIONS = 8
+MAX_SAMPLED = 256
 MAP_SIDE = 128
 ANY_KEY = -1
 ALL_RANKS = -1
@@ -153,12 +155,19 @@ class Warning(Structure):
     _fields_ = (("id", c_char * 32), ("words", Note))
 
 
+class SampledError(Structure):
+    _fields_ = (("golden", c_float), ("value", c_float), ("ulps", c_float))
+
+
 class OutputEvidence(Structure):
     _fields_ = (
         ("tested_share", c_double),
         ("commonest_share", c_double),
         ("sampled_ranges", c_int),
-        ("reserved", c_int),
+        ("error_count", c_int),
+        ("errors", SampledError * MAX_SAMPLED),
+        ("golden_count", c_int),
+        ("goldens", c_float * MAX_SAMPLED),
     )
 
 
@@ -168,6 +177,8 @@ class Evidence(Structure):
         ("warning_count", c_int),
         ("warnings", Warning * MAX_WARNINGS),
         ("outputs", OutputEvidence * MAX_OUTPUTS),
+        ("observation_count", c_int),
+        ("observations", Warning * MAX_OBSERVATIONS),
     )
 
 

@@ -64,6 +64,14 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
+class Observation:
+    """What is so of a failure, whatever its cause. `id` is stable."""
+
+    id: str
+    words: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     """True if it passed. Its `str` is the report that `ascq check` prints."""
 
@@ -75,6 +83,7 @@ class Verdict:
     """Empty, or a step that the kernel's source leaves open and on which a failure rests."""
     report: str = field(repr=False)
     warnings: tuple[Caveat, ...] = ()
+    observations: tuple[Observation, ...] = ()
 
     def __bool__(self) -> bool:
         return self.passed
@@ -133,6 +142,10 @@ def _verdict(verdict: _c.Verdict, evidence: _c.Evidence) -> Verdict:
         inferred_step=_c.decode(verdict.inferred_step),
         report=_c.decode(report.value).rstrip(),
         warnings=tuple(map(caveat_of, evidence.warnings[: evidence.warning_count])),
+        observations=tuple(
+            Observation(_c.decode(found.id), _c.decode(found.words))
+            for found in evidence.observations[: evidence.observation_count]
+        ),
     )
 
 

@@ -9,7 +9,7 @@
 #include "range/range.h"
 
 enum {
-    KEPT_ERRORS = 256 /* Of each output, for the diagnosis. */
+    KEPT_ERRORS = ASCQ_MAX_SAMPLED /* Of each output, for the diagnosis. */
 };
 
 /* An element of an output, by its index in storage order. */

@@ -5,12 +5,10 @@
 #include "core/options.h"
 #include "core/tensor.h"
 #include "formats/bulk.h"
-#include "formats/hifloat8.h"
 
 enum {
     PIECES = 128,
-    RUN = 1024,
-    HIFLOAT8_CODES = 256
+    RUN = 1024
 };
 
 typedef struct {
@@ -27,30 +25,10 @@ typedef struct {
     ascq_tolerance used;
     ascq_isa isa;
     size_t grain;
-    uint8_t hifloat8_places[HIFLOAT8_CODES];
     tally tallies[PIECES];
 } comparer;
 
 static const tally empty_tally = {.counts = {.first_outside = -1, .worst = -1}};
-
-/* HiFloat8's codes are not in the order of their values. */
-static void order_hifloat8(uint8_t places[HIFLOAT8_CODES])
-{
-    for (int code = 0; code < HIFLOAT8_CODES; code++)
-        for (int other = 0; other < HIFLOAT8_CODES; other++)
-            places[code] += hifloat8_values[other] < hifloat8_values[code];
-}
-
-/* Neighbouring values have neighbouring places, and the two zeros have one. */
-static int64_t place_of(const comparer *comparer, const format *format, uint32_t code)
-{
-    const uint32_t sign = BIT(format->bits - 1);
-    if (format->kind == FORMAT_TAPERED)
-        return comparer->hifloat8_places[code];
-    if (format->kind == FORMAT_BINARY)
-        return code & sign ? -(int64_t)(code ^ sign) : code;
-    return format->min < 0 ? (int64_t)(code ^ sign) - sign : code;
-}
 
 static void count_difference(const comparer *comparer, const difference *element, double error,
                              size_t index, tally *tally)
@@ -94,9 +72,7 @@ static void compare_element(const comparer *comparer, const format *format, size
         return;
     double error = INFINITY;
     if (!isnan(actual) && !isnan(golden)) {
-        const int64_t steps = place_of(comparer, format, element.actual_code) -
-                              place_of(comparer, format, element.golden_code);
-        element.ulps = steps < 0 ? -steps : steps;
+        element.ulps = ulps_between(format, element.actual_code, element.golden_code);
         error = format->kind == FORMAT_INTEGER ? (double)element.ulps : fabsf(actual - golden);
     }
     count_difference(comparer, &element, error, index, tally);
@@ -196,8 +172,6 @@ static ascq_status compare(const ascq_tensor *actual, const ascq_tensor *golden,
                          .isa = runner.isa,
                          .grain = round_up(count / PIECES + 1, (size_t)64 * RUN)};
     TRY(resolve_tolerance(tolerance, golden->dtype, &comparer.used, error));
-    if (golden->dtype == ASCQ_HIFLOAT8)
-        order_hifloat8(comparer.hifloat8_places);
     TRY(parallel_for(&runner, count, comparer.grain, 0, compare_piece, &comparer));
     *comparison = conclude(&comparer, count);
     return ASCQ_OK;

@@ -118,6 +118,27 @@ static void warn_of_golden(const char *name, const sample_survey *survey, ascq_e
          is_plain ? plain_words(kind) : float_text(survey->commonest_value).chars);
 }
 
+static void show_samples(const checker *checker, int output, const golden_sample *golden,
+                         ascq_output_evidence *shown)
+{
+    const format *target = format_of(output_shape(checker, output)->dtype);
+    const tally *errors = tally_of(checker, 0, output);
+    for (const miss *own = errors->kept; own < errors->kept + errors->kept_count; own++) {
+        const uint32_t code = actual_code(checker, own->at);
+        ascq_sampled_error error = {decode(target, own->golden_code), decode(target, code),
+                                    INFINITY};
+        if (!isnan(error.golden) && !isnan(error.value))
+            error.ulps = (float)ulps_between(target, code, own->golden_code);
+        shown->errors[shown->error_count++] = error;
+    }
+    /* An odd stride near the golden ratio meets each slot once, and spreads the first evenly. */
+    for (size_t i = 0; i < SAMPLE_SIZE && shown->golden_count < ASCQ_MAX_SAMPLED; i++) {
+        const size_t slot = i * (SAMPLE_SIZE * 618 / 1000 | 1) % SAMPLE_SIZE;
+        if (golden->is_known[slot])
+            shown->goldens[shown->golden_count++] = decode(target, golden->codes[slot]);
+    }
+}
+
 ascq_status weigh_evidence(const checker *checker)
 {
     ascq_evidence *evidence = checker->evidence;
@@ -140,6 +161,8 @@ ascq_status weigh_evidence(const checker *checker)
         /* Where the ranges are sampled, those that were worked out for differences may say more. */
         shares->tested_share =
             1 - fmax(widths->loose / fmax(widths->count, 1), facts.loosely_admitted / facts.judged);
+        if (output->wrong)
+            show_samples(checker, index, &facts.sample, shares);
         warn_of_ranges(output, shares->tested_share, evidence);
         /* Beside varied data, scales that are all alike are no sign of a weak test. */
         if (!has_judged)

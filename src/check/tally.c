@@ -2,6 +2,8 @@
 
 #include "core/memory.h"
 
+#include <stdlib.h>
+
 size_t logical_index(const ascq_tensor *shape, size_t index)
 {
     if (shape->layout == ASCQ_ND)
@@ -140,6 +142,13 @@ static uint64_t priority_of(position at)
     return scrambled(at.index * ASCQ_MAX_RANKS + (size_t)at.rank);
 }
 
+static int by_priority(const void *a, const void *b)
+{
+    const uint64_t first = priority_of(((const miss *)a)->at);
+    const uint64_t second = priority_of(((const miss *)b)->at);
+    return (first > second) - (first < second);
+}
+
 /* Keeps the errors of the lowest priorities: a fair sample, whichever thread met them. */
 static void keep(tally *own, miss miss)
 {
@@ -268,6 +277,7 @@ void close_tallies(const checker *checker)
         tally *all = tally_of(checker, 0, index);
         for (int worker = 1; worker < checker->job->runner.threads; worker++)
             merge(&output->shape, all, tally_of(checker, worker, index));
+        qsort(all->kept, all->kept_count, sizeof(miss), by_priority);
         output->admissible = all->admissible;
         output->wrong = all->wrong;
         output->not_judged += all->not_judged;

@@ -147,6 +147,8 @@ static void print_verdict(page *page, const ascq_verdict *verdict, const ascq_ev
         print_output(page, verdict, evidence, i);
     for (int i = 0; i < evidence->warning_count && i < ASCQ_MAX_WARNINGS; i++)
         print(page, "warning: %.*s\n", ASCQ_NOTE_SIZE, evidence->warnings[i].words);
+    for (int i = 0; i < evidence->observation_count && i < ASCQ_MAX_OBSERVATIONS; i++)
+        print(page, "found: %.*s\n", ASCQ_NOTE_SIZE, evidence->observations[i].words);
     for (int i = 0; i < verdict->hypothesis_count; i++) {
         const ascq_hypothesis *hypothesis = &verdict->hypotheses[i];
         print(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",

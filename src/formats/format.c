@@ -232,3 +232,19 @@ ascq_status ascq_encode(ascq_dtype dtype, float value, ascq_rounding rounding, b
     leave_float_env(&callers);
     return ASCQ_OK;
 }
+
+static int64_t place_of(const format *format, uint32_t code)
+{
+    const uint32_t sign = sign_bit(format);
+    if (format->kind == FORMAT_TAPERED)
+        return hifloat8_places[code];
+    if (format->kind == FORMAT_BINARY)
+        return code & sign ? -(int64_t)(code ^ sign) : code;
+    return format->kind == FORMAT_INTEGER ? decode_integer(format, code) : code;
+}
+
+int64_t ulps_between(const format *format, uint32_t a, uint32_t b)
+{
+    const int64_t steps = place_of(format, a) - place_of(format, b);
+    return steps < 0 ? -steps : steps;
+}

@@ -74,6 +74,9 @@ float decode(const format *format, uint32_t code);
 /* Takes a mode that resolve_rounding has passed. */
 uint32_t encode(const format *format, float value, ascq_rounding rounding, bool saturate);
 
+/* Neighbouring values are 1 apart, and the two zeros 0. Neither code may be NaN. */
+int64_t ulps_between(const format *format, uint32_t a, uint32_t b);
+
 /* The names of the values of ascq_rounding, and then NULL. */
 extern const char *const rounding_names[];
 

@@ -32,12 +32,16 @@ float hifloat8_value(uint32_t code)
 }
 
 float hifloat8_values[256];
+uint8_t hifloat8_places[256];
 
 /* Before the constructors of a program that links the library statically, which may call it. */
 __attribute__((constructor(101))) static void fill_values(void)
 {
     for (uint32_t code = 0; code < COUNT_OF(hifloat8_values); code++)
         hifloat8_values[code] = decode(format_of(ASCQ_HIFLOAT8), code);
+    for (size_t code = 0; code < COUNT_OF(hifloat8_values); code++)
+        for (size_t other = 0; other < COUNT_OF(hifloat8_values); other++)
+            hifloat8_places[code] += hifloat8_values[other] < hifloat8_values[code];
 }
 
 uint32_t hifloat8_code(float magnitude)

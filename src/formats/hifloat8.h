@@ -18,6 +18,8 @@ float hifloat8_value(uint32_t code);
 
 /* The value of each code, signs and special values included. Filled when the library is loaded. */
 extern float hifloat8_values[256];
+/* The codes are not in the order of their values: this is how many values lie below each. */
+extern uint8_t hifloat8_places[256];
 
 /* The code of a magnitude that the format holds exactly. */
 uint32_t hifloat8_code(float magnitude);

@@ -141,9 +141,15 @@ json_t *report_json(const check_report *report)
     json_t *warning_ids = json_array();
     for (int i = 0; i < report->evidence.warning_count; i++)
         json_array_append_new(warning_ids, json_string(report->evidence.warnings[i].id));
-    return json_pack("{sb ss si so so so ss? so so}", "passed", verdict->passed, "op", verdict->op,
-                     "ranks", verdict->ranks, "outputs", outputs, "unchecked", unchecked,
-                     "hypotheses", hypotheses, "inferred_step",
-                     *verdict->inferred_step ? verdict->inferred_step : NULL, "warnings",
-                     verdict_warnings_json(report), "warning_ids", warning_ids);
+    json_t *observations = json_array();
+    for (int i = 0; i < report->evidence.observation_count; i++) {
+        const ascq_warning *found = &report->evidence.observations[i];
+        json_array_append_new(
+            observations, json_pack("{ss so}", "id", found->id, "words", json_text(found->words)));
+    }
+    return json_pack("{sb ss si so so so so ss? so so}", "passed", verdict->passed, "op",
+                     verdict->op, "ranks", verdict->ranks, "outputs", outputs, "unchecked",
+                     unchecked, "hypotheses", hypotheses, "observations", observations,
+                     "inferred_step", *verdict->inferred_step ? verdict->inferred_step : NULL,
+                     "warnings", verdict_warnings_json(report), "warning_ids", warning_ids);
 }
