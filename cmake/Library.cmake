@@ -38,19 +38,20 @@ endfunction()
 set(integer_sources ${tuned_sources})
 list(FILTER integer_sources INCLUDE REGEX "/src/gemm/integers/[^/]+$")
 
-# Each fast*.c is compiled once for each instruction set. The integer matmul is compiled once more,
-# with the flag that gives dot products of bytes.
-macro(add_instruction_set isa dots_flag)
+# Each fast*.c is compiled once for each instruction set, with its FLAGS. The integer matmul is
+# compiled once more: with DOTS, followed by any flags that they need, for dot products of bytes.
+macro(add_instruction_set isa)
+  cmake_parse_arguments(given "" "" "FLAGS;DOTS" ${ARGN})
   add_library_objects(ascq_${isa} ${tuned_sources})
   add_library_objects(ascq_${isa}_dots ${integer_sources})
   foreach(variant ${isa} ${isa}_dots)
     target_compile_definitions(ascq_${variant} PRIVATE TUNED_FOR=${variant}
                                SIMD_BACK_END="simd/${isa}.h")
-    target_compile_options(ascq_${variant} PRIVATE ${ARGN})
+    target_compile_options(ascq_${variant} PRIVATE ${given_FLAGS})
   endforeach()
-  if(NOT "${dots_flag}" STREQUAL "")
+  if(given_DOTS OR "DOTS" IN_LIST given_KEYWORDS_MISSING_VALUES)
     target_compile_definitions(ascq_${isa}_dots PRIVATE HAS_BYTE_DOTS=1)
-    target_compile_options(ascq_${isa}_dots PRIVATE ${dots_flag})
+    target_compile_options(ascq_${isa}_dots PRIVATE ${given_DOTS})
   endif()
 endmacro()
 
@@ -61,21 +62,21 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2_flags -mavx2 -mfma -mf16c)
   if(ASCQ_EMULATE_AVX512)
     set(emulation -I${PROJECT_SOURCE_DIR}/tests)
-    add_instruction_set(avx2 ${emulation} ${avx2_flags})
-    add_instruction_set(avx512 ${emulation} ${avx2_flags} -Wno-psabi ${emulation})
+    add_instruction_set(avx2 FLAGS ${avx2_flags} ${emulation} DOTS)
+    add_instruction_set(avx512 FLAGS ${avx2_flags} -Wno-psabi ${emulation} DOTS)
   else()
     # gcc 10 lacks AVX-VNNI, and builds the plain kernel in its place.
     include(CheckCCompilerFlag)
     check_c_compiler_flag(-mavxvnni ASCQ_HAS_AVX_VNNI)
     if(ASCQ_HAS_AVX_VNNI)
-      set(avx_vnni -mavxvnni)
+      set(avx_vnni DOTS -mavxvnni)
     endif()
-    add_instruction_set(avx2 "${avx_vnni}" ${avx2_flags})
-    add_instruction_set(avx512 -mavx512vnni ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
-                        ${ASCQ_AVX512_FLAGS})
+    add_instruction_set(avx2 FLAGS ${avx2_flags} ${avx_vnni})
+    add_instruction_set(avx512 FLAGS ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                        ${ASCQ_AVX512_FLAGS} DOTS -mavx512vnni)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_instruction_set(neon -march=armv8.2-a+dotprod)
+  add_instruction_set(neon DOTS -march=armv8.2-a+dotprod)
 endif()
 
 add_library(ascq_internal STATIC EXCLUDE_FROM_ALL ${objects})
