@@ -91,8 +91,7 @@ class Case:
         )
         self.op, self.attrs, self.ranks = first.op, first.attrs, len(shares)
         self.is_collective = bool(find_op(self.op).collective)
-        # A cast has no chip, and its translation has turned the mode into an attribute.
-        self.chip = chip._replace(overflow_mode=None) if self.op == "cast" else chip
+        self.chip = chip.for_op(self.op)
         self.inputs = {name: [one.inputs[name] for one in shares] for name in first.inputs}
         self.plan: Plan = plan(
             self.op, self._ranked(self.inputs), self.attrs, chip.soc, **self.chip.options()

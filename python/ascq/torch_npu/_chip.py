@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .. import _c
-from .._call import Options, c_options
+from .._call import Options, c_options, find_op
 
 
 class Chip(NamedTuple):
@@ -14,6 +14,10 @@ class Chip(NamedTuple):
     @property
     def is_950(self) -> bool:
         return self.soc == "ascend950"
+
+    def for_op(self, op: str) -> "Chip":
+        """An operator without a chip has no mode: its translation makes that an attribute."""
+        return self if find_op(op).default_soc else self._replace(overflow_mode=None)
 
     def options(self) -> Options:
         given: Options = {"hardware_limits": self.hardware_limits}

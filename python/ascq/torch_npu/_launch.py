@@ -52,7 +52,7 @@ def specs_of(launch: Launch, as_on_device: bool = False) -> dict[str, Spec]:
 
 def _prepare(launch: Launch, chip: Chip, threads: int, ranks: int) -> Prepared:
     assert launch.op
-    options = chip.options() if launch.op != "cast" else {}
+    options = chip.for_op(launch.op).options()
     options["ranks"] = ranks
     if any(one and one.stands_for_nz for one in launch.inputs.values()):
         plan(launch.op, specs_of(launch, as_on_device=True), launch.attrs, chip.soc, **options)

@@ -89,7 +89,7 @@ class Run:
         arguments = arguments_for(trial.folder, chip, self.rank, self.hcom)
         launch = CALLS[arguments.call].translate(chip, **arguments.values)
         require(launch.op == trial.op, "torch_npu runs no kernel for it")
-        options = chip.options() if trial.op != "cast" else {}
+        options = chip.for_op(trial.op).options()
         options["ranks"] = self.ranks if launch.team else 1
         plan(trial.op, specs_of(launch, as_on_device=True), launch.attrs, chip.soc, **options)
         if trial.kind == "inferred" and not launch.team:
