@@ -56,7 +56,8 @@ static int ends_of(range set, float ends[3])
     return count;
 }
 
-range range_at_ends(float (*function)(float, float), range a, range b)
+/* Of a function that keeps order in each operand. */
+static range range_at_ends(float (*function)(float, float), range a, range b)
 {
     float firsts[3];
     float seconds[3];
@@ -66,6 +67,17 @@ range range_at_ends(float (*function)(float, float), range a, range b)
         for (int j = 0; j < count; j++)
             all = hull(all, only(function(firsts[i], seconds[j])));
     return all;
+}
+
+/* Such a choice takes the two zeros for equal, and so keeps order only up to them. */
+range range_of_choice(float (*choice)(float, float), range a, range b)
+{
+    const range all = range_at_ends(choice, a, b);
+    if (!has_zero(a) || !has_zero(b))
+        return all;
+    const range a_zeros = {higher_of(a.low, -0.0f), lower_of(a.high, 0.0f), false};
+    const range b_zeros = {higher_of(b.low, -0.0f), lower_of(b.high, 0.0f), false};
+    return hull(all, hull(range_at_ends(choice, a_zeros, b), range_at_ends(choice, a, b_zeros)));
 }
 
 static float sum_of(float a, float b)

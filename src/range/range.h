@@ -85,8 +85,8 @@ static inline range range_negated(range a)
 
 range finite_part(range a);
 
-/* Of a function that keeps order in each operand. */
-range range_at_ends(float (*function)(float, float), range a, range b);
+/* Of the larger or the smaller of two values, by a comparison. */
+range range_of_choice(float (*choice)(float, float), range a, range b);
 
 /* These four are correctly rounded. */
 range range_sum(range a, range b);

@@ -25,13 +25,13 @@ STEP(EXP,           exp_rounded(a),
                     range_exp(a))
 STEP(MAXIMUM,       max_or_nan(a, b),
                     EACH_VECTOR(choose_f32((a > b) | is_nan_f32(a), a, b)),
-                    range_at_ends(max_or_nan, a, b))
+                    range_of_choice(max_or_nan, a, b))
 STEP(MINIMUM,       min_or_nan(a, b),
                     EACH_VECTOR(choose_f32((a < b) | is_nan_f32(a), a, b)),
-                    range_at_ends(min_or_nan, a, b))
+                    range_of_choice(min_or_nan, a, b))
 STEP(GREATER_OF,    greater_or_second(a, b),
                     EACH_VECTOR(choose_f32(a > b, a, b)),
-                    range_at_ends(greater_or_second, a, b))
+                    range_of_choice(greater_or_second, a, b))
 STEP(FINITE_OR,     isfinite(a) ? a : b,
                     EACH_VECTOR(choose_f32((vi32)magnitude_bits(a) < (int32_t)F32_INFINITY, a, b)),
                     hull(finite_part(a), is_finite_range(a) ? NO_VALUE : b))

@@ -112,6 +112,7 @@ static range range_around(float point)
 
 TEST(each_interval_form_holds_the_scalar_forms_result)
 {
+    draws = 0; /* The tests before draw more where a CPU has more instruction sets. */
     for (int round = 0; round < ROUNDS * 500; round++) {
         const step own = step_of_kind(round % ARITHMETIC_KINDS, round / ARITHMETIC_KINDS);
         float points[3];
@@ -126,6 +127,17 @@ TEST(each_interval_form_holds_the_scalar_forms_result)
                      own.kind, points[0], sets[0].low, sets[0].high, points[1], sets[1].low,
                      sets[1].high, points[2], result, found.low, found.high);
     }
+}
+
+TEST(a_choice_between_zeros_may_give_the_second_whatever_its_sign)
+{
+    const range negative = {-4.0f, -0.0f, false};
+    const range positive = {0.0f, 4.0f, false};
+    const range around = {-1.0f, 1.0f, false};
+    const step smaller = step_of_kind(MINIMUM, 0);
+    const step larger = step_of_kind(MAXIMUM, 0);
+    assert_true(holds(step_range(&smaller, negative, around, around), 0.0f));
+    assert_true(holds(step_range(&larger, positive, around, around), -0.0f));
 }
 
 TEST(only_a_free_step_widens_a_point_and_by_one_ulp)
@@ -160,6 +172,7 @@ int main(void)
         cmocka_unit_test(each_vector_form_gives_the_scalar_forms_bits),
         cmocka_unit_test(reductions_take_the_extreme_of_each_block_or_nan),
         cmocka_unit_test(each_interval_form_holds_the_scalar_forms_result),
+        cmocka_unit_test(a_choice_between_zeros_may_give_the_second_whatever_its_sign),
         cmocka_unit_test(only_a_free_step_widens_a_point_and_by_one_ulp),
         cmocka_unit_test(the_ways_to_flush_a_quotient_lie_apart)};
     return cmocka_run_group_tests(tests, NULL, NULL);
