@@ -91,18 +91,34 @@ static void find_inferred_step(const checker *checker, const tally *errors)
 {
     const char *named = NULL;
     size_t resting = 0;
-    for (size_t i = 0; i < errors->kept_count; i++) {
-        const position at = errors->kept[i].at;
-        const float golden =
-            decode(format_of(output_shape(checker, at.output)->dtype), errors->kept[i].golden_code);
+    for (size_t i = 0; i < errors->kept.count; i++) {
+        const position at = errors->kept.items[i].at;
+        const float golden = decode(format_of(output_shape(checker, at.output)->dtype),
+                                    errors->kept.items[i].golden_code);
         const char *step =
             checker->checks->inferred_step(checker, at, golden, actual_value(checker, at));
         resting += step != NULL;
         if (step && (!named || strcmp(step, named) < 0))
             named = step;
     }
-    if (named && 2 * resting >= errors->kept_count)
+    if (named && 2 * resting >= errors->kept.count)
         snprintf(checker->verdict->inferred_step, ASCQ_NOTE_SIZE, "%s", named);
+}
+
+static text where_text(const checker *checker, int output)
+{
+    const tally *errors = tally_of(checker, 0, output);
+    const format *target = format_of(output_shape(checker, output)->dtype);
+    text words = spread_text(&errors->spread, checker->verdict->outputs[output].checked_ranks);
+    double share = 0;
+    const text condition =
+        golden_condition(&errors->values, target, &checker->samples[output], &share);
+    const text trait = common_trait(&errors->values, target);
+    if (*condition.chars)
+        text_append(&words, ", only where %s", condition.chars);
+    if (*trait.chars)
+        text_append(&words, "; each wrong value %s", trait.chars);
+    return words;
 }
 
 static void report_errors(const checker *checker)
@@ -115,8 +131,7 @@ static void report_errors(const checker *checker)
             continue;
         output->first = finding_of(checker, &errors->first);
         output->worst = finding_of(checker, &errors->worst);
-        snprintf(output->where, sizeof output->where, "%s",
-                 spread_text(&errors->spread, output->checked_ranks).chars);
+        snprintf(output->where, sizeof output->where, "%s", where_text(checker, i).chars);
         find_inferred_step(checker, errors);
     }
 }
@@ -204,8 +219,7 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
         status = judge(&checker, &chosen);
     if (status != ASCQ_OK && verdict)
         verdict->passed = false;
-    free(checker.tallies);
-    free(checker.samples);
+    free_tallies(&checker);
     free(checker.memory);
     if (checker.steps)
         close_steps(&list);

@@ -4,6 +4,8 @@
 
 #include "ascq/check.h"
 #include "call/job.h"
+#include "check/by_value.h"
+#include "check/corrections.h"
 #include "check/golden_sample.h"
 #include "check/where.h"
 #include "range/range.h"
@@ -25,6 +27,13 @@ typedef struct {
     uint32_t golden_code;
     range allowed;
 } miss;
+
+/* A fair sample, the same whichever thread met its elements. */
+typedef struct {
+    size_t count;
+    uint64_t limit; /* The highest priority among a full sample. */
+    miss items[KEPT_ERRORS];
+} miss_sample;
 
 /* Sums over the elements whose range comes from a matmul. */
 typedef struct {
@@ -50,10 +59,10 @@ typedef struct {
     miss worst;
     double worst_distance;
     error_spread spread;
+    value_spread values;
     width_sums widths;
-    size_t kept_count;
-    uint64_t kept_limit; /* The highest priority among a full `kept`. */
-    miss kept[KEPT_ERRORS];
+    miss_sample kept;
+    miss_sample admitted; /* Of the admissible elements. Only their places and goldens are set. */
 } tally;
 
 typedef struct checker {
@@ -65,7 +74,8 @@ typedef struct checker {
     bool proof_only;
     ascq_verdict *verdict;
     ascq_evidence *evidence;
-    golden_sample *samples; /* By output. */
+    golden_sample *samples; /* By output, as the next are. */
+    corrections *corrections;
     tally *tallies; /* By worker, then output. After close_tallies, the first worker's has all. */
 } checker;
 
@@ -115,8 +125,10 @@ static inline tally *tally_of(const checker *checker, int worker, int output)
     return &checker->tallies[(size_t)worker * ASCQ_MAX_OUTPUTS + (size_t)output];
 }
 
-/* Allocates the tallies and samples, which the caller frees, and starts them and the maps. */
+/* Allocates the tallies and samples, and starts them and the maps. Free them whatever the status.
+ */
 ascq_status open_tallies(checker *checker);
+void free_tallies(checker *checker);
 
 /* Forgets all that was noted. */
 void restart_tallies(const checker *checker);

@@ -197,8 +197,9 @@ static void consider_flipped_bit(diagnosis *diagnosis)
     uint32_t flipped = 0;
     for (int output = 0; output < checker->verdict->output_count; output++) {
         const tally *errors = tally_of(checker, 0, output);
-        for (size_t i = 0; i < errors->kept_count; i++)
-            flipped |= errors->kept[i].golden_code ^ actual_code(checker, errors->kept[i].at);
+        for (size_t i = 0; i < errors->kept.count; i++)
+            flipped |=
+                errors->kept.items[i].golden_code ^ actual_code(checker, errors->kept.items[i].at);
     }
     if (flipped < 4 || __builtin_popcount(flipped) != 1)
         return;
@@ -241,11 +242,11 @@ static void draw_errors(diagnosis *diagnosis)
         if (!errors->wrong)
             continue;
         probe *drawn = diagnosis->probes + diagnosis->errors;
-        for (size_t i = 0; i < errors->kept_count; i++)
-            drawn[i].at = errors->kept[i].at;
-        qsort(drawn, errors->kept_count, sizeof *drawn, by_shuffle);
+        for (size_t i = 0; i < errors->kept.count; i++)
+            drawn[i].at = errors->kept.items[i].at;
+        qsort(drawn, errors->kept.count, sizeof *drawn, by_shuffle);
         const size_t part = (size_t)((double)most * (double)errors->wrong / diagnosis->wrong_count);
-        diagnosis->errors += min_size(errors->kept_count, max_size(part, most / 16));
+        diagnosis->errors += min_size(errors->kept.count, max_size(part, most / 16));
     }
     qsort(diagnosis->probes, diagnosis->errors, sizeof(probe), by_shuffle);
     const size_t first = min_size(FIRST_TRIED, diagnosis->errors);

@@ -123,7 +123,8 @@ static void show_samples(const checker *checker, int output, const golden_sample
 {
     const format *target = format_of(output_shape(checker, output)->dtype);
     const tally *errors = tally_of(checker, 0, output);
-    for (const miss *own = errors->kept; own < errors->kept + errors->kept_count; own++) {
+    for (const miss *own = errors->kept.items; own < errors->kept.items + errors->kept.count;
+         own++) {
         const uint32_t code = actual_code(checker, own->at);
         ascq_sampled_error error = {decode(target, own->golden_code), decode(target, code),
                                     INFINITY};

@@ -33,6 +33,12 @@ static inline void put_in_sample(golden_sample *sample, size_t element, uint32_t
     }
 }
 
+/* -log2(chance), within a tenth, from the number's bits: libm's may differ between machines. */
+static inline double bits_of_chance(double chance)
+{
+    return 1023 - (double)double_bits(chance) / 0x1p52;
+}
+
 /* Values that a kernel gives without computing much. */
 typedef enum {
     PLAIN_ZERO,

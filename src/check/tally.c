@@ -84,10 +84,22 @@ ascq_status open_tallies(checker *checker)
     checker->tallies =
         allocate((size_t)job->runner.threads * ASCQ_MAX_OUTPUTS * sizeof(tally), job->error);
     checker->samples = allocate(ASCQ_MAX_OUTPUTS * sizeof(golden_sample), job->error);
-    if (!checker->tallies || !checker->samples)
+    checker->corrections = allocate(ASCQ_MAX_OUTPUTS * sizeof(corrections), job->error);
+    if (checker->corrections)
+        memset(checker->corrections, 0, ASCQ_MAX_OUTPUTS * sizeof(corrections));
+    if (!checker->tallies || !checker->samples || !checker->corrections)
         return ASCQ_NO_MEMORY;
     restart_tallies(checker);
     return ASCQ_OK;
+}
+
+void free_tallies(checker *checker)
+{
+    for (int output = 0; checker->corrections && output < ASCQ_MAX_OUTPUTS; output++)
+        end_corrections(&checker->corrections[output]);
+    free(checker->corrections);
+    free(checker->samples);
+    free(checker->tallies);
 }
 
 void restart_tallies(const checker *checker)
@@ -96,9 +108,14 @@ void restart_tallies(const checker *checker)
     for (int output = 0; output < job->plan.output_count; output++) {
         for (int worker = 0; worker < job->runner.threads; worker++) {
             tally *own = tally_of(checker, worker, output);
-            memset(own, 0, offsetof(tally, kept));
+            memset(own, 0, offsetof(tally, kept.items));
+            memset(&own->admitted, 0, offsetof(miss_sample, items));
             own->spread.view = matrix_view_of(output_shape(checker, output));
         }
+        const ascq_tensor *shape = output_shape(checker, output);
+        start_corrections(&checker->corrections[output],
+                          element_count(shape) * (size_t)local_ranks(job),
+                          ascq_dtype_bits(shape->dtype));
         start_map(checker, output);
         sample_actual(checker, output);
     }
@@ -130,13 +147,6 @@ void skip_elements(const checker *checker, int index, size_t begin, size_t end)
     }
 }
 
-void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code)
-{
-    tally_of(checker, worker, at.output)->admissible++;
-    put_in_sample(&checker->samples[at.output], sample_index(checker, at), golden_code);
-    raise_cell(cell_of(checker, at, at.index), ASCQ_ADMISSIBLE);
-}
-
 static uint64_t priority_of(position at)
 {
     return scrambled(at.index * ASCQ_MAX_RANKS + (size_t)at.rank);
@@ -149,24 +159,33 @@ static int by_priority(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Keeps the errors of the lowest priorities: a fair sample, whichever thread met them. */
-static void keep(tally *own, miss miss)
+/* Keeps those of the lowest priorities. */
+static void keep(miss_sample *sample, miss miss)
 {
-    const position at = miss.at;
-    if (own->kept_count < KEPT_ERRORS) {
-        own->kept[own->kept_count++] = miss;
-        own->kept_limit = max_size(own->kept_limit, priority_of(at));
+    const uint64_t priority = priority_of(miss.at);
+    if (sample->count < KEPT_ERRORS) {
+        sample->items[sample->count++] = miss;
+        sample->limit = max_size(sample->limit, priority);
         return;
     }
-    const uint64_t dropped = own->kept_limit;
-    if (priority_of(at) > dropped)
+    const uint64_t dropped = sample->limit;
+    if (priority > dropped)
         return;
-    own->kept_limit = 0;
+    sample->limit = 0;
     for (size_t i = 0; i < KEPT_ERRORS; i++) {
-        if (priority_of(own->kept[i].at) == dropped)
-            own->kept[i] = miss;
-        own->kept_limit = max_size(own->kept_limit, priority_of(own->kept[i].at));
+        if (priority_of(sample->items[i].at) == dropped)
+            sample->items[i] = miss;
+        sample->limit = max_size(sample->limit, priority_of(sample->items[i].at));
     }
+}
+
+void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code)
+{
+    tally *own = tally_of(checker, worker, at.output);
+    own->admissible++;
+    keep(&own->admitted, (miss){.at = at, .golden_code = golden_code});
+    put_in_sample(&checker->samples[at.output], sample_index(checker, at), golden_code);
+    raise_cell(cell_of(checker, at, at.index), ASCQ_ADMISSIBLE);
 }
 
 static bool comes_before(const ascq_tensor *shape, position a, position b)
@@ -199,7 +218,14 @@ void note_wrong(const checker *checker, int worker, miss miss)
     own->failed_tests |= miss.test;
     const size_t index = logical_index(shape, miss.at.index);
     add_to_spread(&own->spread, miss.at.rank, index);
-    keep(own, miss);
+    const uint32_t code = actual_code(checker, miss.at);
+    add_to_values(&own->values, format_of(shape->dtype), miss.golden_code, code);
+    const matrix_view *view = &own->spread.view;
+    add_correction(&checker->corrections[miss.at.output],
+                   (size_t)local_rank(checker->job, miss.at.rank) * view->rows * view->columns +
+                       miss.at.index,
+                   code ^ miss.golden_code);
+    keep(&own->kept, miss);
     raise_cell(cell_of(checker, miss.at, index), ASCQ_WRONG);
 }
 
@@ -260,14 +286,17 @@ static void merge(const ascq_tensor *shape, tally *all, const tally *part)
     all->not_judged += part->not_judged;
     all->loosely_admitted += part->loosely_admitted;
     add_widths(&all->widths, &part->widths);
+    for (size_t i = 0; i < part->admitted.count; i++)
+        keep(&all->admitted, part->admitted.items[i]);
     if (!part->wrong)
         return;
     rank_misses(shape, all, &part->first, &part->worst, part->worst_distance);
     all->wrong += part->wrong;
     all->failed_tests |= part->failed_tests;
     merge_spreads(&all->spread, &part->spread);
-    for (size_t i = 0; i < part->kept_count; i++)
-        keep(all, part->kept[i]);
+    merge_values(&all->values, &part->values);
+    for (size_t i = 0; i < part->kept.count; i++)
+        keep(&all->kept, part->kept.items[i]);
 }
 
 void close_tallies(const checker *checker)
@@ -277,7 +306,8 @@ void close_tallies(const checker *checker)
         tally *all = tally_of(checker, 0, index);
         for (int worker = 1; worker < checker->job->runner.threads; worker++)
             merge(&output->shape, all, tally_of(checker, worker, index));
-        qsort(all->kept, all->kept_count, sizeof(miss), by_priority);
+        qsort(all->kept.items, all->kept.count, sizeof(miss), by_priority);
+        qsort(all->admitted.items, all->admitted.count, sizeof(miss), by_priority);
         output->admissible = all->admissible;
         output->wrong = all->wrong;
         output->not_judged += all->not_judged;

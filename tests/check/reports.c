@@ -40,16 +40,18 @@ TEST(errors_are_placed_in_words)
 {
     const char *call = "cast dst_type=int8 x=float16[4,64]{256*1}";
     judge_words(call, "int8[4,64]{64*1,64*0,128*1}", NULL);
-    assert_string_equal(verdict.outputs[0].where, "in row 1");
+    assert_string_equal(verdict.outputs[0].where, "in row 1; each wrong value is 0");
     assert_string_equal(first_hypothesis(), "unwritten_region");
     assert_int_equal(verdict.outputs[0].map[1][63], ASCQ_WRONG);
     assert_int_equal(verdict.outputs[0].map[2][0], ASCQ_IDENTICAL);
     judge_words(call, "int8[4,64]{61*1,3*2,61*1,3*2,61*1,3*2,61*1,3*2}", NULL);
-    assert_string_equal(verdict.outputs[0].where, "in a tail: the last 3 columns");
+    assert_string_equal(verdict.outputs[0].where,
+                        "in a tail: the last 3 columns; each wrong value is 2");
     judge_words("cast dst_type=int8 x=float16[256]{}", "int8[256]{32*0,32*1,64*0,32*1,64*0,32*1}",
                 NULL);
-    assert_string_equal(verdict.outputs[0].where,
-                        "in 1 of every 3 blocks of 32 elements, from block 1");
+    assert_string_equal(
+        verdict.outputs[0].where,
+        "in 1 of every 3 blocks of 32 elements, from block 1; each wrong value is 1");
     judge_words("matmul_all_reduce ranks=3 a=float16[1,1]{1} b=float16[1,1]{1}",
                 "float16[1,1]{3|3|2}", NULL);
     assert_string_equal(verdict.outputs[0].where, "throughout, only on rank 2");
