@@ -1,17 +1,40 @@
-/* Runs a call that Python has planned once. Only the addresses are new each time, and the call is
+/* A call that is planned once and run often. Only the addresses are new each time, and the plan is
  * left as it is, so that threads can share it. */
-#include "ascq/registry.h"
-#include "ascq/transport.h"
+#include "call/job.h"
+#include "core/float_env.h"
 
-/* `addresses` has those of the given inputs, and then of the outputs. They are this process's.
- */
-ASCQ_API ascq_status ascq_python_run(const ascq_call *planned, const ascq_plan *plan,
-                                     const ascq_options *given, void *const addresses[],
-                                     const ascq_transport *transport, ascq_progress progress,
-                                     void *progress_context, ascq_warning *warning,
-                                     ascq_error *error)
+typedef struct {
+    const ascq_call *call;
+    ascq_options options;
+    job job;
+} prepared;
+
+typedef struct {
+    ascq_error error;
+    ascq_warning warning;
+} report;
+
+ASCQ_API const size_t ascq_python_prepared_size = sizeof(prepared);
+
+/* `call` must outlive `self`. */
+ASCQ_API ascq_status ascq_python_prepare(prepared *self, const ascq_call *call,
+                                         const ascq_options *options, ascq_error *error)
 {
-    ascq_call call = *planned;
+    self->call = call;
+    self->options = *options;
+    fenv_t callers;
+    enter_float_env(&callers);
+    const ascq_status status = plan_job(call, options, &self->job, error);
+    leave_float_env(&callers);
+    return status;
+}
+
+/* `addresses` has those of the given inputs, and then of the outputs. They are this process's. */
+ASCQ_API ascq_status ascq_python_run(const prepared *self, void *const addresses[],
+                                     const ascq_transport *transport, void *progress_context,
+                                     report *found)
+{
+    ascq_call call = *self->call;
     ascq_tensor tensors[ASCQ_MAX_INPUTS + ASCQ_MAX_OUTPUTS];
     const ascq_tensor *outputs[ASCQ_MAX_OUTPUTS] = {NULL};
     int count = 0;
@@ -20,19 +43,18 @@ ASCQ_API ascq_status ascq_python_run(const ascq_call *planned, const ascq_plan *
             tensors[count] = *call.inputs[i];
             call.inputs[i] = &tensors[count++];
         }
-    for (int i = 0; i < plan->output_count; i++) {
-        tensors[count] = plan->outputs[i];
+    for (int i = 0; i < self->job.plan.output_count; i++) {
+        tensors[count] = self->job.plan.outputs[i];
         outputs[i] = &tensors[count++];
     }
     for (int i = 0; i < count; i++)
         tensors[i].data = addresses[i];
 
-    ascq_options options = *given;
+    ascq_options options = self->options;
     options.transport = transport;
-    options.progress = progress;
     options.progress_context = progress_context;
-    const ascq_status status = ascq_run(&call, outputs, &options, error);
-    *warning->id = '\0';
-    return status != ASCQ_OK || transport ? status
-                                          : ascq_input_warning(&call, &options, warning, error);
+    *found->warning.id = '\0';
+    return transport ? ascq_run(&call, outputs, &options, &found->error)
+                     : run_as_planned(&self->job, call.inputs, outputs, &options, &found->warning,
+                                      &found->error);
 }

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Hashable, Mapping, Sequence
-from ctypes import byref
+from ctypes import Structure, byref, c_size_t, c_uint64
 from typing import Generic, TypeVar
 
 from . import _c
@@ -12,6 +12,7 @@ from ._signals import POLL, take_watcher
 from ._tensors import Spec, stored_bytes
 
 _MOST_KEPT = 4096
+_Planned = c_uint64 * -(-c_size_t.in_dll(_c.lib, "ascq_python_prepared_size").value // 8)
 
 Kept = TypeVar("Kept")
 
@@ -28,6 +29,10 @@ class Memo(Generic[Kept]):
             self._kept.clear()
         self._kept[key] = value
         return value
+
+
+class _Report(Structure):
+    _fields_ = (("error", _c.Error), ("warning", _c.Warning))
 
 
 class Prepared:
@@ -47,22 +52,22 @@ class Prepared:
         for index, specs in call.inputs.items():
             call.c.inputs[index][0].bytes = stored_bytes(specs[0], call.strip(index))
         self._pack = struct.Struct(f"{len(inputs) + len(self.outputs)}P").pack
-        self._arguments = byref(call.c), byref(call.plan), byref(call.options)
+        call.options.progress = POLL
+        self._planned = byref(_Planned())
+        _c.call(_c.lib.ascq_python_prepare, self._planned, byref(call.c), byref(call.options))
 
     def run(self, addresses: Sequence[int], transport: _c.Transport | None = None) -> None:
         """Takes those of the inputs, in the order of `input_names`, and then of the outputs."""
-        error, warning, watcher = _c.Error(), _c.Warning(), take_watcher()
+        report, watcher = _Report(), take_watcher()
         status = _c.lib.ascq_python_run(
-            *self._arguments,
+            self._planned,
             self._pack(*addresses),
             transport and byref(transport),
-            POLL,
             watcher.context,
-            byref(warning),
-            byref(error),
+            byref(report),
         )
         watcher.release()
         if status:
-            raise _c.exception_of(status, error)
-        if warning.id:
-            warn(self.call.name, caveat_of(warning))
+            raise _c.exception_of(status, report.error)
+        if report.warning.id:
+            warn(self.call.name, caveat_of(report.warning))

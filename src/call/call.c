@@ -320,3 +320,28 @@ ascq_status ascq_run(const ascq_call *call, const ascq_tensor *const outputs[],
     leave_float_env(&callers);
     return name_operator(&job, status);
 }
+
+static ascq_status run_with_warning(job *job, const ascq_tensor *const outputs[],
+                                    const ascq_options *options, ascq_warning *warning)
+{
+    /* A fork since the plan changes the threads. */
+    TRY(read_options(options, &(ascq_options){0}, &job->runner, job->error));
+    TRY(check_job_inputs(job));
+    TRY(take_outputs(job, outputs));
+    find_input_warning(job, warning);
+    return run_job(job);
+}
+
+ascq_status run_as_planned(const job *planned, const ascq_tensor *const inputs[ASCQ_MAX_INPUTS],
+                           const ascq_tensor *const outputs[], const ascq_options *options,
+                           ascq_warning *warning, ascq_error *error)
+{
+    fenv_t callers;
+    enter_float_env(&callers);
+    job job = *planned;
+    job.error = error;
+    memcpy(job.in, inputs, sizeof job.in);
+    const ascq_status status = run_with_warning(&job, outputs, options, warning);
+    leave_float_env(&callers);
+    return name_operator(&job, status);
+}

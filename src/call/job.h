@@ -89,6 +89,12 @@ ascq_status check_job_inputs(const job *job);
 /* For inputs that have passed that check. The id is empty if there is no warning. */
 void find_input_warning(const job *job, ascq_warning *warning);
 
+/* ascq_run and ascq_input_warning without a transport, for a call that differs from the planned one
+ * only in its data. Of `options` it takes the threads, the instruction set and the progress. */
+ascq_status run_as_planned(const job *planned, const ascq_tensor *const inputs[ASCQ_MAX_INPUTS],
+                           const ascq_tensor *const outputs[], const ascq_options *options,
+                           ascq_warning *warning, ascq_error *error);
+
 /* Runs a job whose inputs and `out` are checked. */
 static inline ascq_status run_job(const job *job)
 {

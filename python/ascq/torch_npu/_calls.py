@@ -1,7 +1,7 @@
 """The calls as PyTorch operators, with kernels for the CPU and for tracing."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -12,7 +12,7 @@ from .._errors import HardwareLimitError, InvalidError
 from .._prepared import Memo
 from . import _chip
 from ._errors import CallError, require
-from ._launch import Launch, compute, prepared_for
+from ._launch import Launch, compute
 from ._repeats import Repeat, describe, repeat_of
 
 Translation = TypeVar("Translation", bound=Callable[..., Launch])
@@ -62,17 +62,17 @@ _repeats: Memo[Repeat] = Memo()
 
 
 def _compute(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:
+    words: list[Hashable] = [translate, chip, torch.get_num_threads(), tuple(kwargs)]
     tensors: list[Tensor] = []
-    arguments = describe((*args, *kwargs.values()), tensors)
-    key = translate, chip, torch.get_num_threads(), arguments, *kwargs
+    describe((*args, *kwargs.values()), words, tensors)
+    key = tuple(words)
     if repeat := _repeats.get(key):
         return repeat.run(tensors)
     launch = translate(chip, *args, **kwargs)
-    result = compute(launch, chip)
-    is_local = launch.op and not launch.team
-    if is_local and (repeat := repeat_of(launch, prepared_for(launch, chip), tensors)):
+    prepared = compute(launch, chip)
+    if prepared and not launch.team and (repeat := repeat_of(launch, prepared, tensors)):
         _repeats.keep(key, repeat)
-    return result
+    return launch.result
 
 
 def _trace(translate: Callable[..., Launch], chip: _chip.Chip, args: Any, kwargs: Any) -> Any:

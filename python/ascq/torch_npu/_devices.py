@@ -21,13 +21,12 @@ _DEVICE_NAMES = {
 }
 
 
-def _on_cpu(value: Any) -> Any:
+def _is_npu(value: Any) -> bool:
     """A bare number, as from current_device, is a device of the accelerator."""
-    is_npu = type(value) is int or (isinstance(value, str) and value.partition(":")[0] == "npu")
-    return "cpu" if is_npu else value
+    return type(value) is int or (isinstance(value, str) and value.partition(":")[0] == "npu")
 
 
-_PLACE_OF_DEVICE = {torch.Tensor.to: 1, torch._C._nn._parse_to: 0}
+_PLACE_OF_DEVICE = {torch.Tensor.to: 1, torch._C._nn._parse_to: 0, torch.device: 0}
 
 
 class _NpuIsCpu(TorchFunctionMode):
@@ -37,17 +36,20 @@ class _NpuIsCpu(TorchFunctionMode):
     """No thread can take another out of a mode, so `uninstall` switches all of them off."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if not _NpuIsCpu.is_on:
-            return func(*args, **(kwargs or {}))
-        if func is torch.device and _on_cpu(args[0] if args else kwargs.get("type")) == "cpu":
-            return func("cpu")
-        if func in _PLACE_OF_DEVICE:
-            place = _PLACE_OF_DEVICE[func]
-            args = [_on_cpu(value) if i == place else value for i, value in enumerate(args)]
-        if not kwargs:
+        # Every operator and attribute of a tensor comes here, so the usual case is first.
+        if not kwargs and func not in _PLACE_OF_DEVICE:
             return func(*args)
-        if "device" in kwargs:
-            kwargs = kwargs | {"device": _on_cpu(kwargs["device"])}
+        kwargs = kwargs or {}
+        if not _NpuIsCpu.is_on:
+            return func(*args, **kwargs)
+        place = _PLACE_OF_DEVICE.get(func, len(args))
+        if func is torch.device:
+            if _is_npu(args[0] if args else kwargs.get("type")):
+                return func("cpu")
+        elif place < len(args) and _is_npu(args[place]):
+            args = *args[:place], "cpu", *args[place + 1 :]
+        if "device" in kwargs and _is_npu(kwargs["device"]):
+            kwargs = kwargs | {"device": "cpu"}
         return func(*args, **kwargs)
 
 

@@ -88,7 +88,7 @@ def transport_of(team: Team) -> Transport:
     return transport
 
 
-def prepared_for(launch: Launch, chip: Chip, ranks: int = 1) -> Prepared:
+def _prepared_for(launch: Launch, chip: Chip, ranks: int) -> Prepared:
     """On as many threads as PyTorch has."""
     op, inputs, attrs, outputs, _, _ = launch
     sizes = torch.get_num_threads(), ranks
@@ -96,16 +96,16 @@ def prepared_for(launch: Launch, chip: Chip, ranks: int = 1) -> Prepared:
     return _prepared.get(key) or _prepared.keep(key, _prepare(launch, chip, *sizes))
 
 
-def compute(launch: Launch, chip: Chip) -> Any:
-    """Fills the outputs."""
+def compute(launch: Launch, chip: Chip) -> Prepared | None:
+    """Fills the outputs, and returns what did that."""
     if not launch.op:
-        return launch.result
+        return None
     transport = launch.team and transport_of(launch.team)
-    prepared = prepared_for(launch, chip, transport.c.ranks if transport else 1)
+    prepared = _prepared_for(launch, chip, transport.c.ranks if transport else 1)
     given: list[Any] = [launch.inputs[name] for name in prepared.input_names]
     addresses = [one.tensor.data_ptr() for one in (*given, *launch.outputs)]
     if transport:
         _run_with_team(prepared, addresses, transport)
     else:
         prepared.run(addresses)
-    return launch.result
+    return prepared

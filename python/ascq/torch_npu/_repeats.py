@@ -1,6 +1,7 @@
 """A model repeats each call thousands of times, and only the addresses change."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -10,38 +11,47 @@ from .._prepared import Prepared
 from ._launch import Launch
 from ._operands import format_of
 
+_THEIR_OWN_WORDS = frozenset((type(None), bool, int, str, torch.dtype))
 
-def describe(values: Iterable[Any], tensors: list[Tensor]) -> Hashable:
-    """All that a translation may look at. Appends the tensors among the values to `tensors`."""
-    words: list[Hashable] = []
+
+def describe(values: Iterable[Any], words: list[Hashable], tensors: list[Tensor]) -> None:
+    """Appends all that a translation may look at to `words`, and each tensor to `tensors`."""
     for value in values:
-        if isinstance(value, Tensor):
-            tensors.append(value)
-            words.append((value.dtype, value.shape, value.stride(), format_of(value)))
-        elif isinstance(value, list):
-            words.append(describe(value, tensors))
-        else:
+        kind = type(value)
+        if kind in _THEIR_OWN_WORDS:
+            words.append(value)
+        elif kind is list:
+            words += list, len(value)
+            describe(value, words, tensors)
+        elif kind is float:
             # As numbers, the two zeros would be one key.
-            words.append(value.hex() if isinstance(value, float) else value)
-    return tuple(words)
+            words += float, value.hex()
+        else:
+            tensors.append(value)
+            words += value.dtype, value.shape, value.stride(), format_of(value)
 
 
 class Repeat(NamedTuple):
     prepared: Prepared
-    inputs: list[int]
-    """The place of each among the call's tensors."""
-    results: list[tuple[tuple[int, ...], torch.dtype]]
-    outputs: list[int]
-    """The place of each among the results."""
+    places: list[int]
+    """Of each input and output, among the call's tensors and then its results."""
+    allocators: list[Callable[[], Tensor]]
     container: type | None
     """What holds the results, unless the call returns a tensor."""
 
     def run(self, tensors: list[Tensor]) -> Any:
-        prepared, inputs, specs, outputs, container = self
-        results = [tensors[0].new_empty(shape, dtype=dtype) for shape, dtype in specs]
-        addresses = [tensors[place].data_ptr() for place in inputs]
-        prepared.run(addresses + [results[place].data_ptr() for place in outputs])
+        prepared, places, allocators, container = self
+        results = [allocate() for allocate in allocators]
+        tensors = tensors + results
+        prepared.run([tensors[place].data_ptr() for place in places])
         return container(results) if container else results[0]
+
+
+def _allocator(like: Tensor) -> Callable[[], Tensor]:
+    """Of PyTorch's ways to an empty tensor, this has the quickest arguments."""
+    return partial(
+        torch.empty_strided, tuple(like.shape), like.stride(), dtype=like.dtype, device=like.device
+    )
 
 
 def _places(operands: Iterable[Any], tensors: list[Tensor]) -> list[int] | None:
@@ -63,5 +73,5 @@ def repeat_of(launch: Launch, prepared: Prepared, tensors: list[Tensor]) -> Repe
         return None
     if any(result.numel() for place, result in enumerate(results) if place not in outputs):
         return None
-    specs = [(tuple(result.shape), result.dtype) for result in results]
-    return Repeat(prepared, inputs, specs, outputs, container)
+    places = inputs + [len(tensors) + place for place in outputs]
+    return Repeat(prepared, places, list(map(_allocator, results)), container)
