@@ -90,21 +90,29 @@ static void add_products(const layer *layer)
                         (region){direct.columns, 0, all->count - direct.columns, all->depth});
 }
 
+ALWAYS_INLINE void store_panel(const uint32_t *sums, uint32_t excess, char *to)
+{
+    vector_piece pieces[4][PIECES];
+    memcpy(pieces, sums, sizeof pieces);
+    FOR_UNROLLED (j, PIECES)
+        for (size_t first = 0; first < 4; first += PIECES) {
+            vector_piece joined[PIECES];
+            FOR_UNROLLED (i, PIECES)
+                joined[i] = pieces[first + i][j];
+            store_u32(to + (4 * j + first) * PIECE_BYTES, (vu32)join_pieces(joined) - excess);
+        }
+}
+
 /* Stores a row of sums, less `excess`, in the order of the columns. `to` may be the sums. */
 static void store_in_order(const uint32_t *sums, size_t columns, uint32_t excess, char *to)
 {
-    for (size_t first = 0; first < columns; first += PANEL_LINES) {
-        uint32_t panel[PANEL_LINES];
-        FOR_UNROLLED (i, 4) {
-            const vu32 vector = load_u32(sums + first + i * LANES) - excess;
-            for (size_t j = 0; j < PIECES; j++)
-                memcpy(panel + 16 * j + 4 * i, (const char *)&vector + j * PIECE_BYTES,
-                       PIECE_BYTES);
-        }
-        if (first + PANEL_LINES <= columns)
-            memcpy(to + first * sizeof *sums, panel, sizeof panel);
-        else
-            memcpy(to + first * sizeof *sums, panel, (columns - first) * sizeof *sums);
+    size_t first = 0;
+    for (; first + PANEL_LINES <= columns; first += PANEL_LINES)
+        store_panel(sums + first, excess, to + first * sizeof *sums);
+    if (first < columns) {
+        char last[PANEL_LINES * sizeof *sums];
+        store_panel(sums + first, excess, last);
+        memcpy(to + first * sizeof *sums, last, (columns - first) * sizeof *sums);
     }
 }
 
