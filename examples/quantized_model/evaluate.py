@@ -6,15 +6,13 @@ import argparse
 import importlib
 import time
 import timeit
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
-from schemes import SCHEMES, Layer, Linear
+from linears import Group, calibrate, linear_modules, replaced
+from schemes import SCHEMES
 from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer, logging
 
@@ -26,38 +24,6 @@ CALIBRATION = [MANUAL / "architecture.md"]
 CALIBRATION_TOKENS = 512
 PROMPT_TOKENS = 512
 GENERATED_TOKENS = 8
-
-
-def linear_layers(model: Any) -> list[Any]:
-    return [module for module in model.modules() if isinstance(module, torch.nn.Linear)]
-
-
-@contextmanager
-def replaced(model: Any, linears: list[Linear]) -> Iterator[None]:
-    def forward(linear: Linear, bias: Tensor | None, x: Tensor) -> Tensor:
-        y = linear(x.flatten(0, -2)).view(*x.shape[:-1], -1)
-        return y if bias is None else y + bias
-
-    with ExitStack() as undo:
-        for module, linear in zip(linear_layers(model), linears, strict=True):
-            undo.enter_context(
-                patch.object(module, "forward", partial(forward, linear, module.bias))
-            )
-        yield
-
-
-def calibrate(model: Any, tokens: Tensor) -> list[Layer]:
-    modules = linear_layers(model)
-    amaxes = [torch.zeros(()) for _ in modules]
-
-    def observe(weight: Tensor, amax: Tensor, x: Tensor) -> Tensor:
-        amax.clamp_(min=x.abs().max())
-        return (x.float() @ weight.float().t()).bfloat16()
-
-    layers = [Layer(module.weight.data, amax) for module, amax in zip(modules, amaxes, strict=True)]
-    with replaced(model, [partial(observe, *layer) for layer in layers]):
-        model(tokens[None])
-    return layers
 
 
 def perplexity(model: Any, tokens: Tensor) -> tuple[float, float]:
@@ -89,13 +55,13 @@ def measure(name: str, model: Any, tokens: Tensor, faked: float | None = None) -
     print_row(name, f"{measured:.2f}", "" if faked is None else f"{faked:.2f}", *speeds)
 
 
-def measure_scheme(name: str, model: Any, layers: list[Layer], tokens: Tensor) -> None:
+def measure_scheme(name: str, model: Any, groups: list[Group], tokens: Tensor) -> None:
     scheme = SCHEMES[name]
-    with replaced(model, [scheme.faked(layer) for layer in layers]):
+    with replaced(groups, [scheme.faked(group.layer) for group in groups]):
         faked, _ = perplexity(model, tokens)
     with ascq.torch_npu.install(scheme.soc, replace=True):
         npu = importlib.import_module("torch_npu")
-        with replaced(model, [scheme.on_npu(npu, layer) for layer in layers]):
+        with replaced(groups, [scheme.on_npu(npu, group.layer) for group in groups]):
             measure(name, model, tokens, faked)
 
 
@@ -113,7 +79,7 @@ def evaluate(arguments: argparse.Namespace) -> None:
     calibration = tokens_of(tokenizer, arguments.calibration, CALIBRATION_TOKENS)
     load = partial(AutoModelForCausalLM.from_pretrained, arguments.model)
     model = load(dtype=torch.bfloat16)
-    if len(linear_layers(model)) < 2:
+    if len(linear_modules(model)) < 2:
         raise ValueError(f"{arguments.model} does not build its blocks of torch.nn.Linear")
     print(f"{arguments.model}: {len(tokens)} tokens, {torch.get_num_threads()} threads\n")
     print_row("scheme", "perplexity", "faked", "prompt tok/s", "single tok/s")
@@ -121,10 +87,10 @@ def evaluate(arguments: argparse.Namespace) -> None:
     measure("float32", load(dtype=torch.float32), tokens)
     if "bfloat16" in arguments.schemes:
         measure("bfloat16", model, tokens)
-    layers = calibrate(model, calibration)
+    groups = calibrate(model, calibration)
     for name in SCHEMES:
         if name in arguments.schemes:
-            measure_scheme(name, model, layers, tokens)
+            measure_scheme(name, model, groups, tokens)
 
 
 def main() -> None:

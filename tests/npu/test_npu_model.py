@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,22 @@ def test_a_layer_is_much_nearer_to_its_fake_than_to_the_unquantized_one(monkeypa
     with npu.install(scheme.soc):
         y = scheme.on_npu(npu, layer)(x).float()
     assert 2 * y.dist(scheme.faked(layer)(x)) < y.dist(x.float() @ weight.float().t())
+
+
+@torch.inference_mode()
+def test_layers_with_one_input_are_merged_and_give_what_they_gave_apart(monkeypatch, tiny_model):
+    monkeypatch.syspath_prepend(EXAMPLE)
+    linears = importlib.import_module("linears")
+    model = transformers.AutoModelForCausalLM.from_pretrained(tiny_model, dtype=torch.bfloat16)
+    groups = linears.calibrate(model, torch.arange(16))
+    assert [len(group.modules) for group in groups] == [3, 1, 2, 1, 1]
+    tokens = torch.arange(100, 124).view(2, 12)
+    apart = model.float()(tokens).logits
+    merged = [partial(torch.matmul, other=group.layer.weight.float().t()) for group in groups]
+    for module in linears.linear_modules(model):
+        module.weight.zero_()
+    with linears.replaced(groups, merged):
+        torch.testing.assert_close(model(tokens).logits, apart, rtol=0, atol=1e-4)
 
 
 def test_a_text_that_is_too_short_is_named(evaluate, capsys, tmp_path):

@@ -40,6 +40,14 @@ def test_a_repeat_keeps_the_structure_and_dtypes_of_the_results():
         assert torch.equal(one.view(torch.uint8), other.view(torch.uint8))
 
 
+def test_arguments_that_differ_only_in_their_names_are_other_calls():
+    x, one = torch.ones(1, 8, dtype=torch.int8), torch.ones(1)
+    w, three = torch.ones(8, 1, dtype=torch.int8), torch.tensor([3.0])
+    for name, expected in (("pertoken_scale", 24), ("bias", 11)) * 2:
+        y = npu.npu_quant_matmul(x, w, one, output_dtype=torch.bfloat16, **{name: three})
+        assert y.item() == expected
+
+
 def test_another_chip_refuses_what_the_last_one_ran():
     x = normal(2, 32).bfloat16()
     with npu.install("ascend950"):
