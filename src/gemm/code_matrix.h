@@ -6,6 +6,10 @@
 #include "core/cpu.h"
 #include "formats/mx.h"
 
+enum {
+    LARGEST_SAFE_CODE = 239 /* Elements are below 2^16, so this scale keeps them finite. */
+};
+
 /* An e8m0 scale for each MX_BLOCK elements along the depth of a line. They lie in pairs. */
 typedef struct {
     const uint8_t *codes; /* NULL if the matrix has none. */

@@ -1,8 +1,7 @@
 /* From matrices of codes to panels. Plain halves are read in place, and all others through a row
  * of floats. */
 #include "formats/vector_decode.h"
-#include "gemm/simd_block.h"
-#include "gemm/tile.h"
+#include "gemm/lane_facts.h"
 
 /* The last few of a line, and then zeros. */
 ALWAYS_INLINE vf32 load_rest(ascq_dtype dtype, const char *line, size_t index, size_t count)
@@ -18,28 +17,6 @@ ALWAYS_INLINE void store_widened(double *to, vf32 values)
 {
     store_f64(to, widen_low(values));
     store_f64(to + DOUBLE_LANES, widen_high(values));
-}
-
-/* Clearing a float's last set bit takes that bit's value away; or, from a power of two, at least
- * half. So the difference, cut to a power of two, divides the float. Its bits are given minus 1,
- * which makes a zero the greatest. */
-ALWAYS_INLINE vu32 lowest_bit(vf32 values)
-{
-    const vu32 bits = magnitude_bits(values);
-    return (vu32)((vf32)bits - (vf32)(bits & (bits - 1))) - 1;
-}
-
-typedef struct {
-    vf64 low_squares;
-    vf64 high_squares;
-    vu32 lowest;
-} lane_facts;
-
-ALWAYS_INLINE lane_facts add_facts(lane_facts facts, vf32 values)
-{
-    return (lane_facts){fma_f64(widen_low(values), widen_low(values), facts.low_squares),
-                        fma_f64(widen_high(values), widen_high(values), facts.high_squares),
-                        min_u32(facts.lowest, lowest_bit(values))};
 }
 
 ALWAYS_INLINE void store_decoded(decoding kind, void *to, size_t index, vf32 values)
@@ -64,11 +41,8 @@ ALWAYS_INLINE void decode_along(ascq_dtype dtype, decoding kind, const char *fro
         store_decoded(kind, to, i, values);
         seen = add_facts(seen, values);
     }
-    if (kind == DECODE_DOUBLES) {
-        const uint32_t lowest = ~largest_lane(~seen.lowest);
-        facts.norms[line] += sum_of_lanes(seen.low_squares + seen.high_squares);
-        facts.lowest[line] = lowest < facts.lowest[line] ? lowest : facts.lowest[line];
-    }
+    if (kind == DECODE_DOUBLES)
+        add_to_line(facts, line, seen);
 }
 
 /* A stored row with one element of every line. */

@@ -3,8 +3,7 @@
 #include "gemm/code_matrix.h"
 
 enum {
-    GATHERED = 64,
-    LARGEST_SAFE_CODE = 239 /* Elements are below 2^16, so this scale keeps them finite. */
+    GATHERED = 64
 };
 
 /* Up to GATHERED elements that lie `step` apart. */

@@ -19,6 +19,17 @@ TEST(every_format_layout_and_origin_gives_the_references_bits)
     }
 }
 
+TEST(one_row_by_whole_blocks_gives_the_references_bits)
+{
+    rng rng = {6};
+    for (int round = 0; round < 1500; round++) {
+        const matmul product =
+            new_narrow_product(&rng, 1, PICK(&rng, 1, 3), PICK(&rng, 32, 96, 288, 2080));
+        assert_product(&product, 1, 1, exact_element, "one row");
+        free_narrow_product(&product);
+    }
+}
+
 TEST(products_large_enough_for_the_blas_give_the_references_bits)
 {
     rng rng = {2};
@@ -126,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_layout_and_origin_gives_the_references_bits),
+        cmocka_unit_test(one_row_by_whole_blocks_gives_the_references_bits),
         cmocka_unit_test(products_large_enough_for_the_blas_give_the_references_bits),
         cmocka_unit_test(a_line_is_exact_in_both_directions_or_says_that_it_overflowed),
         cmocka_unit_test(float32_accumulation_is_exact_on_small_integers_under_any_scales),
