@@ -10,6 +10,7 @@
 #include "ascq/dequant_swiglu_quant.h"
 #include "ascq/dynamic_mx_quant.h"
 #include "ascq/dynamic_quant.h"
+#include "ascq/explain.h"
 #include "ascq/flat_quant.h"
 #include "ascq/generate.h"
 #include "ascq/grouped_matmul.h"

@@ -41,6 +41,7 @@ typedef struct {
 } key_row;
 
 struct steps;
+struct explainer;
 
 typedef struct ascq_op_internals {
     const op_signature *signature;
@@ -65,6 +66,8 @@ typedef struct ascq_op_internals {
     const struct op_data *data;
     const struct op_checks *checks; /* NULL for a list, from which they follow. */
     const struct op_quirks *quirks; /* What a list's checks cannot tell from it. May be NULL. */
+    /* Tells of one element; see explain/explainer.h. NULL for a list. */
+    ascq_status (*explain)(struct explainer *self);
 } op_internals;
 
 /* Fills `job` as far as the plan. Reads no data. The message does not yet name the operator. */

@@ -46,7 +46,7 @@ static ascq_status take_actual(checker *checker, const ascq_tensor *const actual
     verdict->ranks = job->ranks;
     verdict->output_count = job->plan.output_count;
     /* A rank that has nothing to check may still be needed by the others. */
-    bool has_any = job->options.transport;
+    bool has_any = job->options.transport || checker->explains;
     for (int i = 0; i < job->plan.output_count; i++) {
         TRY(take_output(checker, i, actual[i]));
         has_any |= verdict->outputs[i].checked_ranks && (i == 0 || job->plan.outputs[i].bytes);
@@ -75,11 +75,7 @@ static ascq_finding finding_of(const checker *checker, const miss *miss)
         finding.low = fmin(finding.low, INT32_MAX);
         finding.high = fmin(finding.high, INT32_MAX);
     }
-    size_t rest = logical_index(shape, miss->at.index);
-    for (int dim = shape->ndim - 1; dim >= 0; dim--) {
-        finding.index[dim] = (int64_t)(rest % (size_t)shape->shape[dim]);
-        rest /= (size_t)shape->shape[dim];
-    }
+    unravel_index(shape, logical_index(shape, miss->at.index), finding.index);
     text inputs = {""};
     checker->checks->describe(checker, miss->at, &inputs);
     snprintf(finding.inputs, sizeof finding.inputs, "%s", inputs.chars);
@@ -159,8 +155,8 @@ static ascq_status explain_failure(checker *checker, bool diagnoses)
     return wanted > 1 ? diagnose(checker) : ASCQ_OK;
 }
 
-static ascq_status prepare_check(checker *checker, steps *list, const ascq_tensor *const actual[],
-                                 const ascq_check_options *given, ascq_check_options *chosen)
+ascq_status open_checker(checker *checker, steps *list, const ascq_tensor *const actual[],
+                         const ascq_check_options *given, ascq_check_options *chosen)
 {
     const job *job = checker->job;
     TRY(overlay_struct("check_options", given, chosen, sizeof *chosen, job->error));
@@ -176,6 +172,14 @@ static ascq_status prepare_check(checker *checker, steps *list, const ascq_tenso
         checker->checks = has_matmul(list) ? &matmul_checks : &step_checks;
     }
     return open_tallies(checker);
+}
+
+void close_checker(checker *checker)
+{
+    free_tallies(checker);
+    free(checker->memory);
+    if (checker->steps)
+        close_steps(checker->steps);
 }
 
 static ascq_status judge(checker *checker, const ascq_check_options *chosen)
@@ -212,17 +216,14 @@ ascq_status ascq_check(const ascq_call *call, const ascq_tensor *const actual[],
     ascq_status status = plan_job(call, options, &job, error ? error : &for_other_ranks);
     job.is_check = true;
     if (status == ASCQ_OK)
-        status = prepare_check(&checker, &list, actual, check_options, &chosen);
+        status = open_checker(&checker, &list, actual, check_options, &chosen);
     status =
         agree_on_job(&job, chosen.proof_only ? "ascq_check, proof only" : "ascq_check", status);
     if (status == ASCQ_OK)
         status = judge(&checker, &chosen);
     if (status != ASCQ_OK && verdict)
         verdict->passed = false;
-    free_tallies(&checker);
-    free(checker.memory);
-    if (checker.steps)
-        close_steps(&list);
+    close_checker(&checker);
     leave_float_env(&callers);
     return job.op ? in_context(job.error, job.op->name, status) : status;
 }

@@ -72,6 +72,7 @@ typedef struct checker {
     void *memory;        /* For what follows a failure; see op_checks.h. */
     const ascq_tensor *actual[ASCQ_MAX_OUTPUTS];
     bool proof_only;
+    bool explains; /* One element, for which no output need be given. */
     ascq_verdict *verdict;
     ascq_evidence *evidence;
     golden_sample *samples; /* By output, as the next are. */
@@ -124,6 +125,12 @@ static inline tally *tally_of(const checker *checker, int worker, int output)
 {
     return &checker->tallies[(size_t)worker * ASCQ_MAX_OUTPUTS + (size_t)output];
 }
+
+/* For a checker that has its job, verdict and evidence: checks the arguments of ascq_check, and
+ * builds `list` if the operator is one. Close it whatever the status. */
+ascq_status open_checker(checker *checker, struct steps *list, const ascq_tensor *const actual[],
+                         const ascq_check_options *given, ascq_check_options *chosen);
+void close_checker(checker *checker);
 
 /* Allocates the tallies and samples, and starts them and the maps. Free them whatever the status.
  */

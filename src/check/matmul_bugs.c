@@ -204,8 +204,8 @@ static size_t work(const steps *s, size_t columns)
 
 void take_usual_matmul(steps *s)
 {
-    static const product_source usual = {memory_bytes, open_memory, read_faulty,
-                                         usual_range,  NULL,        work};
+    static const product_source usual = {memory_bytes, open_memory, read_faulty, usual_range,
+                                         NULL,         work,        NULL};
     for (step *own = s->list; has_matmul(s) && own < s->list + s->count; own++)
         if (own->kind == PRODUCT)
             own->product = &usual;

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "gemm/blas.h"
+#include "steps/matmul_tiles.h"
 #include "steps/run.h"
 
 #include <stdlib.h>
@@ -117,17 +118,22 @@ static ascq_status judge_elements(void *context, span elements)
     return unit_judge_status(&self);
 }
 
-static ascq_status judge_large_scale(void *context, span piece)
+static void judge_only_scale(step_judge *judge)
 {
-    step_judge *judge = context;
     unit_judge *self = &judge->large;
-    open_unit_judge(self, judge->checker, &judge->golden, piece.worker, piece.scratch);
     const unit whole = unit_at(judge->s, judge->golden.window.row, judge->golden.window.column);
     const bool differs = judge->golden.statistics || data_differs(self, AFTER_UNIT, whole.elements);
     judge->judges_large_data = (differs || (has_scale(judge->s, whole) &&
                                             scales_differ(self, whole.scale, whole.scale))) &&
                                judge_scales(self, whole, differs);
-    return unit_judge_status(self);
+}
+
+static ascq_status judge_large_scale(void *context, span piece)
+{
+    step_judge *judge = context;
+    open_unit_judge(&judge->large, judge->checker, &judge->golden, piece.worker, piece.scratch);
+    judge_only_scale(judge);
+    return unit_judge_status(&judge->large);
 }
 
 static ascq_status share(step_judge *judge, size_t count, size_t grain, span_task *task)
@@ -177,6 +183,57 @@ static ascq_status judge_window(step_judge *judge, window part)
     return share(judge, strips, ceil_div(grain * strips, window_size(part)), judge_strips);
 }
 
+static void free_golden(step_judge *judge)
+{
+    for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++)
+        free(judge->golden.outputs[output]);
+}
+
+typedef struct {
+    step_judge judge; /* First, so that `share` passes the whole. */
+    window element;
+    judge_visitor *visit;
+    void *context;
+} element_task;
+
+static ascq_status judge_and_visit(void *context, span piece)
+{
+    element_task *task = context;
+    step_judge *judge = &task->judge;
+    unit_judge *self = &judge->large;
+    open_unit_judge(self, judge->checker, &judge->golden, 0, piece.scratch);
+    if (has_matmul(judge->s))
+        expect_block(judge->s, self->tiles->product_memory, judge->golden.window);
+    judge_data(self, BEFORE_UNIT, task->element);
+    if (judge->s->units.kind != NO_UNITS)
+        judge_only_scale(judge);
+    if (judge->judges_large_data)
+        judge_data(self, AFTER_UNIT, task->element);
+    task->visit(task->context, self);
+    return unit_judge_status(self);
+}
+
+ascq_status judge_one_element(const checker *checker, window element, judge_visitor *visit,
+                              void *context)
+{
+    steps *s = checker->steps;
+    s->by_hand = NULL; /* It counts on the windows of next_units. */
+    element_task task = {{.checker = checker, .s = s}, element, visit, context};
+    window whole =
+        s->units.kind == NO_UNITS ? element : unit_at(s, element.row, element.column).elements;
+    float statistics[MAX_STATISTICS] = {0};
+    if (window_size(whole) > LARGEST_WINDOW) {
+        TRY(find_statistics(s, &s->job->runner, whole, statistics));
+        task.judge.golden.statistics = statistics;
+        whole = element;
+    }
+    ascq_status status = make_golden(&task.judge, whole, s->job->runner);
+    if (status == ASCQ_OK)
+        status = share(&task.judge, 1, 1, judge_and_visit);
+    free_golden(&task.judge);
+    return status;
+}
+
 static void demand_zeros(const checker *checker, int output, size_t begin, size_t end)
 {
     static const uint32_t zeros[1024];
@@ -219,7 +276,6 @@ ascq_status judge_steps(const checker *checker)
     ascq_status status = ASCQ_OK;
     for (window part = {0}; status == ASCQ_OK && next_units(s, &part, WINDOW_ELEMENTS);)
         status = judge_window(&judge, part);
-    for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++)
-        free(judge.golden.outputs[output]);
+    free_golden(&judge);
     return status;
 }

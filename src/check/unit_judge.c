@@ -276,6 +276,29 @@ void judge_data(unit_judge *self, stage when, window part)
         }
 }
 
+static range allowed_by(unit_judge *self, evaluation *e, position at, float device)
+{
+    const steps *s = self->s;
+    float scale = 0.0f;
+    const float *given =
+        at.output != scale_output(s) && find_device_scale(self, &scale) ? &scale : NULL;
+    if (!is_stored_at(s, at.output, BEFORE_UNIT) && has_free_amax(s))
+        evaluate_unit_under(e, find_amaxes(self, e, given), given);
+    else if (!is_stored_at(s, at.output, BEFORE_UNIT))
+        evaluate_exact_unit(self, given);
+    return is_scale_output(s, at.output)
+               ? stored_range_of(e, at.output)
+               : element_range(e, at.output, at.index / s->columns, at.index % s->columns, device);
+}
+
+allowed_ranges find_allowed(unit_judge *self, unit part, position at, float device)
+{
+    self->unit = part;
+    const range likely = allowed_by(self, &self->likely, at, device);
+    return (allowed_ranges){
+        likely, has_two_tests(self) ? allowed_by(self, &self->proven, at, device) : likely};
+}
+
 /* One row of each stretch, scattered so that no period of the input lines up with them. */
 static bool is_sampled(const steps *s, size_t row)
 {

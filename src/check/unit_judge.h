@@ -49,6 +49,15 @@ bool judge_scales(unit_judge *self, unit part, bool has_differing_data);
  * of the unit at hand. */
 void judge_data(unit_judge *self, stage when, window part);
 
+typedef struct {
+    range likely; /* The same as the next, where there is no statistical test. */
+    range proven;
+} allowed_ranges;
+
+/* What an element of `part`, or a scale of it, is held to, even if it has the golden's bits. It
+ * leaves the ranges of the unit's steps in `self->likely`, and notes nothing. */
+allowed_ranges find_allowed(unit_judge *self, unit part, position at, float device);
+
 /* Notes the widths of what a part of a row has of the product's sample. */
 void sample_widths(unit_judge *self, window part);
 

@@ -6,24 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-typedef struct {
-    char *buffer;
-    size_t size;
-    size_t length;
-} page;
-
-static void PRINTF_LIKE(2) print(page *page, const char *format, ...)
-{
-    const bool has_room = page->buffer && page->length < page->size;
-    va_list arguments;
-    va_start(arguments, format);
-    page->length += (size_t)vsnprintf(has_room ? page->buffer + page->length : NULL,
-                                      has_room ? page->size - page->length : 0, format, arguments);
-    va_end(arguments);
-}
 
 const char *ascq_test_name(ascq_test test)
 {
@@ -42,96 +24,99 @@ static text value_text(ascq_dtype dtype, double value)
     return number;
 }
 
-static void print_finding(page *page, const ascq_verdict *verdict,
+static void print_finding(printout *page, const ascq_verdict *verdict,
                           const ascq_output_verdict *output, const char *title,
                           const ascq_finding *finding)
 {
     const ascq_dtype dtype = output->shape.dtype;
     const int digits = ascq_dtype_bits(dtype) / 4;
-    print(page, "  %s: ", title);
+    print_to(page, "  %s: ", title);
     if (verdict->ranks > 1)
-        print(page, "rank %d, ", finding->rank);
-    print(page, "%s[", output->name);
+        print_to(page, "rank %d, ", finding->rank);
+    print_to(page, "%s[", output->name);
     for (int dim = 0; dim < output->shape.ndim; dim++)
-        print(page, "%s%" PRId64, dim ? ", " : "", finding->index[dim]);
-    print(page, "] is %s (0x%0*X), golden %s (0x%0*X), ", value_text(dtype, finding->value).chars,
-          digits, finding->code, value_text(dtype, finding->golden).chars, digits,
-          finding->golden_code);
+        print_to(page, "%s%" PRId64, dim ? ", " : "", finding->index[dim]);
+    print_to(page, "] is %s (0x%0*X), golden %s (0x%0*X), ",
+             value_text(dtype, finding->value).chars, digits, finding->code,
+             value_text(dtype, finding->golden).chars, digits, finding->golden_code);
     if (finding->test == ASCQ_TEST_AGREEMENT)
-        print(page, "but an earlier rank has %s", value_text(dtype, finding->low).chars);
+        print_to(page, "but an earlier rank has %s", value_text(dtype, finding->low).chars);
     else
-        print(page, "%s [%s, %s]", finding->test == ASCQ_TEST_RANGE ? "range" : "statistical range",
-              value_text(dtype, finding->low).chars, value_text(dtype, finding->high).chars);
+        print_to(page, "%s [%s, %s]",
+                 finding->test == ASCQ_TEST_RANGE ? "range" : "statistical range",
+                 value_text(dtype, finding->low).chars, value_text(dtype, finding->high).chars);
     /* The golden's order of ranks may overflow where others do not. */
     if (finding->test != ASCQ_TEST_AGREEMENT && verdict->ranks > 1 && isinf(finding->golden) &&
         finding->golden != finding->low && finding->golden != finding->high)
-        print(page, " or an overflow");
-    print(page, "\n         from %s\n", finding->inputs);
+        print_to(page, " or an overflow");
+    print_to(page, "\n         from %s\n", finding->inputs);
 }
 
-static void print_widths(page *page, const ascq_output_verdict *output,
+static void print_widths(printout *page, const ascq_output_verdict *output,
                          const ascq_output_evidence *evidence)
 {
     if (output->range_width < 0)
         return;
-    print(page, "  ranges%s: ", evidence->sampled_ranges ? " that were worked out" : "");
+    print_to(page, "  ranges%s: ", evidence->sampled_ranges ? " that were worked out" : "");
     if (isinf(output->range_width))
-        print(page, "some have no bound\n");
+        print_to(page, "some have no bound\n");
     else if (output->range_width == 0 && evidence->sampled_ranges)
-        print(page, "no width\n");
+        print_to(page, "no width\n");
     else if (output->range_width == 0)
-        print(page, "no width, so the bits must be the golden's, but for the sign of zero\n");
+        print_to(page, "no width, so the bits must be the golden's, but for the sign of zero\n");
     else if (output->statistical_width < 0)
-        print(page, "+-%s of the RMS in the worst case; the statistical test is off\n",
-              percent_text(output->range_width).chars);
+        print_to(page, "+-%s of the RMS in the worst case; the statistical test is off\n",
+                 percent_text(output->range_width).chars);
     else
-        print(page, "+-%s of the RMS in the worst case; +-%s in the statistical test\n",
-              percent_text(output->range_width).chars,
-              percent_text(output->statistical_width).chars);
+        print_to(page, "+-%s of the RMS in the worst case; +-%s in the statistical test\n",
+                 percent_text(output->range_width).chars,
+                 percent_text(output->statistical_width).chars);
 }
 
-static void print_errors(page *page, const ascq_verdict *verdict, const ascq_output_verdict *output)
+static void print_errors(printout *page, const ascq_verdict *verdict,
+                         const ascq_output_verdict *output)
 {
-    print(page, "  failed test:");
+    print_to(page, "  failed test:");
     const char *separator = " ";
     for (uint32_t test = ASCQ_TEST_RANGE; test <= ASCQ_TEST_AGREEMENT; test *= 2)
         if (output->failed_tests & test) {
-            print(page, "%s%s", separator, ascq_test_name((ascq_test)test));
+            print_to(page, "%s%s", separator, ascq_test_name((ascq_test)test));
             separator = ", ";
         }
-    print(page, "\n  where: %s\n", output->where);
+    print_to(page, "\n  where: %s\n", output->where);
     print_finding(page, verdict, output, "first", &output->first);
     if (output->first.rank != output->worst.rank ||
         memcmp(output->first.index, output->worst.index, sizeof output->first.index) != 0)
         print_finding(page, verdict, output, "worst", &output->worst);
 }
 
-static void print_output(page *page, const ascq_verdict *verdict, const ascq_evidence *evidence,
+static void print_output(printout *page, const ascq_verdict *verdict, const ascq_evidence *evidence,
                          int index)
 {
     const ascq_output_verdict *output = &verdict->outputs[index];
-    print(page, "%s, %s: ", output->name, tensor_text(&output->shape).chars);
+    print_to(page, "%s, %s: ", output->name, tensor_text(&output->shape).chars);
     if (!output->checked_ranks) {
-        print(page, "unchecked\n");
+        print_to(page, "unchecked\n");
         return;
     }
-    print(page, "%" PRId64 " identical, %" PRId64 " admissible, %" PRId64 " wrong",
-          output->identical, output->admissible, output->wrong);
+    print_to(page, "%" PRId64 " identical, %" PRId64 " admissible, %" PRId64 " wrong",
+             output->identical, output->admissible, output->wrong);
     if (output->not_judged)
-        print(page, ", %" PRId64 " not judged (the kernel leaves them unwritten or undefined)",
-              output->not_judged);
-    print(page, "\n");
+        print_to(page, ", %" PRId64 " not judged (the kernel leaves them unwritten or undefined)",
+                 output->not_judged);
+    print_to(page, "\n");
     if (output->checked_ranks < verdict->ranks) {
         text ranks = {""};
         append_ranks(&ranks, output->is_checked, verdict->ranks, false);
-        print(page, "  unchecked ranks: %s\n", ranks.chars);
+        print_to(page, "  unchecked ranks: %s\n", ranks.chars);
     }
     print_widths(page, output, &evidence->outputs[index]);
     if (output->wrong)
         print_errors(page, verdict, output);
 }
 
-static void print_verdict(page *page, const ascq_verdict *verdict, const ascq_evidence *evidence)
+static void print_verdict(printout *page, const ascq_verdict *verdict,
+                          const ascq_evidence *evidence)
 {
     int64_t wrong = 0;
     int64_t judged = 0;
@@ -140,32 +125,30 @@ static void print_verdict(page *page, const ascq_verdict *verdict, const ascq_ev
         wrong += output->wrong;
         judged += output->identical + output->admissible + output->wrong;
     }
-    print(page, "%s %s: %" PRId64 " of %" PRId64 " elements wrong%s\n",
-          verdict->passed ? "PASS" : "FAIL", verdict->op, wrong, judged,
-          verdict->passed || wrong ? "" : ", but a strict check allows no warning");
+    print_to(page, "%s %s: %" PRId64 " of %" PRId64 " elements wrong%s\n",
+             verdict->passed ? "PASS" : "FAIL", verdict->op, wrong, judged,
+             verdict->passed || wrong ? "" : ", but a strict check allows no warning");
     for (int i = 0; i < verdict->output_count; i++)
         print_output(page, verdict, evidence, i);
     for (int i = 0; i < evidence->warning_count && i < ASCQ_MAX_WARNINGS; i++)
-        print(page, "warning: %.*s\n", ASCQ_NOTE_SIZE, evidence->warnings[i].words);
+        print_to(page, "warning: %.*s\n", ASCQ_NOTE_SIZE, evidence->warnings[i].words);
     for (int i = 0; i < evidence->observation_count && i < ASCQ_MAX_OBSERVATIONS; i++)
-        print(page, "found: %.*s\n", ASCQ_NOTE_SIZE, evidence->observations[i].words);
+        print_to(page, "found: %.*s\n", ASCQ_NOTE_SIZE, evidence->observations[i].words);
     for (int i = 0; i < verdict->hypothesis_count; i++) {
         const ascq_hypothesis *hypothesis = &verdict->hypotheses[i];
-        print(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",
-              hypothesis->words, hypothesis->id, (int)(100 * hypothesis->share));
+        print_to(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",
+                 hypothesis->words, hypothesis->id, (int)(100 * hypothesis->share));
     }
     if (*verdict->inferred_step)
-        print(page,
-              "note: this failure rests on an inferred step, which no NPU has confirmed: %s\n",
-              verdict->inferred_step);
+        print_to(page,
+                 "note: this failure rests on an inferred step, which no NPU has confirmed: %s\n",
+                 verdict->inferred_step);
 }
 
 size_t ascq_report_text(const ascq_verdict *verdict, const ascq_evidence *evidence, char *buffer,
                         size_t size)
 {
-    page page = {buffer, size, 0};
-    if (buffer && size)
-        *buffer = '\0';
+    printout page = printout_in(buffer, size);
     if (!verdict || !verdict->op)
         return 0;
     fenv_t callers;

@@ -172,3 +172,20 @@ text tensor_text(const ascq_tensor *tensor)
                 tensor->layout == ASCQ_FRACTAL_NZ ? " in FRACTAL_NZ" : "");
     return described;
 }
+
+void unravel_index(const ascq_tensor *tensor, size_t position, int64_t index[ASCQ_MAX_DIMS])
+{
+    for (int dim = tensor->ndim - 1; dim >= 0; dim--) {
+        index[dim] = (int64_t)(position % (size_t)tensor->shape[dim]);
+        position /= (size_t)tensor->shape[dim];
+    }
+}
+
+text element_name(const char *name, const ascq_tensor *tensor, size_t position)
+{
+    ascq_tensor index = *tensor;
+    unravel_index(tensor, position, index.shape);
+    text result = {""};
+    text_append(&result, "%s%s", name, shape_text(&index).chars);
+    return result;
+}

@@ -58,6 +58,12 @@ ascq_tensor with_last_dim(const ascq_tensor *model, ascq_dtype dtype, size_t las
 /* "[4, 32]" */
 text shape_text(const ascq_tensor *tensor);
 
+/* Turns a row-major position into an index for each dimension. */
+void unravel_index(const ascq_tensor *tensor, size_t position, int64_t index[ASCQ_MAX_DIMS]);
+
+/* "x[3, 17]" */
+text element_name(const char *name, const ascq_tensor *tensor, size_t position);
+
 /* "float16 [4, 32]", and the layout unless it is ND. */
 text tensor_text(const ascq_tensor *tensor);
 

@@ -29,6 +29,23 @@ void text_append_choice(text *to, const char *item, size_t index, size_t count)
     text_append(to, "%s%s", index == 0 ? "" : index + 1 == count ? " or " : ", ", item);
 }
 
+printout printout_in(char *buffer, size_t size)
+{
+    if (buffer && size)
+        *buffer = '\0';
+    return (printout){buffer, size, 0};
+}
+
+void print_to(printout *to, const char *format, ...)
+{
+    const bool has_room = to->buffer && to->length < to->size;
+    va_list arguments;
+    va_start(arguments, format);
+    to->length += (size_t)vsnprintf(has_room ? to->buffer + to->length : NULL,
+                                    has_room ? to->size - to->length : 0, format, arguments);
+    va_end(arguments);
+}
+
 /* The caller's locale and rounding mode would both steer strtod and printf. */
 typedef struct {
     fenv_t float_env;

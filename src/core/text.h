@@ -18,6 +18,16 @@ void text_join(text *into, const char *const parts[]);
 /* Appends item `index` of `count`, as in "a, b or c". */
 void text_append_choice(text *to, const char *item, size_t index, size_t count);
 
+/* Text of any length in a caller's buffer, as snprintf writes it: what does not fit is counted. */
+typedef struct {
+    char *buffer;
+    size_t size;
+    size_t length;
+} printout;
+
+printout printout_in(char *buffer, size_t size);
+void print_to(printout *to, const char *format, ...) PRINTF_LIKE(2);
+
 /* The shortest decimal that reads back as `value`, whatever the locale. */
 text float_text(float value);
 

@@ -74,7 +74,8 @@ static float power_from(float ratio, const step *own)
 
 static value scale_of(const mx_call *call, steps *s, value amax)
 {
-    static const named_step fp8_ceiling = {.of = power_from};
+    static const named_step fp8_ceiling = {.of = power_from,
+                                           .formula = "2^max(ceil(log2($)), -127)"};
     const attrs_type attrs = call->attrs;
     const float top = largest_value(attrs.dst_type);
     switch (call->rule) {

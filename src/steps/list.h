@@ -82,17 +82,19 @@ typedef struct {
     bool is_free;     /* Even for one operand, a device may give all of its range. */
     /* May be NULL. */
     void (*of_many)(const float *a, size_t count, const step *step, float *results);
+    /* For `explain`, with $ for the operand and # for the constant. A bug's step needs none. */
+    const char *formula;
 } named_step;
 
 /* Defines a named step with a loop that the compiler can vectorise. */
-#define NAMED_STEP(name, function)                                                                 \
+#define NAMED_STEP(name, function, ...)                                                            \
     static void name##_of_many(const float *a, size_t count, const step *own, float *results)      \
     {                                                                                              \
         const step copy = {.constant = own->constant};                                             \
         for (size_t i = 0; i < count; i++)                                                         \
             results[i] = function(a[i], &copy);                                                    \
     }                                                                                              \
-    static const named_step name = {.of = (function), .of_many = name##_of_many}
+    static const named_step name = {.of = (function), .of_many = name##_of_many, __VA_ARGS__}
 
 /* How the range of a product's element is had. Each holds the one before. */
 typedef enum {
@@ -114,6 +116,8 @@ typedef struct {
     size_t (*period)(const steps *s);
     /* Of so many columns of a row, in scalar multiplications. */
     size_t (*work)(const steps *s, size_t columns);
+    /* Appends an element's sum, for `explain`. */
+    void (*formula)(const steps *s, const step *step, size_t row, size_t column, text *words);
 } product_source;
 
 /* An input of a matmul, as matrices of lines that run along K. */

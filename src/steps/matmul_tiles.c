@@ -1,5 +1,6 @@
 #include "steps/matmul_tiles.h"
 
+#include "steps/formulas.h"
 #include "steps/sources.h"
 #include "steps/tile_forms.h"
 #include "steps/units.h"
@@ -245,5 +246,5 @@ static size_t work(const steps *s, size_t columns)
     return (1 + has_halves(s)) * ceil_div(columns, gain) * s->matmul.depth;
 }
 
-const product_source matmul_source = {memory_bytes,    open_memory, read_sums,
-                                      matmul_range_at, period,      work};
+const product_source matmul_source = {memory_bytes, open_memory, read_sums,     matmul_range_at,
+                                      period,       work,        matmul_formula};

@@ -33,10 +33,11 @@ static float exponent(float a, const step *step)
     return (float)(int)exponent_field(a);
 }
 
-NAMED_STEP(floor_rule, floor_scale);
-NAMED_STEP(carry_rule, carry_scale);
-NAMED_STEP(ceiling_rule, ceiling_scale);
-NAMED_STEP(exponent_rule, exponent);
+NAMED_STEP(floor_rule, floor_scale, .formula = "2^max(floor(log2($)) - #, -127)");
+NAMED_STEP(carry_rule, carry_scale,
+           .formula = "2^max(floor(log2($)) - 2 + c, -127); c is 1 if its top 8 bits exceed # / 4");
+NAMED_STEP(ceiling_rule, ceiling_scale, .formula = "2^ceil(log2($)); 2^-127 for a subnormal");
+NAMED_STEP(exponent_rule, exponent, .formula = "the exponent field of $");
 
 value mx_floor_scale(steps *s, value amax, int emax)
 {
@@ -61,5 +62,5 @@ value exponent_of(steps *s, value a)
 value mx_multiplier(steps *s, value scale, value condition)
 {
     const value inverse = divide(s, constant(s, 1.0f), scale);
-    return choose(s, condition, inverse, constant(s, 0.0f));
+    return called(s, "multiplier", choose(s, condition, inverse, constant(s, 0.0f)));
 }

@@ -13,7 +13,7 @@ size_t line_read(const steps *s, const reading *how, size_t row)
     return row < how->lines ? row : row % how->lines;
 }
 
-static size_t addend_start(const steps *s, const reading *how, size_t row)
+size_t addend_start(const steps *s, const reading *how, size_t row)
 {
     return min_size(row_group(s, row), s->groups - 1) * how->width;
 }

@@ -16,6 +16,9 @@ static inline size_t offset_read(const reading *how, size_t column)
     return how->part == SECOND_HALF ? how->width / 2 + column : column;
 }
 
+/* Where the line of its addend starts. */
+size_t addend_start(const steps *s, const reading *how, size_t row);
+
 /* What a READ makes of one element of its input. */
 float element_read(const steps *s, const step *read, size_t index);
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[2] / "src"
 LAYERS = ["core", "simd", "formats", "gemm", "comm", "range", "call", "steps"]
-LAYERS += ["data", "check", "ops", "mpi", "cli"]
+LAYERS += ["data", "check", "explain", "ops", "mpi", "cli"]
 
 
 def upward_includes(folder, text):

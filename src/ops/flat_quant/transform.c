@@ -266,5 +266,21 @@ static size_t token_work(const steps *s, size_t columns)
     return call.rows * call.columns * (call.rows + call.columns);
 }
 
-const product_source kronecker_transform = {memory_bytes, open_memory, read_token,
-                                            range_at,     period,      token_work};
+static void formula(const steps *s, const step *own, size_t token, size_t element, text *words)
+{
+    const flat_call call = flat_call_of(s->job);
+    text t = {""};
+    if (call.p2)
+        text_append(&t, "%s(x[%zu] @ kronecker_p2)", ascq_dtype_name(call.x->dtype), token);
+    else
+        text_append(&t, "x[%zu]", token);
+    if (call.is_one_row)
+        text_append(words, "%s", t.chars);
+    else
+        text_append(words, "%s(kronecker_p1 @ %s)", ascq_dtype_name(own->to.format->dtype),
+                    t.chars);
+    text_append(words, "[%zu, %zu]", element / call.columns, element % call.columns);
+}
+
+const product_source kronecker_transform = {memory_bytes, open_memory, read_token, range_at,
+                                            period,       token_work,  formula};

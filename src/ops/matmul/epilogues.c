@@ -82,11 +82,12 @@ static range any_value(range a, const step *own)
     return ANY_VALUE;
 }
 
-NAMED_STEP(truncation, ten_fraction_bits);
-NAMED_STEP(to_nine_bits, nine_bit_integer);
-NAMED_STEP(to_unsigned_byte, unsigned_byte);
-NAMED_STEP(abnormality, is_abnormal);
-static const named_step unspecified = {itself, any_value, .is_free = true};
+NAMED_STEP(truncation, ten_fraction_bits, .formula = "$, truncated to 10 fraction bits");
+NAMED_STEP(to_nine_bits, nine_bit_integer, .formula = "rint(clamp($, -256, 255))");
+NAMED_STEP(to_unsigned_byte, unsigned_byte, .formula = "clamp($, 0, 255), read as int8");
+NAMED_STEP(abnormality, is_abnormal, .formula = "1 if $ is subnormal or not finite, else 0");
+static const named_step unspecified = {itself, any_value, .is_free = true,
+                                       .formula = "$, or whatever the device makes of it"};
 
 static value requantized(steps *s, value v, int scale)
 {

@@ -113,7 +113,9 @@ static range low_bytes(range a, const step *own)
 
 static void quantize_rows(steps *s, value v, kernel_row kernel, attrs_type attrs)
 {
-    static const named_step wrapping = {low_byte, .of_range = low_bytes};
+    static const named_step wrapping = {low_byte, .of_range = low_bytes,
+                                        .formula =
+                                            "$ if int8 holds it, else the low byte of its rint"};
     if (attrs.dequant_dtype != ASCQ_FLOAT32)
         v = narrow_to(s, v, attrs.dequant_dtype);
     const value amax = called(s, "amax", max_abs(s, v, WHOLE_ROW));

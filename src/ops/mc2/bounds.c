@@ -128,7 +128,7 @@ static ascq_status judge_remotely(mc2_judge *judge)
     return status;
 }
 
-ascq_status mc2_judge_call(const checker *checker)
+mc2_judge mc2_judge_of(const checker *checker)
 {
     const job *job = checker->job;
     const mc2_call call = mc2_call_of(job);
@@ -153,9 +153,17 @@ ascq_status mc2_judge_call(const checker *checker)
     judge.tile_rows = even_share(judge.band_rows, min_size(held_rows, SIDE));
     judge.tiles_across = ceil_div(call.n, judge.tile_columns);
     judge.tiles_per_band = judge.tiles_across * ceil_div(judge.band_rows, judge.tile_rows);
+    return judge;
+}
+
+ascq_status mc2_judge_call(const checker *checker)
+{
+    const job *job = checker->job;
+    mc2_judge judge = mc2_judge_of(checker);
+    const bool gathers = judge.call.collective == ALL_GATHER;
     checker->evidence->outputs[MC2_C].sampled_ranges =
-        judge.knows_parts && !gathers && call.sum != WIDE_SUM;
-    TRY(mc2_agree_on_scales(&call));
+        judge.knows_parts && !gathers && judge.call.sum != WIDE_SUM;
+    TRY(mc2_agree_on_scales(&judge.call));
     if (job->options.transport)
         return judge_remotely(&judge);
     return for_tiles(&judge, job->runner, judge.tiles_per_band * (size_t)judge.bands,

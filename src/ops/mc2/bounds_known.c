@@ -128,3 +128,13 @@ range range_of_known_parts(const mc2_call *call, const sum_settings *settings, c
     return settings->freedom == INT8_SUM ? of_int8_sum(&self, call, parts, column)
                                          : of_16_bit_sum(&self, parts, owner);
 }
+
+/* The legal values that lie nearest to two far ones span them all. */
+range span_of_known_parts(const mc2_call *call, const sum_settings *settings, const float parts[],
+                          int owner, size_t column, float golden)
+{
+    const float far = isfinite(golden) ? fminf(0x1p20f * (fabsf(golden) + 1), FLT_MAX) : golden;
+    return hull(
+        range_of_known_parts(call, settings, parts, owner, column, isfinite(far) ? -far : far),
+        range_of_known_parts(call, settings, parts, owner, column, far));
+}

@@ -56,6 +56,10 @@ sum_range range_of_orders(const order_bounds *sum, const sum_settings *settings)
 range range_of_known_parts(const mc2_call *call, const sum_settings *settings, const float parts[],
                            int owner, size_t column, float value);
 
+/* From the least legal value of those to the greatest. */
+range span_of_known_parts(const mc2_call *call, const sum_settings *settings, const float parts[],
+                          int owner, size_t column, float golden);
+
 /* All that is known of an element after some ranks. Starts zeroed. */
 typedef struct {
     order_bounds proven;

@@ -109,6 +109,17 @@ void mc2_fold_part(const mc2_judge *judge, const tile_memory *memory, int rank, 
     }
 }
 
+static bool is_noted(const mc2_judge *judge, position at)
+{
+    return !judge->only || (judge->only->rank == at.rank && judge->only->index == at.index);
+}
+
+static void note_miss(const mc2_judge *judge, int worker, miss miss)
+{
+    if (is_noted(judge, miss.at))
+        note_wrong(judge->checker, worker, miss);
+}
+
 /* `agreed` is set for an all-reduce, whose ranks must agree. */
 ALWAYS_INLINE void judge_value(const mc2_judge *judge, int worker, position at,
                                const element_bounds *bounds, uint32_t golden_code, uint32_t *agreed)
@@ -120,17 +131,17 @@ ALWAYS_INLINE void judge_value(const mc2_judge *judge, int worker, position at,
     const float value = is_golden ? bounds->golden : decode(half, code);
     if (!is_golden && !holds(part_for(&bounds->likely, value), value)) {
         const bool is_possible = holds(part_for(&bounds->proven, value), value);
-        note_wrong(checker, worker,
-                   (miss){at, is_possible ? ASCQ_TEST_STATISTICAL : ASCQ_TEST_RANGE, golden_code,
-                          is_possible ? bounds->likely.rest : bounds->proven.rest});
+        note_miss(judge, worker,
+                  (miss){at, is_possible ? ASCQ_TEST_STATISTICAL : ASCQ_TEST_RANGE, golden_code,
+                         is_possible ? bounds->likely.rest : bounds->proven.rest});
         return;
     }
     if (agreed && *agreed && !same_value(half, code, *agreed - 1)) {
-        note_wrong(checker, worker,
-                   (miss){at, ASCQ_TEST_AGREEMENT, golden_code, only(decode(half, *agreed - 1))});
+        note_miss(judge, worker,
+                  (miss){at, ASCQ_TEST_AGREEMENT, golden_code, only(decode(half, *agreed - 1))});
         return;
     }
-    if (!same_value(half, code, golden_code))
+    if (!same_value(half, code, golden_code) && is_noted(judge, at))
         note_admissible(checker, worker, at, golden_code);
     if (agreed)
         *agreed = code + 1;
@@ -190,28 +201,33 @@ static void judge_bounded_sums(const mc2_judge *judge, int worker, tile tile,
         }
 }
 
-/* Of element `index` of a run. */
+/* These three are of element `index` of a run. */
+static void read_parts(const mc2_judge *judge, part_run run, size_t index, float parts[])
+{
+    const format *half = format_of(judge->call.dtype);
+    for (int rank = 0; rank < judge->call.ranks; rank++)
+        parts[rank] = decode(half, load_code(run.parts[rank], 16, run.offset + index));
+}
+
 static element_bounds bounds_of_known(const mc2_judge *judge, part_run run, size_t index,
                                       uint32_t golden_code, float value)
 {
     const format *half = format_of(judge->call.dtype);
     float parts[ASCQ_MAX_RANKS];
-    for (int rank = 0; rank < judge->call.ranks; rank++)
-        parts[rank] = decode(half, load_code(run.parts[rank], 16, run.offset + index));
+    read_parts(judge, run, index, parts);
     const sum_range legal = {.rest = range_of_known_parts(&judge->call, &judge->settings, parts,
                                                           run.owner, run.column + index, value)};
     return (element_bounds){decode(half, golden_code), legal, legal};
 }
 
-/* The legal values that lie nearest to two far ones span them all. */
 static void note_known_width(const mc2_judge *judge, int worker, part_run run, size_t index,
                              uint32_t golden_code)
 {
     const float golden = decode(format_of(judge->call.dtype), golden_code);
-    const float far = isfinite(golden) ? fminf(0x1p20f * (fabsf(golden) + 1), FLT_MAX) : golden;
-    const range all = hull(
-        bounds_of_known(judge, run, index, golden_code, isfinite(far) ? -far : far).likely.rest,
-        bounds_of_known(judge, run, index, golden_code, far).likely.rest);
+    float parts[ASCQ_MAX_RANKS];
+    read_parts(judge, run, index, parts);
+    const range all = span_of_known_parts(&judge->call, &judge->settings, parts, run.owner,
+                                          run.column + index, golden);
     note_widths(judge->checker, worker, MC2_C, golden, all, all);
 }
 
@@ -315,6 +331,20 @@ static void judge_dots(const mc2_judge *judge, int worker, tile tile, int first_
                             golden_code, NULL);
         }
     }
+}
+
+ascq_status mc2_judge_one_dot(const mc2_judge *judge, tile_memory *memory, position at,
+                              element_bounds *bounds)
+{
+    const mc2_call *call = &judge->call;
+    const size_t row = at.index / call->n;
+    const tile one = {{row % call->m, at.index % call->n, 1, 1}, (int)(row / call->m)};
+    const token_rows token = mc2_tokens(call, one.band, one.at.row, 1);
+    TRY(learn_window(judge, memory, at.rank, &token, (window){0, 1, one.at.column, 1}));
+    judge_dots(judge, 0, one, at.rank, memory);
+    const dot_bound dot = dot_bound_at(&memory->facts, 0, 0);
+    *bounds = bounds_of_dot(&dot, &judge->settings);
+    return ASCQ_OK;
 }
 
 ascq_status mc2_judge_gathered_tile(void *context, span piece)

@@ -42,11 +42,14 @@ typedef struct {
     size_t tile_columns;
     size_t tiles_across;
     size_t tiles_per_band;
+    const position *only; /* For `explain`: the one element that is noted. Else NULL. */
     /* With a transport: */
     size_t first_tile;
     tile_memory shared[SHARED_TILES];
     token_rows gathered;
 } mc2_judge;
+
+mc2_judge mc2_judge_of(const checker *checker);
 
 tile mc2_tile_at(const mc2_judge *judge, size_t index);
 
@@ -60,6 +63,10 @@ void mc2_fold_part(const mc2_judge *judge, const tile_memory *memory, int rank, 
 
 /* Judges the ranks that hold a tile, once all parts are folded. */
 void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const tile_memory *memory);
+
+/* Judges one element of a gather's product of floats, and gives its bounds. */
+ascq_status mc2_judge_one_dot(const mc2_judge *judge, tile_memory *memory, position at,
+                              element_bounds *bounds);
 
 /* Tasks that judge one tile wholly. Their context is the mc2_judge. */
 ascq_status mc2_judge_reduced_tile(void *context, span piece);

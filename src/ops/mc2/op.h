@@ -134,5 +134,6 @@ job_function mc2_aclnn_check_values, mc2_run, mc2_distributed;
 struct checker;
 
 ascq_status mc2_judge_call(const struct checker *checker);
+ascq_status mc2_explain(struct explainer *explainer);
 
 #endif

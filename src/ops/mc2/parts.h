@@ -14,7 +14,8 @@ void mc2_part_steps(const job *job, steps *s);
 
 /* What the six operators' internals have in common. */
 #define MC2_DRIVERS                                                                                \
-    .steps = mc2_part_steps, .run = mc2_run, .distributed = mc2_distributed, .checks = &mc2_checks
+    .steps = mc2_part_steps, .run = mc2_run, .distributed = mc2_distributed,                       \
+    .checks = &mc2_checks, .explain = mc2_explain
 
 /* Rows of a, as a gather moves them, and their scales if the call has any. */
 typedef struct {

@@ -98,6 +98,9 @@ static inline float reduce_scale(const ascq_tensor *scales, size_t index)
     return bits_float(code == MX_NAN_CODE ? F32_NAN : code << F32_FRACTION_BITS);
 }
 
+/* The first `terms` of a rank's sum for an element of x. */
+float ring_sum(const reduce_call *call, int rank, size_t element, int terms);
+
 /* Writes the elements from `begin` to `end` of every wanted rank's output. */
 void reduce_elements(const reduce_call *call, size_t begin, size_t end);
 
@@ -108,5 +111,6 @@ reduce_function reduce_window, reduce_window_distributed;
 job_function reduce_run, reduce_distributed;
 
 ascq_status reduce_judge(const struct checker *checker);
+ascq_status reduce_explain(struct explainer *self);
 
 #endif

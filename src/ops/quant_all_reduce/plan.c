@@ -129,4 +129,5 @@ const op_internals quant_all_reduce_internals = {.signature = &quant_all_reduce_
                                                  .data = &quant_all_reduce_data,
                                                  .run = reduce_run,
                                                  .distributed = reduce_distributed,
-                                                 .checks = &reduce_checks};
+                                                 .checks = &reduce_checks,
+                                                 .explain = reduce_explain};

@@ -1,11 +1,11 @@
 #include "ops/quant_all_reduce/op.h"
 
 /* The order of the terms depends on the rank, and so can the last place of the sum. */
-static float ring_sum(const reduce_call *call, int rank, size_t element)
+float ring_sum(const reduce_call *call, int rank, size_t element, int terms)
 {
     const size_t scale_index = reduce_scale_index(call, element);
     float sum = 0.0f;
-    for (int step = 0; step < call->ranks; step++) {
+    for (int step = 0; step < terms; step++) {
         const int source = (rank + step) % call->ranks;
         sum = sum + load_value(&call->x[source], element) *
                         reduce_scale(&call->scales[source], scale_index);
@@ -17,7 +17,8 @@ void reduce_elements(const reduce_call *call, size_t begin, size_t end)
 {
     for (int rank = 0; rank < call->ranks; rank++)
         for (size_t i = begin; i < end && reduces_for(call, rank); i++)
-            store_value(&call->output[rank], reduce_output_index(call, i), ring_sum(call, rank, i));
+            store_value(&call->output[rank], reduce_output_index(call, i),
+                        ring_sum(call, rank, i, call->ranks));
 }
 
 static ascq_status reduce_span(void *context, span elements)

@@ -50,7 +50,8 @@ static const op_internals internals = {.signature = &signature,
                                        .data = &quant_all_reduce_data,
                                        .run = reduce_run,
                                        .distributed = reduce_distributed,
-                                       .checks = &reduce_checks};
+                                       .checks = &reduce_checks,
+                                       .explain = reduce_explain};
 
 const ascq_op quant_reduce_scatter_op = {
     "quant_reduce_scatter",

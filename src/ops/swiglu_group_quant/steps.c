@@ -38,8 +38,9 @@ static float multiplier_of_n(float a, const step *own)
 /* Keys 1000 to 2100. */
 static void to_fp8(const swiglu_call *call, steps *s, value v)
 {
-    static const named_step power_above = {.of = scale_of_n};
-    static const named_step inverse_power_above = {.of = multiplier_of_n};
+    static const named_step power_above = {.of = scale_of_n, .formula = "2^ceil(log2($))"};
+    static const named_step inverse_power_above = {.of = multiplier_of_n,
+                                                   .formula = "2^-ceil(log2($))"};
     /* In blocks of 128, infinity and NaN stay out of the amax. The kernel casts them unscaled,
      * which comes to the same. */
     const value counted = call->block == MX_BLOCK ? v : finite_or(s, v, constant(s, 0.0f));
@@ -87,7 +88,9 @@ static range marked_range(range w, const step *own)
 /* Key 3000. The kernel rounds v to the dtype of x first, and multiplies in bfloat16. */
 static void to_mxfp4(const swiglu_call *call, steps *s, value v)
 {
-    static const named_step truncation = {marked_and_truncated, marked_range, .only_rounds = true};
+    static const named_step truncation = {
+        marked_and_truncated, marked_range, .only_rounds = true,
+        .formula = "$, truncated to bfloat16, but kept above a tie of float4"};
     value w = narrow_to(s, v, call->x->dtype);
     const value amax = max_abs(s, w, ROW_BLOCKS(MX_BLOCK));
     const value scale = mx_floor_scale(s, amax, (int)float4_emax(call->y_dtype));

@@ -126,7 +126,8 @@ static const op_internals internals = {.signature = &signature,
                                        .key_count = COUNT_OF(keys),
                                        .run = run,
                                        .data = &trans_quant_param_data,
-                                       .checks = &trans_quant_param_checks};
+                                       .checks = &trans_quant_param_checks,
+                                       .explain = trans_quant_param_explain};
 
 const ascq_op trans_quant_param_op = {"trans_quant_param",
                                       "packs scales and offsets into the words of quant_matmul",

@@ -26,4 +26,6 @@ quant_param quant_param_at(const job *job, size_t index);
 
 uint64_t packed_param(quant_param param);
 
+ascq_status trans_quant_param_explain(struct explainer *self);
+
 #endif
