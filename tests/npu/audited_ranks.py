@@ -1,6 +1,7 @@
 """A program for two NPUs, which audits its collectives, and then runs the selftest."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -39,6 +40,21 @@ def doubles_on_rank_1(correct, *args, **kwargs):
 with planted("npu_mm_all_reduce_base", doubles_on_rank_1), audit(out / "faulty") as found:
     all_reduce()
 assert found.counts["failed"] == 1, found
+
+
+def refuses(correct, *args, **kwargs):
+    raise RuntimeError("refused")
+
+
+if rank:  # The other rank waits at the barrier, and would never join a check.
+    with (
+        planted("npu_mm_all_reduce_base", refuses),
+        audit(out / "refused", timeout=60) as found,
+        suppress(RuntimeError),
+    ):
+        all_reduce()
+    assert "1 not checked: torch_npu raised" in str(found), found
+dist.barrier()
 
 only = ["--only", "mm_all_reduce", "all_gather_mm", "mm_reduce_scatter"]
 assert selftest(["--stand-in", "--out", str(out / "a.zip"), *only]) == 0

@@ -1,10 +1,13 @@
 """audit() finds a device's faults, and changes nothing else. The stand-in is the device."""
 
 import json
+import multiprocessing
 import random
 import shlex
 import shutil
+import sys
 import threading
+from types import ModuleType, SimpleNamespace
 
 import pytest
 import torch
@@ -201,7 +204,134 @@ def test_the_devices_exception_arrives_itself_and_the_report_is_still_saved(tmp_
     ):
         linear()
     assert caught.value is fault
-    assert "1 not checked: the call raised: KeyError" in (found.folder / "report.txt").read_text()
+    assert "1 not checked: torch_npu raised: KeyError" in (found.folder / "report.txt").read_text()
+
+
+@pytest.mark.parametrize("is_earlier", [False, True])
+def test_a_fault_that_the_device_reports_late_reaches_the_program(
+    tmp_path, monkeypatch, is_earlier
+):
+    faults = [RuntimeError("aicore error")] * is_earlier
+
+    def faults_unseen(correct, x):
+        faults.extend([RuntimeError("aicore error")] * (not is_earlier))
+        return correct(x)
+
+    def report_once():
+        if faults:
+            raise faults.pop()
+
+    stream = SimpleNamespace(synchronize=report_once)
+    monkeypatch.setattr(torch.npu, "current_stream", lambda device: stream)
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: report_once() or tensor)
+    with (
+        planted("npu_dynamic_quant", faults_unseen),
+        npu.audit(tmp_path) as found,
+        pytest.raises(RuntimeError, match="aicore"),
+    ):
+        torch.ops.npu.npu_dynamic_quant(normal(4, 64))
+    assert found.counts == NOTHING | {"not_checked": 1}
+
+
+def test_the_end_counts_another_threads_open_call_and_frees_no_kernel_under_it(tmp_path):
+    def is_hooked():
+        return torch._C._dispatch_has_kernel_for_dispatch_key("npu::npu_quantize", "BackendSelect")
+
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def is_slow(*args):
+        has_begun.set()
+        may_end.wait(0.1)
+        return truncates(*args)
+
+    thread = threading.Thread(target=lambda: (quantize(), may_end.wait(60)))
+    with planted("npu_quantize", is_slow), npu.audit(tmp_path) as found:
+        thread.start()
+        has_begun.wait(60)
+    stayed, unseen = is_hooked(), quantize()
+    may_end.set()
+    thread.join()
+    assert json.loads((found.folder / "report.json").read_text())["counts"]["failed"] == 1
+    assert stayed and found.counts == NOTHING | {"failed": 1}
+    with npu.audit(tmp_path) as found:
+        assert stored_bytes(quantize()) == stored_bytes(unseen)
+    assert found.counts == NOTHING | {"passed": 1}
+    assert is_hooked() == (threading.active_count() > 1)
+
+
+def test_a_forked_worker_can_run_an_audit_of_its_own(tmp_path):
+    def work():
+        with npu.audit(tmp_path / "worker"):
+            quantize()
+
+    with npu.audit(tmp_path / "parent") as found:
+        worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        worker.start()
+        worker.join(60)
+    (report,) = tmp_path.glob("worker/*/report.json")
+    assert json.loads(report.read_text())["counts"]["passed"] == 1 and found.counts == NOTHING
+
+
+def test_a_kernel_for_a_call_that_nobody_has_defined_is_no_obstacle(tmp_path):
+    library = torch.library.Library("npu", "IMPL")
+    library.impl("npu_of_another_version", torch.clone, "CPU")
+    try:
+        with npu.audit(tmp_path) as found:
+            linear()
+    finally:
+        library._destroy()
+    assert found.counts["passed"] == 1
+
+
+def test_an_older_torch_npu_that_declares_dtypes_is_checked(tmp_path, monkeypatch):
+    npu.uninstall()
+    library = torch.library.Library("npu", "FRAGMENT")
+    library.define("npu_dynamic_quant(Tensor x, *, ScalarType? dst_type=None) -> (Tensor, Tensor)")
+    library.impl("npu_dynamic_quant", npu.npu_dynamic_quant, "CPU")
+    monkeypatch.setitem(sys.modules, "torch_npu", ModuleType("torch_npu"))
+    monkeypatch.setattr(torch, "npu", SimpleNamespace(), raising=False)
+    try:
+        with npu.audit(tmp_path, soc="ascend910b") as found:
+            torch.ops.npu.npu_dynamic_quant(normal(4, 64), dst_type=torch.quint4x2)
+    finally:
+        library._destroy()
+    assert found.counts == NOTHING | {"passed": 1}
+
+
+@pytest.mark.parametrize(("name", "passed"), [("Ascend910B3", 1), ("Ascend910B", 0)])
+def test_a_first_generation_910_is_not_judged_as_a_910b(
+    torch_npu, tmp_path, monkeypatch, name, passed
+):
+    monkeypatch.setattr(torch_npu, "__version__", "2.7.1")
+    monkeypatch.setattr(torch.npu, "get_device_name", lambda: name)
+    with npu.audit(tmp_path) as found:
+        linear()
+    assert found.counts == NOTHING | {"passed": passed, "not_checked": 1 - passed}
+    assert ("first-generation" in str(found)) == (not passed)
+
+
+def test_what_gets_no_verdict_is_not_copied_from_the_device(torch_npu, tmp_path, monkeypatch):
+    def matmul(x, weight, **more):
+        torch_npu.npu_quant_matmul(x, weight, positive(64), output_dtype=BF16, **more)
+
+    def in_nz(tensor):
+        return torch_npu.npu_format_cast(tensor, 29)
+
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: 1 / 0)
+    with (
+        planted("npu_quant_matmul", lambda *args, **kwargs: normal(8, 64)),
+        npu.audit(tmp_path) as found,
+    ):
+        matmul(integers(8, 64), integers(64, 64), y_scale=positive(64))
+        matmul(integers(8, 1), in_nz(integers(1, 64)))
+        matmul(integers(8, 8, dtype=torch.int32), in_nz(integers(64, 8, dtype=torch.int32)))
+        torch_npu.npu_grouped_matmul_swiglu_quant(
+            integers(8, 64), integers(1, 64, 128), torch.tensor([8]), positive(1, 128), positive(8)
+        )
+    assert found.counts == NOTHING | {"not_checked": 6}
+    causes = [cause for row in found.rows for _, cause in row.causes]
+    expected = "only moves bytes", "wants it in FRACTAL_NZ", "y_scale", "above 1", "faithfully"
+    assert all(words in cause for words, cause in zip(expected, causes, strict=True)), causes
 
 
 def test_a_failure_of_the_audit_leaves_the_program_running(torch_npu, tmp_path, monkeypatch):
@@ -214,16 +344,17 @@ def test_a_failure_of_the_audit_leaves_the_program_running(torch_npu, tmp_path, 
     assert "the report was not saved" in str(found)
 
 
-def test_a_case_that_cannot_be_finished_leaves_nothing(tmp_path, monkeypatch):
-    def full_disk(*args, **kwargs):
+def test_a_full_disk_is_tried_max_cases_times_and_nothing_is_left(tmp_path, monkeypatch):
+    def full_disk(path, *args, **kwargs):
+        path.touch()
         raise OSError("No space left on device")
 
-    with planted("npu_quantize", truncates), npu.audit(tmp_path) as found:
-        with monkeypatch.context() as patches:
-            patches.setattr(type(tmp_path), "write_text", full_disk)
+    monkeypatch.setattr(type(tmp_path), "write_text", full_disk)
+    with planted("npu_quantize", truncates), npu.audit(tmp_path, max_cases=2) as found:
+        for _ in range(4):
             quantize()
-        assert list(found.folder.iterdir()) == []
-    assert found.counts["failed"] == 1 and "was not saved: No space" in str(found)
+    assert list(found.folder.iterdir()) == []
+    assert found.counts["failed"] == 4 and str(found).count("was not saved: No space") == 2 + 1
 
 
 def test_the_rate_follows_its_seed_and_no_random_state(tmp_path):

@@ -16,13 +16,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, NamedTuple
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from . import _chip, _host
 from ._calls import CALLS
-from ._cases import command_to_reopen, share_of
+from ._cases import command_to_reopen, plan_on_device, share_of
+from ._dtypes import _SCALAR_TYPES
 from ._errors import CallError, NotModelledError, require
 from ._intercept import intercept
 from ._launch import Launch
@@ -32,8 +35,8 @@ from ._peers import group_of, judge_together
 _INNER_PACKAGES = "ascq", "torch", "torch_npu"
 _COUNTS = *STATUSES, "skipped"
 _MOST_CAUSES_SHOWN = 5
-
-_running = threading.Lock()
+_BYTE_MOVERS = "npu_format_cast", "npu_convert_weight_to_int4pack"
+_DTYPE_NUMBERS = {getattr(torch, name, None): number for number, name in _SCALAR_TYPES.items()}
 
 
 @dataclass
@@ -51,6 +54,15 @@ class Row:
     """Left out by the rate."""
     causes: Counter[tuple[Status, str]] = field(default_factory=Counter)
     cases: list[Path] = field(default_factory=list)
+
+
+class _Turn(NamedTuple):
+    """A call that is to be checked."""
+
+    name: str
+    chip: _chip.Chip
+    group: Any
+    """That of a collective, or None."""
 
 
 def _call_site() -> str:
@@ -71,17 +83,31 @@ def _group(name: str, args: tuple[Any, ...]) -> Any:
     return group_of(args[names.index("hcom")], args[0].device) if "hcom" in names else None
 
 
-def _translate(name: str, chip: _chip.Chip, args: Any, kwargs: Any) -> Launch:
-    if getattr(torch.npu, "is_current_stream_capturing", bool)():
-        raise NotModelledError("a graph is being captured, so the call has no data yet")
+def _require_nz_experts(launch: Launch, chip: _chip.Chip) -> None:
+    """The model takes ND for the same matrix, but this kernel reads strips whatever it is given."""
+    if launch.op == "grouped_matmul_swiglu_quant" and not chip.is_950:
+        weight = launch.inputs["weight"]
+        require(
+            weight is not None and (weight.stands_for_nz or weight.layout != "ND"),
+            "weight is in ND, but this chip's kernel wants it in FRACTAL_NZ",
+        )
+
+
+def _translate(name: str, turn: _Turn, args: Any, kwargs: Any) -> Launch:
     try:
-        _signature(name).bind(chip, *args, **kwargs)
+        _signature(name).bind(turn.chip, *args, **kwargs)
     except TypeError as mismatch:
         raise NotModelledError(f"this torch_npu has other arguments: {mismatch}") from None
-    launch = CALLS[name].translate(chip, *_host.on_host(args), **_host.on_host(kwargs))
-    if not launch.op:
-        raise NotModelledError("it only moves bytes, and runs no modelled kernel")
-    return launch
+    # An older torch_npu declares as a dtype what the translations take as its number.
+    given = tree_map_only(torch.dtype, lambda one: _DTYPE_NUMBERS.get(one, one), (args, kwargs))
+    # A trial without data spares the copy of weights for a call that gets no verdict.
+    args, kwargs = _host.without_data(given)
+    outline = CALLS[name].translate(turn.chip, *args, **kwargs)
+    require(bool(outline.op), "it runs no modelled kernel")
+    plan_on_device(outline, turn.chip, turn.group.size() if turn.group else 1)
+    _require_nz_experts(outline, turn.chip)
+    args, kwargs = _host.on_host(given)
+    return CALLS[name].translate(turn.chip, *args, **kwargs)
 
 
 class Audit:
@@ -104,8 +130,11 @@ class Audit:
         self._head = _host.describe(None)
         self._rows: dict[tuple[str, str], Row] = {}
         self._turns: Counter[tuple[str, str]] = Counter()
+        self._savable: Counter[tuple[str, str]] = Counter()
         self._troubles: list[str] = []
-        self._lock = threading.RLock()
+        self._lock = threading.Condition()
+        self._open_calls = 0
+        self._is_over = False
         self._process = os.getpid()
 
     @property
@@ -118,10 +147,6 @@ class Audit:
     def counts(self) -> dict[str, int]:
         """The sums of the rows."""
         return {name: sum(getattr(row, name) for row in self.rows) for name in _COUNTS}
-
-    def _row(self, name: str, site: str) -> Row:
-        with self._lock:
-            return self._rows.setdefault((name, site), Row(name, site))
 
     def _choose(self, name: str, stream: str) -> str | None:
         """The name of this turn, if the rate takes it. No other stream's calls affect that."""
@@ -142,8 +167,7 @@ class Audit:
             self._note(f"a case of {row.call} at {row.site} was not saved: {failure}")
 
     def _note(self, trouble: str) -> None:
-        if printable(trouble) not in self._troubles:
-            self._troubles.append(printable(trouble))
+        self._troubles.append(printable(trouble))
 
     def _record(self, row: Row, outcome: Outcome | None) -> None:
         with self._lock:
@@ -151,46 +175,66 @@ class Audit:
             setattr(row, count, getattr(row, count) + 1)
             if outcome and outcome.cause:
                 row.causes[outcome.status, outcome.cause] += 1
-            if outcome and outcome.case and count == "failed" and len(row.cases) < self._max_cases:
-                self._save(row, outcome)
+            if outcome and outcome.case and count == "failed":
+                # Attempts count too, or each later call would fill a full disk again.
+                self._savable[row.call, row.site] += 1
+                if self._savable[row.call, row.site] <= self._max_cases:
+                    self._save(row, outcome)
 
-    def _begin(self, row: Row, args: Any, kwargs: Any) -> Callable[[Any], Outcome] | None:
-        """Copies the arguments before the device can change them. Returns None if the rate skips
-        the call, and else what judges its result, or takes an Outcome for the lack of one."""
+    def _take_turn(self, row: Row, args: Any) -> _Turn | None:
+        """None if the rate skips the call."""
         if row.call not in CALLS:
             raise NotModelledError("libascq does not model this call")
+        if row.call in _BYTE_MOVERS:
+            raise NotModelledError("it only moves bytes")
+        if getattr(torch.npu, "is_current_stream_capturing", bool)():
+            raise NotModelledError("a graph is being captured, so the call has no data yet")
         group = _group(row.call, args)
         # The ranks of a collective may call it from different lines.
-        turn = self._choose(row.call, group.group_name if group else row.site)
-        if not turn:
+        name = self._choose(row.call, group.group_name if group else row.site)
+        if not name:
             return None
         # Not at the start, since the program may not have chosen its device by then.
-        chip = self._chip = self._find_chip()
-        launch = attempt(lambda: _translate(row.call, chip, args, kwargs))
+        self._chip = self._find_chip()
+        return _Turn(name, self._chip, group)
 
-        def finish(result: Any) -> Outcome:
-            share = next((one for one in (result, launch) if isinstance(one, Outcome)), None)
-            share = share or attempt(lambda: share_of(launch, _host.on_host(result)))
-            if group:
-                return judge_together(group, turn, share, chip, self._timeout)
-            return judge([share], chip)
+    def _judge(self, turn: _Turn, launch: Launch | Outcome, result: Any) -> Outcome:
+        share: Any = launch
+        if not isinstance(launch, Outcome):
+            share = attempt(lambda: share_of(launch, _host.on_host(result)))
+        if turn.group:
+            return judge_together(turn.group, turn.name, share, turn.chip, self._timeout)
+        return judge([share], turn.chip)
 
-        return finish
+    def _check(self, row: Row, args: Any, kwargs: Any, make_call: Callable[[], Any]) -> Any:
+        turn = attempt(lambda: self._take_turn(row, args))
+        if not isinstance(turn, _Turn):
+            self._record(row, turn)
+            return make_call()
+        # A device reports a fault to whoever waits next. If that were a copy of the audit's, the
+        # program would never learn of it.
+        try:
+            _host.wait_for(args)
+            launch = attempt(lambda: _translate(row.call, turn, args, kwargs))
+            result = make_call()
+            _host.wait_for(args)
+        except Exception as failure:
+            self._record(row, not_checked(failure, "torch_npu raised"))
+            raise
+        self._record(row, attempt(lambda: self._judge(turn, launch, result)))
+        return result
 
     def _observe(self, name: str, args: Any, kwargs: Any, make_call: Callable[[], Any]) -> Any:
-        row = self._row(name, _call_site())
-        finish = attempt(lambda: self._begin(row, args, kwargs))
-
-        def conclude(result: Any) -> None:
-            self._record(row, attempt(lambda: finish(result)) if callable(finish) else finish)
-
+        key = name, _call_site()
+        with self._lock:
+            row = None if self._is_over else self._rows.setdefault(key, Row(*key))
+            self._open_calls += 1
         try:
-            result = make_call()
-        except Exception as failure:
-            conclude(not_checked(failure, "the call raised"))
-            raise
-        conclude(result)
-        return result
+            return self._check(row, args, kwargs, make_call) if row else make_call()
+        finally:
+            with self._lock:
+                self._open_calls -= 1
+                self._lock.notify()
 
     def _details(self, row: Row) -> Iterator[str]:
         for status in STATUSES:
@@ -252,25 +296,18 @@ class Audit:
         if os.getpid() != self._process:  # A forked child leaves the block too.
             return
         with self._lock:
+            self._is_over = True
+            if not self._lock.wait_for(lambda: not self._open_calls, self._timeout):
+                self._note("calls of other threads have not ended, and are not counted")
             try:
-                for name, text in (("report.json", self._json()), ("report.txt", str(self))):
-                    unfinished = self.folder / f".{name}"
-                    unfinished.write_text(text + "\n", encoding="utf-8")
-                    unfinished.rename(self.folder / name)
+                with TemporaryDirectory(prefix=".unfinished-", dir=self.folder) as scratch:
+                    for name, text in (("report.json", self._json()), ("report.txt", str(self))):
+                        Path(scratch, name).write_text(text + "\n", encoding="utf-8")
+                        Path(scratch, name).rename(self.folder / name)
             except OSError as failure:
                 self._note(f"the report was not saved: {failure}")
             with suppress(OSError, ValueError):
                 print(self, file=sys.stderr, flush=True)
-
-
-def _new_folder(out: str | os.PathLike[str]) -> Path:
-    name = f"audit-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}"
-    folder = Path(out).absolute() / name
-    try:
-        folder.mkdir(parents=True)
-    except (OSError, ValueError) as failure:
-        raise CallError(f"out is {out!r}, but no folder can be made there: {failure}") from None
-    return folder
 
 
 @contextmanager
@@ -297,12 +334,15 @@ def audit(
     ):
         require(is_valid, "{} is {!r}, but it must be {}", name, value, allowed)
     _chip.chip_of(soc or _chip.DEFAULT.soc, True, overflow_mode)
-    _host.device_package()
-    require(_running.acquire(blocking=False), "another audit is running in this process")
-    with ExitStack() as undo:
-        undo.callback(_running.release)
-        settings = float(rate), int(seed), int(max_cases), float(timeout)
-        found = Audit(_new_folder(out), *settings, lambda: _host.device_chip(soc, overflow_mode))
-        undo.callback(found._finish)
-        intercept(undo, found._observe)
+    name = f"audit-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}"
+    settings = float(rate), int(seed), int(max_cases), float(timeout)
+    found = Audit(
+        Path(out, name).absolute(), *settings, lambda: _host.device_chip(soc, overflow_mode)
+    )
+    with ExitStack() as afterwards, intercept(found._observe):
+        try:
+            found.folder.mkdir(parents=True)
+        except (OSError, ValueError) as failure:
+            raise CallError(f"out is {out!r}, but no folder can be made there: {failure}") from None
+        afterwards.callback(found._finish)
         yield found

@@ -17,7 +17,7 @@ from .._run import Plan, plan
 from .._tensors import Spec, Tensor, as_array, storage_of
 from ._chip import Chip
 from ._errors import require
-from ._launch import Launch
+from ._launch import Launch, specs_of
 from ._operands import Operand
 
 _DEVICE_FOLDER = "device"
@@ -30,6 +30,14 @@ class Share(NamedTuple):
     attrs: dict[str, object]
     inputs: dict[str, Tensor]
     outputs: list[Tensor]
+
+
+def plan_on_device(launch: Launch, chip: Chip, ranks: int) -> Plan:
+    """Refuses what is not modelled in the device's formats. A case has its inputs in ND."""
+    assert launch.op
+    options = chip.for_op(launch.op).options()
+    options["ranks"] = ranks if launch.team else 1
+    return plan(launch.op, specs_of(launch, as_on_device=True), launch.attrs, chip.soc, **options)
 
 
 def _stored(operand: Operand, tensor: torch.Tensor) -> Tensor:
