@@ -70,7 +70,7 @@ def test_a_bug_fails_and_its_cases_reopen_from_the_archive(ascq, capsys):
     with npu.install(), planted("npu_quant_matmul", drops_bias):
         found = run("--only", "quant_matmul", status=1)
     saved = [one for one in found["results"] if one["case"]]
-    assert [one["kind"] for one in saved] == ["edges"] * 3 + ["inferred"]
+    assert [one["kind"] for one in saved] == ["edges"] * 3 + ["inferred"] * 2
     assert found["counts"]["failed"] > 4 and found["counts"]["passed"] > 0
     commands = [line for line in capsys.readouterr().out.splitlines() if "ascq check" in line]
     for one, command in zip(saved, commands, strict=True):
@@ -99,12 +99,14 @@ def test_a_call_that_the_device_refuses_leaves_no_verdict():
     with npu.install(), planted("npu_trans_quant_param", refuses_offsets):
         found = run("--only", "trans_quant_param", status=2)
     causes = {one["cause"] for one in found["results"] if one["status"] == "not_checked"}
-    assert causes == {"the call raised: RuntimeError: error code 161002"}
+    assert causes == {"torch_npu raised: RuntimeError: error code 161002"}
 
 
 def test_saturation_mode_is_recorded_and_casts_run_in_it():
     found = run("--overflow-mode", "saturation", "--only", "flat_quant", "cast", status=0)
     assert found["overflow_mode"] == "saturation"
+    step = by_name(found)["flat-overflow"]
+    assert step["status"] == "warned" and "--overflow-mode saturation" in step["by_hand"]
 
 
 def test_running_nothing_is_no_pass():

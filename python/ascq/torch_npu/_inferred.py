@@ -103,7 +103,9 @@ INFERRED = (
         "dequant_swiglu_quant x=float16:1024x128 quant_mode=dynamic",
     ),
     Inferred("experts-division", _910, _SWIGLU_OPERANDS + " version=1"),
-    Inferred("buffer-size", _910, "dynamic_quant x=bfloat16:64x15028"),
+    Inferred("buffer-at-least", _910, "dynamic_quant x=bfloat16:64x15020"),
+    # Key 0's range holds key 2's scale, so only its gap can show a larger buffer.
+    Inferred("buffer-at-most", _910, "dynamic_quant x=bfloat16:64x17748 --data edges"),
     Inferred(
         "last-vector",
         _950,
@@ -143,6 +145,13 @@ INFERRED = (
         "fixpipe",
         _BOTH,
         "quant_matmul x1=int8:64x512 x2=int8:512x256 scale=uint64:256 dtype=float16 --data edges",
+    ),
+    # Rounded to float32, 1508415 * 1025 / 2**20 is the tie 1474.5. Seeded data seldom has one.
+    Inferred(
+        "fixpipe-rounding",
+        _BOTH,
+        "quant_matmul x1=int8:16x64 x2=int8:64x32 scale=uint64:32 bias=int32:32 dtype=float16"
+        + _constants(x1=1, x2=1, bias=1508415 - 64, scale=1025 / 2**20),
     ),
     *(
         Inferred(

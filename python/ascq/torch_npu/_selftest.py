@@ -19,16 +19,16 @@ import torch.distributed as dist
 from .._caveats import CaveatWarning
 from .._errors import Error
 from .._registry import operators
-from .._run import plan
+from .._run import Plan
 from .._tensors import as_array, storage_of
 from . import _host
 from ._archive import MOST_SAVED, Result, exit_status, report_of, write_archive
 from ._calls import CALLS
-from ._cases import share_of
+from ._cases import plan_on_device, share_of
 from ._chip import Chip
 from ._errors import CallError, require
 from ._install import install
-from ._launch import Launch, compute, specs_of
+from ._launch import Launch, compute
 from ._operands import FRACTAL_NZ, format_of
 from ._outcomes import Outcome, attempt, judge, printable
 from ._peers import judge_together
@@ -49,7 +49,7 @@ def _to_device(tensor: torch.Tensor) -> torch.Tensor:
 
 def _on_device(arguments: Arguments) -> Any:
     values = arguments.mapped(_to_device)
-    # The first is called `self`, which Python cannot pass by name.
+    # A schema may call the first `self` or `input`.
     first = values.pop(next(iter(values)))
     return _host.on_host(getattr(_host.device_package(), arguments.call)(first, **values))
 
@@ -57,7 +57,7 @@ def _on_device(arguments: Arguments) -> Any:
 def _pinned(launch: Launch, chip: Chip, folder: Path) -> Launch:
     """An inferred step is in its case's details, so the nearest call will not do."""
     case = json.loads((folder / "case.json").read_text())
-    compute(launch, chip._replace(overflow_mode=None))
+    compute(launch, chip)
     require(
         [(folder / golden["file"]).read_bytes() for golden in case["outputs"].values()]
         == [storage_of(as_array(one.tensor)).tobytes() for one in launch.outputs],
@@ -82,19 +82,17 @@ class Run:
             self.hcom = backend.get_hccl_comm_name(self.rank)
         self.results: list[Result] = []
 
-    def _reach(self, trial: Trial) -> tuple[Arguments, Launch]:
+    def _reach(self, trial: Trial) -> tuple[Arguments, Launch, Plan]:
         if not trial.folder:
             raise CallError(trial.obstacle)
         chip = self.chip
         arguments = arguments_for(trial.folder, chip, self.rank, self.hcom)
         launch = CALLS[arguments.call].translate(chip, **arguments.values)
         require(launch.op == trial.op, "torch_npu runs no kernel for it")
-        options = chip.for_op(trial.op).options()
-        options["ranks"] = self.ranks if launch.team else 1
-        plan(trial.op, specs_of(launch, as_on_device=True), launch.attrs, chip.soc, **options)
+        planned = plan_on_device(launch, chip, self.ranks)
         if trial.kind == "inferred" and not launch.team:
             launch = _pinned(launch, chip, trial.folder)
-        return arguments, launch
+        return arguments, launch, planned
 
     def _save(self, trial: Trial, outcome: Outcome) -> str | None:
         saved = sum(one.op == trial.op and one.case is not None for one in self.results)
@@ -106,13 +104,13 @@ class Run:
         outcome.case.save(self.scratch / "cases" / trial.name, about, str(outcome.verdict))
         return f"cases/{trial.name}"
 
-    def _try(self, trial: Trial) -> Result:
+    def try_one(self, trial: Trial) -> Result:
         result = Result(trial.kind, trial.name, trial.op, "not_run", "", trial.by_hand)
         try:
-            arguments, launch = self._reach(trial)
+            arguments, launch, planned = self._reach(trial)
         except Error as refusal:
             return result._replace(cause=str(refusal))
-        given = attempt(lambda: _on_device(arguments), "the call raised")
+        given = attempt(lambda: _on_device(arguments), "torch_npu raised")
         share = given if isinstance(given, Outcome) else attempt(lambda: share_of(launch, given))
         if launch.team:
             outcome = judge_together(self.group, trial.name, share, self.chip, _TIMEOUT)
@@ -122,8 +120,8 @@ class Run:
             status=outcome.status,
             cause=outcome.cause,
             call=arguments.call,
-            kernel=outcome.case.plan.kernel if outcome.case else None,
-            tiling_key=outcome.case.plan.tiling_key if outcome.case else None,
+            kernel=planned.kernel,
+            tiling_key=planned.tiling_key,
             report=None if outcome.verdict is None else str(outcome.verdict),
             case=self._save(trial, outcome) if outcome.status == "failed" else None,
         )
@@ -134,7 +132,7 @@ class Run:
             if self.rank == 0 or is_collective(op):
                 with TemporaryDirectory(dir=self.scratch) as folder:
                     for trial in trials_of(op, self.chip, self.ranks, Path(folder)):
-                        self.results.append(self._try(trial))
+                        self.results.append(self.try_one(trial))
         self.results.sort(key=lambda result: ops.index(result.op))
 
 

@@ -15,7 +15,7 @@ from .._call import find_op
 from .._registry import info, keys
 from ._chip import Chip
 from ._errors import CallError, require
-from ._inferred import INFERRED
+from ._inferred import INFERRED, Inferred
 from ._replay import CALL_OF
 
 
@@ -76,16 +76,28 @@ def _edge_trials(op: str, chip: Chip, ranks: int, scratch: Path) -> Iterator[Tri
             yield Trial("edges", row["name"], op, None, f"it needs {needed} ranks")
 
 
+def inferred_trial(step: Inferred, chip: Chip, ranks: int, scratch: Path) -> Trial:
+    words = ["gen", *step.call.split()]
+    op, folder = words[1], scratch / step.name
+    obstacle = _obstacle(op, step.socs, chip, ranks)
+    if chip.soc in step.socs:
+        words += ["--soc", chip.soc]
+        words += ["--overflow-mode", chip.overflow_mode] if chip.overflow_mode else []
+    else:
+        words += ["--soc", step.socs[0]]
+    if is_collective(op):
+        # With more, a check cannot try every order, and its range hides how a tie is rounded.
+        if ranks not in (2, 4):
+            ranks, obstacle = 2, obstacle or "it needs 2 or 4 ranks"
+        words += ["--ranks", str(ranks)]
+    if not obstacle:
+        _ascq(*words, "--out", folder)
+    by_hand = shlex.join(["ascq", *words, "--out", step.name])
+    return Trial("inferred", step.name, op, None if obstacle else folder, obstacle, by_hand)
+
+
 def trials_of(op: str, chip: Chip, ranks: int, scratch: Path) -> Iterator[Trial]:
     yield from _edge_trials(op, chip, ranks, scratch)
-    for name, socs, call in INFERRED:
-        if call.split()[0] == op:
-            obstacle = _obstacle(op, socs, chip, ranks)
-            words = ["gen", *call.split(), "--soc", chip.soc if chip.soc in socs else socs[0]]
-            words += ["--ranks", str(max(ranks, 2))] if is_collective(op) else []
-            if not obstacle:
-                _ascq(*words, "--out", scratch / name)
-            by_hand = shlex.join(["ascq", *words, "--out", name])
-            yield Trial(
-                "inferred", name, op, None if obstacle else scratch / name, obstacle, by_hand
-            )
+    for step in INFERRED:
+        if step.call.split()[0] == op:
+            yield inferred_trial(step, chip, ranks, scratch)
