@@ -13,30 +13,27 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
 import torch
-from torch.utils._pytree import tree_map_only
 
 from . import _chip, _host
 from ._calls import CALLS
-from ._cases import command_to_reopen, plan_on_device, share_of
-from ._dtypes import _SCALAR_TYPES
+from ._cases import command_to_reopen, share_of
 from ._errors import CallError, NotModelledError, require
 from ._intercept import intercept
 from ._launch import Launch
+from ._observed import group_in, launch_of
 from ._outcomes import STATUSES, Outcome, Status, attempt, judge, not_checked, printable, table
-from ._peers import group_of, judge_together
+from ._peers import judge_together
 
 _INNER_PACKAGES = "ascq", "torch", "torch_npu"
 _COUNTS = *STATUSES, "skipped"
 _MOST_CAUSES_SHOWN = 5
 _BYTE_MOVERS = "npu_format_cast", "npu_convert_weight_to_int4pack"
-_DTYPE_NUMBERS = {getattr(torch, name, None): number for number, name in _SCALAR_TYPES.items()}
 
 
 @dataclass
@@ -70,44 +67,6 @@ def _call_site() -> str:
     while frame and str(frame.f_globals.get("__name__")).split(".")[0] in _INNER_PACKAGES:
         frame = frame.f_back
     return printable(f"{frame.f_code.co_filename}:{frame.f_lineno}") if frame else "within PyTorch"
-
-
-@cache
-def _signature(name: str) -> inspect.Signature:
-    return inspect.signature(CALLS[name].translate)
-
-
-def _group(name: str, args: tuple[Any, ...]) -> Any:
-    """That of a collective, or None."""
-    names = list(_signature(name).parameters)[1:]
-    return group_of(args[names.index("hcom")], args[0].device) if "hcom" in names else None
-
-
-def _require_nz_experts(launch: Launch, chip: _chip.Chip) -> None:
-    """The model takes ND for the same matrix, but this kernel reads strips whatever it is given."""
-    if launch.op == "grouped_matmul_swiglu_quant" and not chip.is_950:
-        weight = launch.inputs["weight"]
-        require(
-            weight is not None and (weight.stands_for_nz or weight.layout != "ND"),
-            "weight is in ND, but this chip's kernel wants it in FRACTAL_NZ",
-        )
-
-
-def _translate(name: str, turn: _Turn, args: Any, kwargs: Any) -> Launch:
-    try:
-        _signature(name).bind(turn.chip, *args, **kwargs)
-    except TypeError as mismatch:
-        raise NotModelledError(f"this torch_npu has other arguments: {mismatch}") from None
-    # An older torch_npu declares as a dtype what the translations take as its number.
-    given = tree_map_only(torch.dtype, lambda one: _DTYPE_NUMBERS.get(one, one), (args, kwargs))
-    # A trial without data spares the copy of weights for a call that gets no verdict.
-    args, kwargs = _host.without_data(given)
-    outline = CALLS[name].translate(turn.chip, *args, **kwargs)
-    require(bool(outline.op), "it runs no modelled kernel")
-    plan_on_device(outline, turn.chip, turn.group.size() if turn.group else 1)
-    _require_nz_experts(outline, turn.chip)
-    args, kwargs = _host.on_host(given)
-    return CALLS[name].translate(turn.chip, *args, **kwargs)
 
 
 class Audit:
@@ -189,7 +148,7 @@ class Audit:
             raise NotModelledError("it only moves bytes")
         if getattr(torch.npu, "is_current_stream_capturing", bool)():
             raise NotModelledError("a graph is being captured, so the call has no data yet")
-        group = _group(row.call, args)
+        group = group_in(row.call, args)
         # The ranks of a collective may call it from different lines.
         name = self._choose(row.call, group.group_name if group else row.site)
         if not name:
@@ -211,11 +170,12 @@ class Audit:
         if not isinstance(turn, _Turn):
             self._record(row, turn)
             return make_call()
+        ranks = turn.group.size() if turn.group else 1
         # A device reports a fault to whoever waits next. If that were a copy of the audit's, the
         # program would never learn of it.
         try:
             _host.wait_for(args)
-            launch = attempt(lambda: _translate(row.call, turn, args, kwargs))
+            launch = attempt(lambda: launch_of(row.call, turn.chip, ranks, args, kwargs))
             result = make_call()
             _host.wait_for(args)
         except Exception as failure:
