@@ -16,6 +16,10 @@ def on_950():
         yield
 
 
+def test_a_first_argument_that_op_plugin_calls_self_is_passed_as_input():
+    assert npu.npu_dtype_cast(input=torch.tensor([2049.0]), dtype=torch.float16).item() == 2048
+
+
 def test_dtypes_arrive_as_pytorchs_numbers_or_as_torch_npus(on_950):
     assert (npu.hifloat8, npu.float8_e8m0fnu, npu.float4_e2m1fn_x2, npu.int4) == (
         290,

@@ -43,7 +43,9 @@ def _schema(name: str, translate: Callable[..., Launch], returns: str) -> str:
         if parameter.kind == parameter.KEYWORD_ONLY and "*" not in words:
             words.append("*")
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
-        words.append(f"{_SCHEMA_TYPES[parameter.annotation]} {parameter.name}{default}")
+        # torch_npu renames op-plugin's `self` when it defines a call.
+        known_as = "input" if parameter.name == "self" else parameter.name
+        words.append(f"{_SCHEMA_TYPES[parameter.annotation]} {known_as}{default}")
     return f"{name}({', '.join(words)}) -> {returns}"
 
 
