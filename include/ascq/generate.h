@@ -8,7 +8,8 @@ typedef enum ascq_data_kind {
     ASCQ_DATA_DEFAULT = 0, /* Bell-shaped, and scaled so that the outputs use their range. */
     ASCQ_DATA_EDGES = 1,   /* Lands on ties, saturation edges, scale boundaries and subnormals. */
     ASCQ_DATA_EXACT = 2,   /* Sums are exact in any order, along K and across ranks. */
-    ASCQ_DATA_LLM = 3      /* Heavy-tailed, with outlier channels. */
+    ASCQ_DATA_LLM = 3,     /* Heavy-tailed, with outlier channels. */
+    ASCQ_DATA_TIES = 4     /* Many values lie on ties of the first output, just before its cast. */
 } ascq_data_kind;
 
 typedef enum ascq_law {
@@ -58,7 +59,7 @@ typedef struct ascq_recipe {
 ASCQ_API ascq_status ascq_generate(const ascq_call *call, const ascq_recipe *recipe,
                                    const ascq_options *options, ascq_error *error);
 
-/* "default", "edges", "exact" or "llm"; NULL for an unknown kind. */
+/* "default", "edges", "exact", "llm" or "ties"; NULL for an unknown kind. */
 ASCQ_API const char *ascq_data_kind_name(ascq_data_kind kind);
 
 /* Reads a kind's name, in any letter case. */

@@ -37,7 +37,7 @@ def generate(
     soc: str | None = None,
     *,
     seed: int = 0,
-    data: Literal["default", "edges", "exact", "llm"] = "default",
+    data: Literal["default", "edges", "exact", "llm", "ties"] = "default",
     distributions: Mapping[str, str] | None = None,
     **options: Unpack[Options],
 ) -> dict[str, Any]:

@@ -36,6 +36,7 @@ typedef struct op_data {
     size_t (*summed_parts)(const job *job);
     /* FRACTAL_NZ, which then has no padding, is one plain run and not the matrix that ND is. */
     bool fills_as_stored;
+    bool has_ties; /* Else it is asked for edges in their place. */
 } op_data;
 
 #endif

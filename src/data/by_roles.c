@@ -4,6 +4,7 @@
 #include "data/draw.h"
 #include "data/grid.h"
 #include "data/solved.h"
+#include "data/ties.h"
 
 #define INT32_DEVIATION 4096.0f
 #define ROW_SCALE_SIZE 0x1p-6f
@@ -114,12 +115,14 @@ static void make_table(const outline *o, table_use use)
 static bool draw_values(const outline *o)
 {
     const batch *batch = o->batch;
-    const bool is_solved = batch->kind == ASCQ_DATA_EDGES || batch->kind == ASCQ_DATA_EXACT;
+    const bool is_solved = batch->kind != ASCQ_DATA_DEFAULT && batch->kind != ASCQ_DATA_LLM;
     const table_use use = use_of_batch(o);
     if (is_solved && (batch->input == MAIN_INPUT || use != TABLE_USES))
         return false;
     if (batch->input == MAIN_INPUT)
         make_bell(o);
+    else if (batch->kind == ASCQ_DATA_TIES) /* A sign moves no value off its tie. */
+        draw_magnitudes(batch, 1.0f, 1.0f);
     else
         make_table(o, use);
     return true;
@@ -130,7 +133,7 @@ static void solve_values(const outline *o, double values[])
 {
     const batch *batch = o->batch;
     if (batch->input == MAIN_INPUT) {
-        solve_main_input(o, values);
+        (batch->kind == ASCQ_DATA_TIES ? solve_for_ties : solve_main_input)(o, values);
         return;
     }
     const table_use use = use_of_batch(o);
@@ -171,4 +174,5 @@ static size_t group_entry(const batch *batch, size_t index)
                : group_size(&o.groups, index);
 }
 
-const op_data data_by_roles = {make_values, group_entry, .make_int32 = make_int32};
+const op_data data_by_roles = {make_values, group_entry, .make_int32 = make_int32,
+                               .has_ties = true};

@@ -144,6 +144,8 @@ ascq_status fill_input(const runner *runner, batch model, ascq_distribution dist
                        void *data)
 {
     const job *job = model.job;
+    if (model.kind == ASCQ_DATA_TIES && !data_of(job->op)->has_ties)
+        model.kind = ASCQ_DATA_EDGES;
     filling filling = {model, distribution, unpacked_input(job, model.input),
                        data_of(job->op)->fills_as_stored ? 0 : input_strip(job, model.input)};
     filling.tensor.data = data;

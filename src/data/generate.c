@@ -3,7 +3,7 @@
 #include "data/distribution.h"
 #include "data/fill.h"
 
-static const char *const kind_names[] = {"default", "edges", "exact", "llm"};
+static const char *const kind_names[] = {"default", "edges", "exact", "llm", "ties"};
 
 const char *ascq_data_kind_name(ascq_data_kind kind)
 {
@@ -58,7 +58,7 @@ static ascq_status check_recipe(const order *order)
     const ascq_transport *transport = job->options.transport;
     if (!ascq_data_kind_name(order->recipe.kind))
         return refuse(job->error, "kind is %d, but it must be from 0 to %d",
-                      (int)order->recipe.kind, ASCQ_DATA_LLM);
+                      (int)order->recipe.kind, ASCQ_DATA_TIES);
     if (transport && (transport->rank < 0 || transport->rank >= job->ranks))
         return refuse(job->error, "the transport's rank is %d, but it must be from 0 to %d",
                       transport->rank, job->ranks - 1);

@@ -61,6 +61,19 @@ static void note_sources(outline *o)
             note_source(o, &s->list[at], feeds_gate[at] || gate_reads[s->list[at].tensor]);
 }
 
+static void note_scaling(outline *o)
+{
+    const steps *s = &o->geometry;
+    o->scales_by_powers = s->has_pairs;
+    for (const step *own = s->list; own < s->list + s->count; own++) {
+        o->scales_by_powers |= own->kind == NAMED && own->stage == PER_UNIT;
+        if (own->kind != MULTIPLY || !o->is_static || !o->tables[SCALE].tensor)
+            continue;
+        const step *factor = &s->list[own->operands[1]];
+        o->scale_multiplies |= factor->kind == READ && factor->tensor == o->tables[SCALE].input;
+    }
+}
+
 static grouping groups_of(const batch *batch, const steps *s)
 {
     grouping groups = {.groups = 1, .rows = s->rows};
@@ -85,6 +98,7 @@ void draw_outline(const batch *batch, outline *o)
     o->is_static = o->geometry.units.kind == NO_UNITS;
     o->is_asymmetric = o->geometry.statistics[1] != ABSENT;
     note_sources(o);
+    note_scaling(o);
     const float limit = attribute_or(job, "clamp_limit", 0.0f);
     const float top = attribute_or(job, "dst_type_max", 0.0f);
     o->limit = limit > 0.0f ? limit : INFINITY;

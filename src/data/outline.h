@@ -7,6 +7,7 @@
 #ifndef ASCQ_DATA_OUTLINE_H
 #define ASCQ_DATA_OUTLINE_H
 
+#include "data/draw.h"
 #include "data/groups.h"
 #include "steps/list.h"
 
@@ -35,6 +36,8 @@ typedef struct {
     table tables[TABLE_USES];
     bool is_static; /* It has no units. */
     bool is_asymmetric;
+    bool scales_by_powers; /* A unit's scale is a power of two. */
+    bool scale_multiplies; /* Without units, y = v * scale. */
     bool is_gated;
     line_part gate_part;
     float limit; /* Of the clamp; or infinity. */
@@ -55,6 +58,23 @@ void draw_outline(const batch *batch, outline *o);
 
 /* Of the batch's own input. */
 table_use use_of_batch(const outline *o);
+
+/* At the batch's first element of x. */
+static inline cursor main_cursor(const outline *o)
+{
+    return cursor_at(o->batch->first, (o->is_gated ? 2 : 1) * o->geometry.columns);
+}
+
+/* The one that this element of a row of x has a part in. */
+static inline size_t column_of_y(const outline *o, size_t offset)
+{
+    return o->gate_part >= EVEN_ELEMENTS ? offset / 2 : offset % o->geometry.columns;
+}
+
+static inline bool is_inside(window part, size_t row, size_t column)
+{
+    return row - part.row < part.rows && column - part.column < part.columns;
+}
 
 /* Whether this element of a gated row of x is an a. */
 static inline bool is_gate(const outline *o, size_t offset)

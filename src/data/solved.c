@@ -13,10 +13,6 @@
 #define TIE_MARGIN 0x1p-21
 #define GATED_TIE_MARGIN 0x1p-19
 
-enum {
-    LONG_ROW = 16384
-};
-
 typedef struct {
     size_t index; /* In y. */
     operands x;
@@ -331,13 +327,11 @@ static operands operands_at(const outline *o, const solved_unit *u, size_t row, 
 void solve_main_input(const outline *o, double values[])
 {
     const batch *batch = o->batch;
-    const size_t columns = o->geometry.columns;
-    cursor at = cursor_at(batch->first, o->is_gated ? 2 * columns : columns);
+    cursor at = main_cursor(o);
     solved_unit u = {0};
     for (size_t i = 0; i < batch->count; i++, advance(&at)) {
-        const size_t column = o->gate_part >= EVEN_ELEMENTS ? at.column / 2 : at.column % columns;
-        if (at.row - u.elements.row >= u.elements.rows ||
-            column - u.elements.column >= u.elements.columns)
+        const size_t column = column_of_y(o, at.column);
+        if (!is_inside(u.elements, at.row, column))
             u = unit_around(o, at.row, column);
         const operands x = operands_at(o, &u, at.row, column);
         values[i] = o->is_gated && is_gate(o, at.column) ? x.a : x.b;

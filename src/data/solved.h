@@ -7,6 +7,10 @@
 /* From about 17.4 on, exp(-a) + 1 is 1, and the gate of a is a. */
 #define OPEN_GATE 32.0f
 
+enum {
+    LONG_ROW = 16384 /* A kernel may miss an amax that lies farther along. */
+};
+
 /* Of a unit; or of a row, for its scale before the gate. */
 typedef enum {
     ALIGNED_UNIT, /* Its multiplier is a power of two, or its amax on a boundary of an MX rule. */

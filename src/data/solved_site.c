@@ -52,12 +52,15 @@ static float swish(float a, float alpha)
     return a * alpha >= OPEN_GATE ? a : a / (exp_rounded(a * -alpha) + 1.0f);
 }
 
-static float gate_of(const site *at, double x)
+float gate_value(const outline *o, float a)
 {
-    const outline *o = at->o;
-    const float a = dequantized(at, at->a, x);
     return isnan(o->alpha) ? min_or_nan(swish(a, 1.0f), o->limit)
                            : swish(min_or_nan(a, o->limit), o->alpha);
+}
+
+static float gate_of(const site *at, double x)
+{
+    return gate_value(at->o, dequantized(at, at->a, x));
 }
 
 float value_at(const site *at, operands x)

@@ -30,6 +30,8 @@ typedef struct {
 
 site site_at(const outline *o, size_t row, size_t column);
 
+float gate_value(const outline *o, float a);
+
 /* v, with its scale and its offset. */
 float value_at(const site *at, operands x);
 

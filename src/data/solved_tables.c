@@ -1,6 +1,7 @@
 /* Scales, biases and offsets through which x can be solved for. */
 #include "data/grid.h"
 #include "data/solved.h"
+#include "data/ties.h"
 
 /* What 1 of an int32 x is before the gate, so that an open gate is near 2^24. */
 #define INT32_UNIT 0x1p-16f
@@ -34,7 +35,7 @@ unit_pattern pattern_at(const outline *o, size_t index, size_t count)
                                          HUGE_UNIT,    ZERO_UNIT,  NOT_FINITE_UNIT, ONE_SIDED_UNIT,
                                          ALIGNED_UNIT, ROUGH_UNIT, TINY_UNIT,       ALIGNED_UNIT,
                                          ROUGH_UNIT};
-    return o->batch->kind == ASCQ_DATA_EXACT || index >= count
+    return o->batch->kind != ASCQ_DATA_EDGES || index >= count
                ? ALIGNED_UNIT
                : cycle[place_in_cycle(index, count, COUNT_OF(cycle))];
 }
@@ -58,6 +59,8 @@ static float scale_of(entry *at, float size)
 /* A dynamic scale is chosen freely; a static one must let v reach beyond the top. */
 static float last_scale(const outline *o, entry *at, size_t index)
 {
+    if (o->batch->kind == ASCQ_DATA_TIES)
+        return nudged(at->dtype, at->turn % 3 == 2 ? -scale_for_ties(o) : scale_for_ties(o), 0);
     if (!o->is_static)
         return scale_of(at, 1.0f);
     if (at->is_edge && index % 32 == 6)
@@ -115,6 +118,8 @@ double table_entry(const outline *o, table_use use, size_t index)
 double stored_entry(const outline *o, table_use use, size_t index)
 {
     const double entry = table_entry(o, use, index);
+    if (use == SCALE && o->scale_multiplies)
+        return 1 / entry;
     if (use != ROW_SCALE)
         return entry;
     switch (pattern_at(o, index, o->groups.rows)) {

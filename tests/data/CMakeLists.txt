@@ -1,4 +1,5 @@
-ascq_add_test(data SOURCES main.c generated.c recipes.c seeds.c edges.c exact.c by_roles.c products.c
+ascq_add_test(data SOURCES main.c generated.c recipes.c seeds.c edges.c ties.c exact.c by_roles.c
+                           products.c
               LIBRARIES ascq_test_support)
 target_compile_definitions(test_data PRIVATE DIGESTS="${CMAKE_CURRENT_SOURCE_DIR}/digests.txt")
 

@@ -9,7 +9,7 @@
 #include "support/testing.h"
 
 enum {
-    KIND_COUNT = ASCQ_DATA_LLM + 1
+    KIND_COUNT = ASCQ_DATA_TIES + 1
 };
 
 ascq_recipe recipe_of(ascq_data_kind kind, uint64_t seed);
@@ -34,6 +34,7 @@ bool is_tie(ascq_dtype dtype, double value);
 int run_recipe_tests(void);
 int run_seed_tests(void);
 int run_edge_tests(void);
+int run_tie_tests(void);
 int run_exact_tests(void);
 int run_role_tests(void);
 int run_product_tests(void);

@@ -245,7 +245,7 @@ TEST(a_bad_recipe_is_refused_before_anything_is_written)
 {
     const ascq_distribution one = {ASCQ_LAW_CONSTANT, 1, 0};
     ascq_recipe recipe = recipe_of((ascq_data_kind)KIND_COUNT, 0);
-    assert_refused(blank_call(SMALL_QUANT), recipe, "kind is 4");
+    assert_refused(blank_call(SMALL_QUANT), recipe, "kind is 5");
     recipe = recipe_of(ASCQ_DATA_DEFAULT, 0);
     recipe.inputs[2] = one;
     assert_refused(blank_call(SMALL_QUANT), recipe, "offset has a distribution");

@@ -24,8 +24,8 @@ static int read_lines(void **state __attribute__((unused)))
     FILE *file = fopen(DIGESTS, "r");
     if (!file)
         return -1;
-    for (text read; line_count < MOST_LINES && fgets(read.chars, sizeof read, file); line_count++) {
-        char *rest = read.chars;
+    for (char read[512]; line_count < MOST_LINES && fgets(read, sizeof read, file); line_count++) {
+        char *rest = read;
         for (int kind = 0; kind < KIND_COUNT; kind++)
             lines[line_count].digests[kind] = (uint32_t)strtoul(rest, &rest, 16);
         text_append(&lines[line_count].words, "%.*s", (int)strcspn(rest + 1, "\n"), rest + 1);
@@ -44,7 +44,7 @@ TEST(a_seed_makes_the_pinned_bytes)
             sample_free(call);
         }
         if (memcmp(made, line->digests, sizeof made) != 0) {
-            printf("now %08x %08x %08x %08x %s\n", made[0], made[1], made[2], made[3],
+            printf("now %08x %08x %08x %08x %08x %s\n", made[0], made[1], made[2], made[3], made[4],
                    line->words.chars);
             changed++;
         }
@@ -211,7 +211,7 @@ TEST(values_do_not_repeat_after_2_to_the_32_elements)
             data_of(job.op)->make_values(&(batch){.job = &job,
                                                   .kind = i % KIND_COUNT,
                                                   .dtype = call->inputs[0]->dtype,
-                                                  .first = half << 32,
+                                                  .first = (half << 32) + BATCH_SIZE,
                                                   .count = BATCH_SIZE,
                                                   .values = values[half]});
         assert_memory_not_equal(values[0], values[1], sizeof values[0]);

@@ -119,7 +119,7 @@ static ascq_status gen(invocation *call)
 static const option_info options[] = {
     {"out", "DIR", "gets the inputs, the goldens and case.json"},
     {"seed", "N", "0 by default; a seed gives the same bytes everywhere"},
-    {"data", "KIND", "default, edges (ties and limits), exact (in any order) or llm"},
+    {"data", "KIND", "default, edges (limits), exact (in any order), llm or ties"},
     {"dist", "INPUT=LAW", "uniform:LOW:HIGH, normal:MEAN:SD, constant:VALUE or bits"},
     {"shared", "INPUT", "gives all ranks the same data, in one file"},
 };

@@ -263,7 +263,7 @@ static const option_info options[] = {
     {"out", "DIR", "where each row gets a case folder; with --cover, the list's file"},
     {"plan-only", NULL, "plans each row, and writes nothing"},
     {"seed", "N", "from which each row's data and drawn attributes follow; 0 by default"},
-    {"data", "KIND", "default, edges, exact or llm, in the place of the list's ranges"},
+    {"data", "KIND", "default, edges, exact, llm or ties, in the place of the list's ranges"},
     {"op", "OP", "the operator of a list of MC2 shapes"},
     {"dtype", "DTYPE", "the dtype of a list of MC2 shapes"},
     {"filter", "PATTERN", "only rows whose name contains this or matches it as a glob; may repeat"},

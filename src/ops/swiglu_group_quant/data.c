@@ -1,5 +1,6 @@
 #include "ops/swiglu_group_quant/data.h"
 
+#include "data/by_roles.h"
 #include "data/draw.h"
 #include "formats/format.h"
 
@@ -29,7 +30,9 @@ static void make_values(const batch *batch)
     const swiglu_call call = swiglu_call_of(batch->job);
     const float deviation = deviation_of(&call);
     const float typical = max_or_nan(deviation * deviation, 0x1p-100f);
-    if (batch->kind == ASCQ_DATA_EDGES || batch->kind == ASCQ_DATA_EXACT)
+    if (batch->kind == ASCQ_DATA_TIES)
+        data_by_roles.make_values(batch);
+    else if (batch->kind == ASCQ_DATA_EDGES || batch->kind == ASCQ_DATA_EXACT)
         swiglu_solved_values(batch, &call);
     else if (batch->input == SWIGLU_WEIGHT)
         draw_uniform(batch, 0.125f, 1.0f);
@@ -48,4 +51,5 @@ static size_t group_entry(const batch *batch, size_t index)
     return group_size(&groups, index);
 }
 
-const op_data swiglu_group_quant_data = {.make_values = make_values, .group_entry = group_entry};
+const op_data swiglu_group_quant_data = {
+    .make_values = make_values, .group_entry = group_entry, .has_ties = true};
