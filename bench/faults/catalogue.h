@@ -72,7 +72,8 @@ typedef struct {
 /* Holds `found` against its line in a file, and says how it differs. For "-" it prints the line. */
 bool keeps_pin(const char *file, const char *words, ascq_data_kind kind, pin found);
 
-/* Prints the time of a passing check over that of a run. False if one did not pass. */
-bool print_timings(void);
+/* Prints the times of passing and of failing checks, for the families with such a name. False if
+ * one ended the other way. */
+bool print_timings(const char *part_of_name);
 
 #endif

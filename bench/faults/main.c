@@ -292,7 +292,7 @@ int main(int count, char *arguments[])
         return 2;
     }
     if (settings.only_timing)
-        return !print_timings();
+        return !print_timings(settings.family);
     for (int family = 0; family < FAMILY_COUNT; family++)
         if (strstr(families[family].name, settings.family))
             run_family(&settings, family, &scores);
@@ -300,6 +300,6 @@ int main(int count, char *arguments[])
         print_by_bug(&scores);
     bool is_met = print_table(&scores, settings.quick);
     if (!settings.quick && !settings.no_timing)
-        is_met &= print_timings();
+        is_met &= print_timings(settings.family);
     return !is_met;
 }

@@ -1,4 +1,5 @@
-/* A passing check against a run, at a language model's sizes, in CPU time on one thread. */
+/* A passing check against a run, and a failing one against that, at a language model's sizes, in
+ * CPU time on one thread. */
 #include "catalogue.h"
 
 #include <time.h>
@@ -20,6 +21,7 @@ static const struct workload {
      "swiglu_group_quant x=bfloat16[2048,7168] quant_mode=1 round_scale=true dst_type=float4_e2m1"},
     {SWIGLU, "2048 x 7168 to HiFloat8",
      "swiglu_group_quant x=float16[2048,7168] quant_mode=3 group_index=int64[8]"},
+    {SWIGLU, "2560 x 8192 to HiFloat8", "swiglu_group_quant x=bfloat16[2560,8192] quant_mode=3"},
     {FLAT, "1024 x 64 x 64 to int4",
      "flat_quant x=float16[1024,64,64] kronecker_p1=float16[64,64] kronecker_p2=float16[64,64]"},
     {FLAT, "256 x 128 x 128 to MXFP4",
@@ -58,6 +60,15 @@ static const struct workload {
      "dequant_swiglu_quant x=int32[2048,7168] weight_scale=float32[7168] quant_mode=dynamic"},
 };
 /* clang-format on */
+
+static const struct {
+    const char *name;
+    int outputs; /* That are all wrong. */
+    bool diagnoses;
+} failures[] = {{"one byte", 0, true},
+                {"first output", 1, true},
+                {"all outputs", ASCQ_MAX_OUTPUTS, true},
+                {"so, no diagnosis", ASCQ_MAX_OUTPUTS, false}};
 
 static double cpu_seconds(void)
 {
@@ -102,25 +113,95 @@ static outcome *legal_outputs(const family *family, const sample *call)
     return family->devices[1].name ? run_device(&family->devices[1], family->kernel, call) : NULL;
 }
 
-bool print_timings(void)
+/* Bit 6 moves a code of any dtype far, and bit 2 does so for the other of two 4-bit codes. */
+static void flip_bits(const ascq_tensor *tensor, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        ((uint8_t *)tensor->data)[i] ^= 0x44;
+}
+
+/* Of so many outputs; or for 0, of one byte of the first. A second time undoes it. */
+static void spoil(const sample *call, const outcome *golden, int outputs)
+{
+    const size_t middle = golden->outputs[0]->bytes / 8 * 4 + 3;
+    if (outputs == 0)
+        flip_bits(golden->outputs[0], middle, middle + 1);
+    for (int output = 0; output < outputs && golden->outputs[output]; output++)
+        for (int rank = 0; rank < call->ranks; rank++)
+            flip_bits(&golden->outputs[output][rank], 0, golden->outputs[output][rank].bytes);
+}
+
+/* NaN if the check passes. */
+static double time_failure(const sample *call, const outcome *golden, int outputs, bool diagnoses)
+{
+    spoil(call, golden, outputs);
+    const double start = cpu_seconds();
+    const bool passed = verdict_on(call, golden, diagnoses)->passed;
+    const double seconds = cpu_seconds() - start;
+    spoil(call, golden, outputs);
+    return passed ? NAN : seconds;
+}
+
+typedef struct {
+    double run;
+    double identical;
+    double legal; /* 0 for a family that has no freedom. */
+    double failures[COUNT_OF(failures)];
+} timings;
+
+static timings time_workload(const struct workload *w)
+{
+    sample *call = generated_call(w->words, ASCQ_DATA_DEFAULT, 0);
+    outcome *golden = golden_of(call);
+    outcome *legal = legal_outputs(&families[w->family], call);
+    timings found = {.run = time_run(call, golden)};
+    found.identical = time_check(call, golden);
+    if (legal) {
+        found.legal = time_check(call, legal);
+        outcome_free(legal);
+    }
+    for (size_t i = 0; i < COUNT_OF(failures); i++)
+        found.failures[i] = time_failure(call, golden, failures[i].outputs, failures[i].diagnoses);
+    outcome_free(golden);
+    sample_free(call);
+    return found;
+}
+
+static bool print_failures(const timings all[])
+{
+    bool all_failed = true;
+    printf("\n%-52s %8s", "time of a failing check, and over a passing one's", "pass, ms");
+    for (size_t i = 0; i < COUNT_OF(failures); i++)
+        printf(" %16s", failures[i].name);
+    for (size_t w = 0; w < COUNT_OF(workloads); w++) {
+        if (all[w].run == 0)
+            continue;
+        printf("\n%-22s%-30s %8.0f", families[workloads[w].family].name, workloads[w].name,
+               1e3 * all[w].identical);
+        for (size_t i = 0; i < COUNT_OF(failures); i++) {
+            printf(" %8.2f s %4.0fx", all[w].failures[i], all[w].failures[i] / all[w].identical);
+            all_failed &= !isnan(all[w].failures[i]);
+        }
+    }
+    putchar('\n');
+    return all_failed;
+}
+
+bool print_timings(const char *part_of_name)
 {
     bool all_passed = true;
+    timings all[COUNT_OF(workloads)] = {0};
     printf("\n%-52s %9s %10s %8s\n", "time of a passing check over that of a run", "run, ms",
            "identical", "legal");
-    for (const struct workload *w = workloads; w < workloads + COUNT_OF(workloads); w++) {
-        sample *call = generated_call(w->words, ASCQ_DATA_DEFAULT, 0);
-        outcome *golden = golden_of(call);
-        outcome *legal = legal_outputs(&families[w->family], call);
-        const double run = time_run(call, golden);
-        const double identical = time_check(call, golden) / run;
-        const double other = legal ? time_check(call, legal) / run : identical;
-        printf("%-22s%-30s %9.1f %9.1fx ", families[w->family].name, w->name, 1e3 * run, identical);
-        printf(legal ? "%7.1fx\n" : "       -\n", other);
-        all_passed &= !isnan(identical + other);
-        if (legal)
-            outcome_free(legal);
-        outcome_free(golden);
-        sample_free(call);
+    for (size_t w = 0; w < COUNT_OF(workloads); w++) {
+        const char *name = families[workloads[w].family].name;
+        if (!strstr(name, part_of_name))
+            continue;
+        const timings own = all[w] = time_workload(&workloads[w]);
+        printf("%-22s%-30s %9.1f %9.1fx ", name, workloads[w].name, 1e3 * own.run,
+               own.identical / own.run);
+        printf(own.legal != 0 ? "%7.1fx\n" : "       -\n", own.legal / own.run);
+        all_passed &= !isnan(own.identical + own.legal);
     }
-    return all_passed;
+    return print_failures(all) && all_passed;
 }
