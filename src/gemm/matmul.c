@@ -12,7 +12,7 @@
 #define MOST_SCALAR_WORK 0x1p18
 #define LEAST_WORK 0x1p20
 #define LEAST_INTEGER_WORK 0x1p22
-#define READING_WORK 3 /* Reading an integer of b costs as much as so many products. */
+#define READING_WORK 15 /* Reading an integer of b costs as much as so many products. */
 
 static tile_function *const tuned[ISA_COUNT] = {TUNED_ENTRIES(multiply_tile)};
 static integer_kernel *const widening[ISA_COUNT] = {TUNED_ENTRIES(multiply_integers)};

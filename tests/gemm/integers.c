@@ -304,8 +304,8 @@ TEST(few_rows_stay_whole_and_a_small_product_stays_on_one_thread)
     for (ascq_isa isa = ASCQ_SCALAR + 1; isa < (ascq_isa)ISA_COUNT; isa++) {
         if (!cpu_has(isa))
             continue;
-        matmul product = {bytes, bytes, 1, 1536, 576, .result = ASCQ_INT32};
-        assert_int_equal(best_tile(isa, &product, 8).columns, 1536);
+        matmul product = {bytes, bytes, 1, 576, 576, .result = ASCQ_INT32};
+        assert_int_equal(best_tile(isa, &product, 8).columns, 576);
         product = (matmul){bytes, bytes, 8, 4096, 7168, .result = ASCQ_INT32};
         assert_int_equal(best_tile(isa, &product, 8).rows, 8);
         assert_int_equal(best_tile(isa, &product, 8).columns, 512);
