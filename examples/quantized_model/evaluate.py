@@ -59,7 +59,8 @@ def measure_scheme(name: str, model: Any, groups: list[Group], tokens: Tensor) -
     scheme = SCHEMES[name]
     with replaced(groups, [scheme.faked(group.layer) for group in groups]):
         faked, _ = perplexity(model, tokens)
-    with ascq.torch_npu.install(scheme.soc, replace=True):
+    # The model never says "npu", so its other operators need not be watched for that name.
+    with ascq.torch_npu.install(scheme.soc, replace=True, device_name=False):
         npu = importlib.import_module("torch_npu")
         with replaced(groups, [scheme.on_npu(npu, group.layer) for group in groups]):
             measure(name, model, tokens, faked)

@@ -54,6 +54,18 @@ def test_moving_to_the_device_keeps_its_other_arguments():
         assert (x.npu().is_npu, x.to("meta").is_npu) == (True, False)
 
 
+def test_without_the_devices_name_no_operator_of_any_thread_is_watched():
+    modes = torch.overrides._get_current_function_mode_stack
+    with npu.install():
+        with npu.install(device_name=False), ThreadPoolExecutor(1) as pool:
+            assert modes() == pool.submit(modes).result() == []
+            with pytest.raises(RuntimeError, match="npu"):
+                torch.ones(1, device="npu")
+            assert torch.ops.npu.npu_dynamic_quant(torch.ones(1, 8).half().npu())[0].eq(127).all()
+        assert torch.ones(1, device="npu").is_cpu
+    assert modes() == []
+
+
 def test_streams_and_events_have_nothing_to_wait_for():
     with npu.install():
         stream, event = torch.npu.Stream(device=0), torch.npu.Event(enable_timing=False)

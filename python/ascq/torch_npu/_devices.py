@@ -118,20 +118,28 @@ def _starting_in_mode(
             with _NpuIsCpu():
                 run()
 
-        thread.run = run_in_mode  # type: ignore[method-assign]
+        if _NpuIsCpu.is_on:
+            thread.run = run_in_mode  # type: ignore[method-assign]
         start(thread)
 
     return start_in_mode
 
 
-def _leave_mode(mode: _NpuIsCpu) -> None:
-    """Others, such as that of set_default_device, may have been entered since."""
-    modes = [
-        torch.overrides._pop_mode() for _ in torch.overrides._get_current_function_mode_stack()
-    ]
-    for other in reversed(modes):
-        if other is not mode:
-            torch.overrides._push_mode(other)
+def has_device_name() -> bool:
+    return _NpuIsCpu.is_on
+
+
+def set_device_name(is_known: bool) -> None:
+    """Whether PyTorch takes "npu" for a device. Other modes, such as that of set_default_device,
+    keep their order."""
+    _NpuIsCpu.is_on = is_known
+    modes = torch.overrides._get_current_function_mode_stack()
+    if is_known and not any(isinstance(mode, _NpuIsCpu) for mode in modes):
+        torch.overrides._push_mode(_NpuIsCpu())
+    elif not is_known:
+        for mode in reversed([torch.overrides._pop_mode() for _ in modes]):
+            if not isinstance(mode, _NpuIsCpu):
+                torch.overrides._push_mode(mode)
 
 
 def put_module(undo: ExitStack, name: str, module: ModuleType) -> None:
@@ -149,10 +157,9 @@ def redirect_npu(undo: ExitStack) -> ModuleType:
         (torch, "npu", npu),
         (torch.Tensor, "npu", _to_npu),
         (torch.Tensor, "is_npu", torch.Tensor.is_cpu),
-        (_NpuIsCpu, "is_on", True),
         (torch.nn.Module, "npu", lambda self, device=None: self),
         (threading.Thread, "start", _starting_in_mode(threading.Thread.start)),
     ):
         undo.enter_context(patch.object(owner, name, member, create=True))
-    undo.callback(_leave_mode, _NpuIsCpu().__enter__())
+    undo.callback(set_device_name, False)
     return npu

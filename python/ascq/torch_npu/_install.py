@@ -15,7 +15,7 @@ import torch
 
 from . import _chip
 from ._calls import CALLS, define_calls
-from ._devices import new_module, put_module, redirect_npu
+from ._devices import has_device_name, new_module, put_module, redirect_npu, set_device_name
 from ._dtypes import CONSTANTS
 from ._errors import CallError, NotModelledError
 from ._formats import define_gradients
@@ -79,14 +79,14 @@ def _torch_npu(npu: ModuleType) -> ModuleType:
     )
 
 
-def _install_chip(chip: _chip.Chip) -> None:
-    install(chip.soc, replace=True)
+def _install_chip(chip: _chip.Chip, device_name: bool) -> None:
+    install(chip.soc, replace=True, device_name=device_name)
     _chip.current = chip
 
 
 class _InstalledWhenUnpickled:
     def __reduce__(self) -> tuple[Any, ...]:
-        return _install_chip, (_chip.current,)
+        return _install_chip, (_chip.current, has_device_name())
 
 
 def _install_in_children(undo: ExitStack) -> None:
@@ -102,8 +102,9 @@ def _install_in_children(undo: ExitStack) -> None:
 class Installation:
     """As a context manager, it restores on exit what was there before."""
 
-    def __init__(self, was_installed: bool, before: _chip.Chip) -> None:
-        self._was_installed, self._before = was_installed, before
+    def __init__(self) -> None:
+        self._was_installed = _undo is not None
+        self._chip, self._had_device_name = _chip.current, has_device_name()
 
     def __enter__(self) -> None:
         return None
@@ -111,7 +112,9 @@ class Installation:
     def __exit__(self, *exception: object) -> None:
         if not self._was_installed:
             uninstall()
-        _chip.current = self._before
+        elif _undo is not None:
+            set_device_name(self._had_device_name)
+        _chip.current = self._chip
 
 
 def install(
@@ -120,14 +123,16 @@ def install(
     replace: bool = False,
     hardware_limits: bool = True,
     overflow_mode: Literal["inf_nan", "saturation"] | None = None,
+    device_name: bool = True,
 ) -> Installation:
     """Makes torch_npu, torch.ops.npu and the device "npu" compute on the CPU, as `soc` does.
 
-    Another call changes the chip. A real torch_npu is hidden only with `replace`.
+    Another call changes the chip. A real torch_npu is hidden only with `replace`. Without
+    `device_name`, PyTorch refuses the name "npu", and all its own operators are quicker.
     """
     global _undo
     chip = _chip.chip_of(soc, hardware_limits, overflow_mode)
-    installation = Installation(_undo is not None, _chip.current)
+    installation = Installation()
     if _undo is None:
         _refuse_to_hide(replace)
         with ExitStack() as undo:
@@ -139,6 +144,7 @@ def install(
             put_module(undo, "torch_npu", _torch_npu(npu))
             put_module(undo, "torch_npu.npu", npu)
             _undo = undo.pop_all()
+    set_device_name(device_name)
     _chip.current = chip
     return installation
 
