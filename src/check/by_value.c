@@ -29,35 +29,46 @@ static uint32_t traits_of_golden(float golden)
            BIT(isfinite(golden) ? GOLDEN_FINITE : GOLDEN_NON_FINITE);
 }
 
-void add_to_values(value_spread *spread, const format *format, uint32_t golden_code, uint32_t code)
-{
-    const float golden = decode(format, golden_code);
-    const float value = decode(format, code);
-    const bool is_next = !(spread->lacked & BIT(ONE_ULP)) && !isnan(golden) && !isnan(value) &&
-                         ulps_between(format, code, golden_code) == 1;
-    const uint32_t traits =
-        traits_of_golden(golden) | BIT(SAME_VALUE) | BIT(SAME_MAGNITUDE) |
-        !isfinite(value) << NON_FINITE | (value == -golden) << NEGATED | is_next << ONE_ULP |
-        (value > golden) << TOO_HIGH | (value < golden) << TOO_LOW |
-        (fabsf(value) > fabsf(golden)) << TOO_LARGE | (fabsf(value) < fabsf(golden)) << TOO_SMALL;
-    merge_values(spread, &(value_spread){1, ~traits, fabsf(golden), fabsf(golden), value,
-                                         code & ~golden_code, golden_code & ~code});
-}
-
-void merge_values(value_spread *all, const value_spread *part)
+ALWAYS_INLINE void join(value_spread *all, const value_spread *part)
 {
     if (all->count == 0) {
         *all = *part;
         return;
     }
-    const uint32_t difference = float_bits(all->example) ^ float_bits(part->example);
+    const uint32_t changed = float_bits(all->example) ^ float_bits(part->example);
     all->count += part->count;
-    all->lacked |= part->lacked | (difference != 0) << SAME_VALUE |
-                   ((difference & F32_MAGNITUDE) != 0) << SAME_MAGNITUDE;
+    all->lacked |= part->lacked | (changed != 0) << SAME_VALUE |
+                   ((changed & F32_MAGNITUDE) != 0) << SAME_MAGNITUDE;
     all->least = min_or_nan(all->least, part->least);
     all->most = max_or_nan(all->most, part->most);
     all->raised |= part->raised;
     all->cleared |= part->cleared;
+}
+
+void merge_values(value_spread *all, const value_spread *part)
+{
+    join(all, part);
+}
+
+void add_to_values(value_spread *spread, const format *format, const difference *all, size_t count)
+{
+    value_spread sum = *spread;
+    for (const difference *one = all; one < all + count; one++) {
+        const float golden = one->golden;
+        const float value = one->value;
+        const uint32_t golden_code = one->miss.golden_code;
+        const bool is_next = !(sum.lacked & BIT(ONE_ULP)) && !isnan(golden) && !isnan(value) &&
+                             ulps_between(format, one->code, golden_code) == 1;
+        const uint32_t traits = traits_of_golden(golden) | BIT(SAME_VALUE) | BIT(SAME_MAGNITUDE) |
+                                !isfinite(value) << NON_FINITE | (value == -golden) << NEGATED |
+                                is_next << ONE_ULP | (value > golden) << TOO_HIGH |
+                                (value < golden) << TOO_LOW |
+                                (fabsf(value) > fabsf(golden)) << TOO_LARGE |
+                                (fabsf(value) < fabsf(golden)) << TOO_SMALL;
+        join(&sum, &(value_spread){1, ~traits, fabsf(golden), fabsf(golden), value,
+                                   one->code & ~golden_code, golden_code & ~one->code});
+    }
+    *spread = sum;
 }
 
 static bool all_have(const value_spread *spread, trait shared)

@@ -3,6 +3,7 @@
 #define ASCQ_CHECK_BY_VALUE_H
 
 #include "check/golden_sample.h"
+#include "check/miss.h"
 #include "core/text.h"
 
 /* Starts zeroed. */
@@ -16,7 +17,7 @@ typedef struct {
     uint32_t cleared; /* and the reverse. */
 } value_spread;
 
-void add_to_values(value_spread *spread, const format *format, uint32_t golden_code, uint32_t code);
+void add_to_values(value_spread *spread, const format *format, const difference *all, size_t count);
 
 void merge_values(value_spread *all, const value_spread *part);
 

@@ -7,26 +7,12 @@
 #include "check/by_value.h"
 #include "check/corrections.h"
 #include "check/golden_sample.h"
+#include "check/miss.h"
 #include "check/where.h"
-#include "range/range.h"
 
 enum {
     KEPT_ERRORS = ASCQ_MAX_SAMPLED /* Of each output, for the diagnosis. */
 };
-
-/* An element of an output, by its index in storage order. */
-typedef struct {
-    int output;
-    int rank;
-    size_t index;
-} position;
-
-typedef struct {
-    position at;
-    ascq_test test;
-    uint32_t golden_code;
-    range allowed;
-} miss;
 
 /* A fair sample, the same whichever thread met its elements. */
 typedef struct {
@@ -48,6 +34,13 @@ typedef struct {
     double likely;
 } width_sums;
 
+/* Elements whose cell of the map has its mark: the next so many, in row-major order. */
+typedef struct {
+    int rank;
+    size_t first;
+    size_t count;
+} marked_run;
+
 /* What one thread found in one output. An element that is not counted is identical. */
 typedef struct {
     int64_t admissible;
@@ -61,6 +54,7 @@ typedef struct {
     error_spread spread;
     value_spread values;
     width_sums widths;
+    marked_run marked[2]; /* The last as admissible, and as wrong. */
     miss_sample kept;
     miss_sample admitted; /* Of the admissible elements. Only their places and goldens are set. */
 } tally;
@@ -147,9 +141,10 @@ void close_tallies(const checker *checker);
 void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code);
 void note_wrong(const checker *checker, int worker, miss miss);
 
-/* Notes an element by whether `allowed` holds it. */
-void judge_element(const checker *checker, int worker, position at, uint32_t golden_code,
-                   range allowed);
+void note_all_wrong(const checker *checker, int worker, const difference *all, size_t count);
+
+/* Notes the elements that their `allowed` holds. Moves the others to the front, and counts them. */
+size_t admit_allowed(const checker *checker, int worker, difference *all, size_t count);
 
 void note_widths(const checker *checker, int worker, int output, float golden, range proven,
                  range likely);

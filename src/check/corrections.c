@@ -31,10 +31,9 @@ static size_t slot_of(const corrections *self, size_t element)
     return element < head ? element : element - head < gap ? self->kept : element - gap;
 }
 
-void add_correction(corrections *self, size_t element, uint32_t flips)
+void add_corrections(corrections *self, size_t start, const difference *all, size_t count)
 {
-    const size_t slot = slot_of(self, element);
-    if (slot >= self->kept || self->is_lost)
+    if (self->is_lost)
         return;
     if (!self->flips) {
         void *own = calloc(self->kept, (size_t)self->bits / 8);
@@ -45,7 +44,12 @@ void add_correction(corrections *self, size_t element, uint32_t flips)
         if (!atomic_compare_exchange_strong(&self->flips, &(void *){NULL}, own))
             free(own);
     }
-    store_code(self->flips, self->bits, slot, flips);
+    void *flips = self->flips;
+    for (const difference *one = all; one < all + count; one++) {
+        const size_t slot = slot_of(self, start + one->miss.at.index);
+        if (slot < self->kept)
+            store_code(flips, self->bits, slot, one->code ^ one->miss.golden_code);
+    }
 }
 
 bool find_correction(const corrections *self, size_t element, uint32_t *flips)

@@ -3,7 +3,7 @@
 #ifndef ASCQ_CHECK_CORRECTIONS_H
 #define ASCQ_CHECK_CORRECTIONS_H
 
-#include "core/util.h"
+#include "check/miss.h"
 
 #include <stdatomic.h>
 
@@ -21,7 +21,8 @@ typedef struct {
 void start_corrections(corrections *self, size_t total, int bits);
 void end_corrections(corrections *self);
 
-void add_correction(corrections *self, size_t element, uint32_t flips);
+/* Their rank starts at element `start`. */
+void add_corrections(corrections *self, size_t start, const difference *all, size_t count);
 
 /* False if the element is not kept. Else `flips` is 0 unless it is wrong. */
 bool find_correction(const corrections *self, size_t element, uint32_t *flips);

@@ -1,8 +1,12 @@
 #include "check/differences.h"
 
+#include "formats/bulk.h"
+#include "steps/tile_forms.h"
+
 enum {
     COMPARED_AT_ONCE = 1024, /* Elements. */
-    WORD_BITS = 64
+    SKIPPED_BITS = 256,
+    FEWEST_IN_BULK = 8
 };
 
 runner quiet_runner(const job *job)
@@ -37,28 +41,96 @@ bool run_differs(const checker *checker, golden_run run)
     return actual && part_differs(actual, bits_of(checker, run), run, 0, run.count);
 }
 
-void for_differences(const checker *checker, golden_run run, bool also_alike, element_judge *judge,
-                     void *context)
+/* Returns where the values start. A copy lets the tuned loop go past the part's ends. */
+static const float *decode_part(ascq_isa isa, const format *source, const void *data, size_t first,
+                                size_t count, float values[TILE + BULK_STEP])
+{
+    uint32_t codes[TILE];
+    const size_t bits = (size_t)source->bits;
+    const size_t head = bits == 4 ? first % 2 : 0;
+    const size_t padded = round_up(head + count, BULK_STEP);
+    const size_t bytes = ceil_div((head + count) * bits, 8);
+    memcpy(codes, (const char *)data + first * bits / 8, bytes);
+    memset((char *)codes + bytes, 0, padded * bits / 8 - bytes);
+    decode_run(isa, source->dtype, codes, 0, padded, values);
+    return values + head;
+}
+
+/* Of a run of at most a tile: the places whose codes differ. */
+ALWAYS_INLINE size_t find_places(const char *actual, int bits, golden_run run, bool also_alike,
+                                 uint8_t places[TILE])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < run.count;) {
+        const size_t end = min_size(i + SKIPPED_BITS / (size_t)bits, run.count);
+        if (!also_alike && !part_differs(actual, bits, run, i, end - i))
+            i = end;
+        for (; i < end; i++) {
+            places[count] = (uint8_t)i;
+            count += also_alike | (load_code(actual, bits, run.start.index + i) !=
+                                   load_code(run.golden, bits, run.offset + i));
+        }
+    }
+    return count;
+}
+
+ALWAYS_INLINE size_t find_differences(const checker *checker, int bits, golden_run run,
+                                      bool also_alike, difference all[TILE])
 {
     const char *actual = actual_data(checker, run.start.output, run.start.rank);
     const format *target = format_of(output_shape(checker, run.start.output)->dtype);
-    const size_t word = WORD_BITS / (size_t)target->bits;
+    const ascq_isa isa = checker->job->runner.isa;
+    uint8_t places[TILE];
+    const size_t count = find_places(actual, bits, run, also_alike, places);
+    float room[2][TILE + BULK_STEP];
+    const float *values = NULL;
+    const float *goldens = NULL;
+    if (count >= FEWEST_IN_BULK && isa != ASCQ_SCALAR) {
+        values = decode_part(isa, target, actual, run.start.index, run.count, room[0]);
+        goldens = decode_part(isa, target, run.golden, run.offset, run.count, room[1]);
+    }
+    difference *next = all;
+    for (const uint8_t *i = places; i < places + count; i++) {
+        const position at = {run.start.output, run.start.rank, run.start.index + *i};
+        const uint32_t code = load_code(actual, bits, at.index);
+        const uint32_t golden_code = load_code(run.golden, bits, run.offset + *i);
+        const float golden = goldens ? goldens[*i] : decode(target, golden_code);
+        *next = (difference){{at, ASCQ_TEST_RANGE, golden_code, only(golden)},
+                             code,
+                             values ? values[*i] : decode(target, code),
+                             golden};
+        next += also_alike || !is_alike(next);
+    }
+    return (size_t)(next - all);
+}
+
+static void judge_tile(const checker *checker, golden_run run, bool also_alike,
+                       difference_judge *judge, void *context)
+{
+    difference all[TILE];
+    const int bits = bits_of(checker, run);
+    const size_t count = bits == 4    ? find_differences(checker, 4, run, also_alike, all)
+                         : bits == 8  ? find_differences(checker, 8, run, also_alike, all)
+                         : bits == 16 ? find_differences(checker, 16, run, also_alike, all)
+                                      : find_differences(checker, 32, run, also_alike, all);
+    if (count)
+        judge(context, all, count);
+}
+
+void for_differences(const checker *checker, golden_run run, bool also_alike,
+                     difference_judge *judge, void *context)
+{
+    const char *actual = actual_data(checker, run.start.output, run.start.rank);
+    const int bits = bits_of(checker, run);
     for (size_t i = 0; actual && i < run.count;) {
-        const size_t left = run.count - i;
-        if (!also_alike && i % COMPARED_AT_ONCE == 0 &&
-            !part_differs(actual, target->bits, run, i, min_size(COMPARED_AT_ONCE, left))) {
-            i += COMPARED_AT_ONCE;
-            continue;
-        }
-        const size_t end = i + min_size(4 * word, left);
-        if (!also_alike && !part_differs(actual, target->bits, run, i, end - i))
+        const size_t end = min_size(i + COMPARED_AT_ONCE, run.count);
+        if (!also_alike && !part_differs(actual, bits, run, i, end - i))
             i = end;
-        for (; i < end; i++) {
-            const position at = {run.start.output, run.start.rank, run.start.index + i};
-            const uint32_t golden_code = load_code(run.golden, target->bits, run.offset + i);
-            if (also_alike ||
-                !same_value(target, load_code(actual, target->bits, at.index), golden_code))
-                judge(context, at, golden_code);
+        for (golden_run part = run; i < end; i += part.count) {
+            part.start.index = run.start.index + i;
+            part.offset = run.offset + i;
+            part.count = min_size(TILE, end - i);
+            judge_tile(checker, part, also_alike, judge, context);
         }
     }
 }
@@ -68,15 +140,13 @@ typedef struct {
     int worker;
 } strict_judge;
 
-static void note_difference(void *context, position at, uint32_t golden_code)
+static void note_differences(void *context, difference *all, size_t count)
 {
     const strict_judge *self = context;
-    const format *target = format_of(output_shape(self->checker, at.output)->dtype);
-    note_wrong(self->checker, self->worker,
-               (miss){at, ASCQ_TEST_RANGE, golden_code, only(decode(target, golden_code))});
+    note_all_wrong(self->checker, self->worker, all, count);
 }
 
 void demand_golden(const checker *checker, int worker, golden_run run)
 {
-    for_differences(checker, run, false, note_difference, &(strict_judge){checker, worker});
+    for_differences(checker, run, false, note_differences, &(strict_judge){checker, worker});
 }

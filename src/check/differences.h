@@ -20,11 +20,13 @@ typedef struct {
 /* False for a rank or an output that was not given. */
 bool run_differs(const checker *checker, golden_run run);
 
-typedef void element_judge(void *context, position at, uint32_t golden_code);
+/* They lie in rising order, within TILE elements. Each is held to its golden, and may be changed.
+ */
+typedef void difference_judge(void *context, difference *all, size_t count);
 
-/* Calls `judge` for each element that differs from the golden, or with `also_alike` for all. */
-void for_differences(const checker *checker, golden_run run, bool also_alike, element_judge *judge,
-                     void *context);
+/* Gives `judge` the elements that differ from the golden, or with `also_alike` all. */
+void for_differences(const checker *checker, golden_run run, bool also_alike,
+                     difference_judge *judge, void *context);
 
 /* Where only the golden's bits are right: notes each difference as wrong. For use inside a task. */
 void demand_golden(const checker *checker, int worker, golden_run run);

@@ -24,7 +24,7 @@ static row_memory take_rows(arena *memory, const matmul_judge *judge)
 {
     const steps *s = judge->checker->steps;
     const size_t columns = widest_block(s);
-    row_memory taken = {.tiles = arena_take(memory, tiles_bytes(s))};
+    row_memory taken = {.tiles = arena_take(memory, unit_judge_bytes(s))};
     for (int output = 0; output < s->job->plan.output_count; output++) {
         const size_t count = is_scale_output(s, output) ? columns / s->units.block + 1 : columns;
         const size_t bits = (size_t)s->list[s->stores[output]].to.format->bits;

@@ -139,7 +139,7 @@ static ascq_status judge_large_scale(void *context, span piece)
 static ascq_status share(step_judge *judge, size_t count, size_t grain, span_task *task)
 {
     const job *job = judge->checker->job;
-    const size_t bytes = tiles_bytes(judge->s);
+    const size_t bytes = unit_judge_bytes(judge->s);
     const runner quiet = runner_within_budget(quiet_runner(job), bytes);
     return explain_blas_fault(job->error, parallel_for(&quiet, count, grain, bytes, task, judge));
 }

@@ -21,22 +21,36 @@ static size_t map_height(const checker *checker, const matrix_view *view)
     return view->rows * (size_t)local_ranks(checker->job);
 }
 
-static uint8_t *cell_of(const checker *checker, position at, size_t index)
-{
-    ascq_output_verdict *output = &checker->verdict->outputs[at.output];
-    const matrix_view *view = &checker->tallies[at.output].spread.view;
-    const size_t row =
-        (size_t)local_rank(checker->job, at.rank) * view->rows + index / view->columns;
-    return &output->map[(unsigned __int128)row * output->map_rows / map_height(checker, view)]
-                       [index % view->columns * output->map_columns / view->columns];
-}
-
 static void raise_cell(uint8_t *cell, uint8_t mark) /* NOLINT(*-non-const-parameter) */
 {
     uint8_t known = __atomic_load_n(cell, __ATOMIC_RELAXED);
     while (known < mark && !__atomic_compare_exchange_n(cell, &known, mark, true, __ATOMIC_RELAXED,
                                                         __ATOMIC_RELAXED)) {
     }
+}
+
+static void mark_next_cell(const checker *checker, marked_run *run, position at, uint8_t mark)
+{
+    ascq_output_verdict *output = &checker->verdict->outputs[at.output];
+    const matrix_view *view = &checker->tallies[at.output].spread.view;
+    const size_t row =
+        (size_t)local_rank(checker->job, at.rank) * view->rows + at.index / view->columns;
+    const size_t column = at.index % view->columns;
+    const size_t cell = column * output->map_columns / view->columns;
+    raise_cell(
+        &output->map[(unsigned __int128)row * output->map_rows / map_height(checker, view)][cell],
+        mark);
+    *run = (marked_run){at.rank, at.index,
+                        ceil_div((cell + 1) * view->columns, (size_t)output->map_columns) - column};
+}
+
+/* `index` is in row-major order. */
+ALWAYS_INLINE void mark_cell(const checker *checker, tally *own, position at, size_t index,
+                             uint8_t mark)
+{
+    marked_run *run = &own->marked[mark == ASCQ_WRONG];
+    if (index - run->first >= run->count || at.rank != run->rank)
+        mark_next_cell(checker, run, (position){at.output, at.rank, index}, mark);
 }
 
 static void start_map(const checker *checker, int index)
@@ -159,18 +173,14 @@ static int by_priority(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Keeps those of the lowest priorities. */
-static void keep(miss_sample *sample, miss miss)
+static void take_into(miss_sample *sample, miss miss)
 {
-    const uint64_t priority = priority_of(miss.at);
     if (sample->count < KEPT_ERRORS) {
         sample->items[sample->count++] = miss;
-        sample->limit = max_size(sample->limit, priority);
+        sample->limit = max_size(sample->limit, priority_of(miss.at));
         return;
     }
     const uint64_t dropped = sample->limit;
-    if (priority > dropped)
-        return;
     sample->limit = 0;
     for (size_t i = 0; i < KEPT_ERRORS; i++) {
         if (priority_of(sample->items[i].at) == dropped)
@@ -179,13 +189,20 @@ static void keep(miss_sample *sample, miss miss)
     }
 }
 
+/* Keeps those of the lowest priorities. */
+ALWAYS_INLINE void keep(miss_sample *sample, const miss *miss)
+{
+    if (sample->count < KEPT_ERRORS || priority_of(miss->at) <= sample->limit)
+        take_into(sample, *miss);
+}
+
 void note_admissible(const checker *checker, int worker, position at, uint32_t golden_code)
 {
     tally *own = tally_of(checker, worker, at.output);
     own->admissible++;
-    keep(&own->admitted, (miss){.at = at, .golden_code = golden_code});
+    keep(&own->admitted, &(miss){.at = at, .golden_code = golden_code});
     put_in_sample(&checker->samples[at.output], sample_index(checker, at), golden_code);
-    raise_cell(cell_of(checker, at, at.index), ASCQ_ADMISSIBLE);
+    mark_cell(checker, own, at, at.index, ASCQ_ADMISSIBLE);
 }
 
 static bool comes_before(const ascq_tensor *shape, position a, position b)
@@ -206,27 +223,52 @@ static void rank_misses(const ascq_tensor *shape, tally *own, const miss *first,
     }
 }
 
+void note_all_wrong(const checker *checker, int worker, const difference *all, size_t count)
+{
+    if (count == 0)
+        return;
+    const position start = all->miss.at;
+    const ascq_tensor *shape = output_shape(checker, start.output);
+    tally *own = tally_of(checker, worker, start.output);
+    const size_t per_rank = own->spread.view.rows * own->spread.view.columns;
+    golden_sample *sample = &checker->samples[start.output];
+    const miss *first = &all->miss;
+    const miss *worst = first;
+    size_t first_index = SIZE_MAX;
+    size_t worst_index = SIZE_MAX;
+    double worst_distance = -1;
+    for (const difference *one = all; one < all + count; one++) {
+        const size_t index = logical_index(shape, one->miss.at.index);
+        const double distance = distance_from(one->miss.allowed, one->value);
+        if (index < first_index) {
+            first = &one->miss;
+            first_index = index;
+        }
+        if (distance > worst_distance || (index < worst_index && distance == worst_distance)) {
+            worst = &one->miss;
+            worst_index = index;
+            worst_distance = distance;
+        }
+        own->failed_tests |= one->miss.test;
+        put_in_sample(sample, (size_t)start.rank * per_rank + one->miss.at.index,
+                      one->miss.golden_code);
+        add_to_spread(&own->spread, start.rank, index);
+        keep(&own->kept, &one->miss);
+        mark_cell(checker, own, start, index, ASCQ_WRONG);
+    }
+    rank_misses(shape, own, first, worst, worst_distance);
+    own->wrong += (int64_t)count;
+    add_to_values(&own->values, format_of(shape->dtype), all, count);
+    add_corrections(&checker->corrections[start.output],
+                    (size_t)local_rank(checker->job, start.rank) * per_rank, all, count);
+}
+
 void note_wrong(const checker *checker, int worker, miss miss)
 {
-    const ascq_tensor *shape = output_shape(checker, miss.at.output);
-    tally *own = tally_of(checker, worker, miss.at.output);
-    rank_misses(shape, own, &miss, &miss,
-                distance_from(miss.allowed, actual_value(checker, miss.at)));
-    own->wrong++;
-    put_in_sample(&checker->samples[miss.at.output], sample_index(checker, miss.at),
-                  miss.golden_code);
-    own->failed_tests |= miss.test;
-    const size_t index = logical_index(shape, miss.at.index);
-    add_to_spread(&own->spread, miss.at.rank, index);
+    const format *target = format_of(output_shape(checker, miss.at.output)->dtype);
     const uint32_t code = actual_code(checker, miss.at);
-    add_to_values(&own->values, format_of(shape->dtype), miss.golden_code, code);
-    const matrix_view *view = &own->spread.view;
-    add_correction(&checker->corrections[miss.at.output],
-                   (size_t)local_rank(checker->job, miss.at.rank) * view->rows * view->columns +
-                       miss.at.index,
-                   code ^ miss.golden_code);
-    keep(&own->kept, miss);
-    raise_cell(cell_of(checker, miss.at, index), ASCQ_WRONG);
+    const difference one = {miss, code, decode(target, code), decode(target, miss.golden_code)};
+    note_all_wrong(checker, worker, &one, 1);
 }
 
 static bool has_both_signs(range set)
@@ -234,20 +276,24 @@ static bool has_both_signs(range set)
     return set.low < 0 && set.high > 0;
 }
 
-void judge_element(const checker *checker, int worker, position at, uint32_t golden_code,
-                   range allowed)
+size_t admit_allowed(const checker *checker, int worker, difference *all, size_t count)
 {
-    const format *target = format_of(output_shape(checker, at.output)->dtype);
-    const uint32_t code = actual_code(checker, at);
-    /* An int32 that no float32 is cast to would be rounded into its range. */
-    const bool is_cast = target->dtype != ASCQ_INT32 ||
-                         code == encode(target, decode(target, code), ASCQ_RINT, true);
-    if (!is_cast || !holds(allowed, decode(target, code))) {
-        note_wrong(checker, worker, (miss){at, ASCQ_TEST_RANGE, golden_code, allowed});
-    } else if (!same_value(target, code, golden_code)) {
-        note_admissible(checker, worker, at, golden_code);
-        tally_of(checker, worker, at.output)->loosely_admitted += has_both_signs(allowed);
+    size_t left = 0;
+    for (const difference *one = all; one < all + count; one++) {
+        const position at = one->miss.at;
+        /* An int32 that no float32 is cast to would be rounded into its range. */
+        if (!holds(one->miss.allowed, one->value) ||
+            (output_shape(checker, at.output)->dtype == ASCQ_INT32 &&
+             one->code != encode(format_of(ASCQ_INT32), one->value, ASCQ_RINT, true))) {
+            if (all + left++ != one)
+                all[left - 1] = *one;
+        } else if (!is_alike(one)) {
+            note_admissible(checker, worker, at, one->miss.golden_code);
+            tally_of(checker, worker, at.output)->loosely_admitted +=
+                has_both_signs(one->miss.allowed);
+        }
     }
+    return left;
 }
 
 void note_widths(const checker *checker, int worker, int output, float golden, range proven,
@@ -287,7 +333,7 @@ static void merge(const ascq_tensor *shape, tally *all, const tally *part)
     all->loosely_admitted += part->loosely_admitted;
     add_widths(&all->widths, &part->widths);
     for (size_t i = 0; i < part->admitted.count; i++)
-        keep(&all->admitted, part->admitted.items[i]);
+        keep(&all->admitted, &part->admitted.items[i]);
     if (!part->wrong)
         return;
     rank_misses(shape, all, &part->first, &part->worst, part->worst_distance);
@@ -296,7 +342,7 @@ static void merge(const ascq_tensor *shape, tally *all, const tally *part)
     merge_spreads(&all->spread, &part->spread);
     merge_values(&all->values, &part->values);
     for (size_t i = 0; i < part->kept.count; i++)
-        keep(&all->kept, part->kept.items[i]);
+        keep(&all->kept, &part->kept.items[i]);
 }
 
 void close_tallies(const checker *checker)

@@ -1,10 +1,13 @@
 #include "check/unit_judge.h"
 
+#include "core/memory.h"
+
 #include <stdlib.h>
 
 enum {
     SAMPLED_ROWS = 16, /* Of a product, for the widths of its ranges. */
-    SAMPLED_COLUMNS = 8
+    SAMPLED_COLUMNS = 8,
+    FEWEST_IN_TILE = 8 /* Fewer get their ranges faster one by one. */
 };
 
 static bool has_sure_test(const steps *s)
@@ -12,12 +15,26 @@ static bool has_sure_test(const steps *s)
     return has_matmul(s) && has_free_product(s);
 }
 
+static size_t ranges_offset(const steps *s)
+{
+    return round_up(tiles_bytes(s), CACHE_LINE);
+}
+
+size_t unit_judge_bytes(const steps *s)
+{
+    return ranges_offset(s) + tile_ranges_bytes(s);
+}
+
 void open_unit_judge(unit_judge *self, const checker *checker, const window_run *golden, int worker,
                      void *memory)
 {
     const steps *s = checker->steps;
-    *self = (unit_judge){checker, s, golden, worker,
-                         .tiles = open_tiles(s, checker->job->runner.isa, memory)};
+    *self = (unit_judge){checker,
+                         s,
+                         golden,
+                         worker,
+                         .tiles = open_tiles(s, checker->job->runner.isa, memory),
+                         .ranges = (tile_ranges *)((char *)memory + ranges_offset(s))};
     self->has_top_codes = !golden->statistics && find_top_codes(s, self->top_codes);
     start_evaluation(&self->likely, s, self->tiles->product_memory);
     self->sure = self->proven = self->likely;
@@ -164,11 +181,12 @@ static void note_miss(const unit_judge *self, position at, uint32_t golden_code,
                       is_possible ? likely : proven});
 }
 
-static void judge_scale(void *context, position at, uint32_t golden_code)
+static void judge_scale(void *context, difference *one, size_t count)
 {
     const unit_judge *self = context;
-    judge_element(self->checker, self->worker, at, golden_code,
-                  stored_range_of(&self->likely, at.output));
+    one->miss.allowed = stored_range_of(&self->likely, one->miss.at.output);
+    note_all_wrong(self->checker, self->worker, one,
+                   admit_allowed(self->checker, self->worker, one, count));
 }
 
 static void skip_unit(unit_judge *self)
@@ -238,27 +256,75 @@ bool judge_scales(unit_judge *self, unit part, bool has_differing_data)
     return has_differing_data;
 }
 
-static void judge_free_element(void *context, position at, uint32_t golden_code)
+/* Sets what each is allowed under one test. They lie in `part`, which is of one row. */
+static void find_ranges(const unit_judge *self, evaluation *e, window part, difference *all,
+                        size_t count)
 {
-    unit_judge *self = context;
-    const size_t row = at.index / self->s->columns;
-    const size_t column = at.index % self->s->columns;
-    const float device = actual_value(self->checker, at);
-    range likely =
-        self->is_sure ? element_range(&self->sure, at.output, row, column, device) : NO_VALUE;
-    if (!holds(likely, device)) {
-        if (!self->has_likely)
-            evaluate_unit(self, &self->likely);
-        likely = element_range(&self->likely, at.output, row, column, device);
+    tile_range_finder *find = tile_range_finder_for(self->tiles->isa);
+    const int output = all->miss.at.output;
+    const size_t first = part.row * self->s->columns + part.column;
+    tile_ranges *ranges = self->ranges;
+    const bool is_tiled = find && count >= FEWEST_IN_TILE;
+    if (is_tiled) {
+        memset(ranges->is_left, 1, sizeof ranges->is_left);
+        for (const difference *one = all; one < all + count; one++)
+            ranges->is_left[one->miss.at.index - first] = false;
+        evaluate_tile(self->tiles, part.row, part.column, part.columns);
+        find(e, self->tiles, output, part, ranges);
     }
-    if (holds(likely, device) || !has_two_tests(self)) {
-        judge_element(self->checker, self->worker, at, golden_code, likely);
-        return;
+    for (difference *one = all; one < all + count; one++) {
+        const size_t i = one->miss.at.index - first;
+        one->miss.allowed = is_tiled && !ranges->is_left[i]
+                                ? (range){ranges->stored.low[i], ranges->stored.high[i], false}
+                                : element_range(e, output, part.row, part.column + i, one->value);
     }
+}
+
+/* For those that failed the likely test: a miss of the proven one is reported as that. */
+static void try_proven_test(unit_judge *self, window part, difference *all, size_t count)
+{
+    range likely[TILE];
+    for (size_t i = 0; i < count; i++)
+        likely[i] = all[i].miss.allowed;
     if (!self->has_proven && self->s->units.kind != NO_UNITS)
         evaluate_unit(self, &self->proven);
-    const range proven = element_range(&self->proven, at.output, row, column, device);
-    note_miss(self, at, golden_code, holds(proven, device), likely, proven);
+    find_ranges(self, &self->proven, part, all, count);
+    for (size_t i = 0; i < count; i++)
+        if (holds(all[i].miss.allowed, all[i].value)) {
+            all[i].miss.test = ASCQ_TEST_STATISTICAL;
+            all[i].miss.allowed = likely[i];
+        }
+}
+
+static void judge_in_row(unit_judge *self, window part, difference *all, size_t count)
+{
+    if (self->is_sure) {
+        find_ranges(self, &self->sure, part, all, count);
+        count = admit_allowed(self->checker, self->worker, all, count);
+    }
+    if (count == 0)
+        return;
+    if (!self->has_likely)
+        evaluate_unit(self, &self->likely);
+    find_ranges(self, &self->likely, part, all, count);
+    count = admit_allowed(self->checker, self->worker, all, count);
+    if (count && has_two_tests(self))
+        try_proven_test(self, part, all, count);
+    note_all_wrong(self->checker, self->worker, all, count);
+}
+
+static void judge_free_elements(void *context, difference *all, size_t count)
+{
+    unit_judge *self = context;
+    const size_t columns = self->s->columns;
+    for (size_t done = 0, end = 0; done < count; done = end) {
+        const size_t first = all[done].miss.at.index;
+        window part = {first / columns, 1, first % columns, 0};
+        while (end < count && all[end].miss.at.index - first < columns - part.column)
+            end++;
+        part.columns = all[end - 1].miss.at.index + 1 - first;
+        judge_in_row(self, part, all + done, end - done);
+    }
 }
 
 void judge_data(unit_judge *self, stage when, window part)
@@ -270,7 +336,7 @@ void judge_data(unit_judge *self, stage when, window part)
             const golden_run run = data_run(self, output, part, row);
             if (s->list[s->stores[output]].is_free)
                 for_differences(self->checker, run, when == AFTER_UNIT && self->judges_alike,
-                                judge_free_element, self);
+                                judge_free_elements, self);
             else
                 demand_golden(self->checker, self->worker, run);
         }

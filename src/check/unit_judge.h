@@ -4,6 +4,7 @@
 
 #include "check/differences.h"
 #include "check/scale_ranges.h"
+#include "steps/tile_ranges.h"
 #include "steps/units.h"
 
 enum {
@@ -16,6 +17,7 @@ typedef struct {
     const window_run *golden;
     int worker;
     tiles *tiles;
+    tile_ranges *ranges;
     uint8_t top_codes[2];
     bool has_top_codes;
     /* Of the unit at hand: */
@@ -31,7 +33,9 @@ typedef struct {
     bool has_proven;
 } unit_judge;
 
-/* `memory` has tiles_bytes. */
+size_t unit_judge_bytes(const steps *s);
+
+/* `memory` has that many bytes, and is aligned. */
 void open_unit_judge(unit_judge *self, const checker *checker, const window_run *golden, int worker,
                      void *memory);
 

@@ -29,35 +29,48 @@ static size_t common_divisor(size_t a, size_t b)
     return a;
 }
 
-static void add_position(axis_spread *axis, size_t position)
+static void lower_periods(axis_spread *axis, size_t position)
+{
+    for (uint32_t rest = axis->open_sizes; rest; rest &= rest - 1) {
+        const int shift = __builtin_ctz(rest);
+        const size_t block = position >> shift;
+        const size_t anchor = axis->anchor >> shift;
+        if (block == anchor)
+            return;
+        axis->periods[shift] =
+            common_divisor(axis->periods[shift], max_size(block, anchor) - min_size(block, anchor));
+        axis->open_sizes &= ~((uint32_t)(axis->periods[shift] == 1) << shift);
+    }
+}
+
+ALWAYS_INLINE void add_position(axis_spread *axis, size_t position)
 {
     axis->lowest = min_size(axis->lowest, position);
     axis->highest = max_size(axis->highest, position);
-    for (int shift = 0; shift < BLOCK_SIZES; shift++) {
-        const size_t block = position >> shift;
-        const size_t anchor = axis->anchor >> shift;
-        axis->periods[shift] =
-            common_divisor(axis->periods[shift], max_size(block, anchor) - min_size(block, anchor));
-    }
+    if (axis->open_sizes)
+        lower_periods(axis, position);
 }
 
 static axis_spread axis_of(size_t position)
 {
-    return (axis_spread){position, position, position, {0}};
+    return (axis_spread){position, position, position, {0}, BIT(BLOCK_SIZES) - 1};
 }
 
 void add_to_spread(error_spread *spread, int rank, size_t index)
 {
-    const size_t row = index / spread->view.columns;
-    const size_t column = index % spread->view.columns;
+    const size_t columns = spread->view.columns;
     spread->ranks[rank / 64] |= UINT64_C(1) << (rank % 64);
     if (spread->count++ == 0) {
-        spread->rows = axis_of(row);
-        spread->columns = axis_of(column);
+        spread->rows = axis_of(index / columns);
+        spread->columns = axis_of(index % columns);
         spread->elements = axis_of(index);
+        spread->row_start = index - index % columns;
     }
-    add_position(&spread->rows, row);
-    add_position(&spread->columns, column);
+    if (index - spread->row_start >= columns) {
+        add_position(&spread->rows, index / columns);
+        spread->row_start = index - index % columns;
+    }
+    add_position(&spread->columns, index - spread->row_start);
     add_position(&spread->elements, index);
 }
 

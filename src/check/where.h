@@ -22,11 +22,13 @@ typedef struct {
     size_t anchor; /* Any one of them. */
     /* For each size, the greatest common divisor of the distances between blocks with errors. */
     size_t periods[BLOCK_SIZES];
+    uint32_t open_sizes; /* A bit for each whose period is not yet 1. */
 } axis_spread;
 
 typedef struct {
     matrix_view view;
     size_t count;
+    size_t row_start; /* Of the last error. */
     axis_spread rows;
     axis_spread columns;
     axis_spread elements;

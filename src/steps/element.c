@@ -73,7 +73,7 @@ void evaluate_points(evaluation *e, stage when, size_t row, size_t column)
         e->points[*at] = point_of(e, &e->s->list[*at], row, column);
 }
 
-static range product_range(evaluation *e, const step *own, size_t row, size_t column)
+range product_range(evaluation *e, const step *own, size_t row, size_t column)
 {
     range found = ANY_VALUE;
     if (e->sums == GOLDEN_SUMS)

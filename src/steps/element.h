@@ -38,6 +38,9 @@ void evaluate_points(evaluation *e, stage when, size_t row, size_t column);
 /* What a device may get, for the steps up to `last`. Those that are not free get their points. */
 void evaluate_ranges(evaluation *e, stage when, size_t row, size_t column, value last);
 
+/* Of a PRODUCT, under `e->sums`. */
+range product_range(evaluation *e, const step *own, size_t row, size_t column);
+
 /* What an output's store casts. */
 static inline value stored_value_of(const steps *s, int output)
 {
