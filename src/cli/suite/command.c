@@ -77,8 +77,11 @@ static ascq_status read_defaults(const invocation *call, list_defaults *defaults
     for (int i = 1; i < call->word_count; i++) {
         const char *word = call->words[i];
         const char *equals = strchr(word, '=');
-        if (!equals || json_object_setn_new(defaults->attrs, word, (size_t)(equals - word),
-                                            json_text(equals + 1)))
+        char *name = equals ? strndup(word, (size_t)(equals - word)) : NULL;
+        const bool is_set =
+            name && json_object_set_new(defaults->attrs, name, json_text(equals + 1)) == 0;
+        free(name);
+        if (!is_set)
             return refuse(call->error, "\"%.64s\" follows the list, but only ATTR=VALUE may", word);
     }
     return ASCQ_OK;
