@@ -17,12 +17,15 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/OpenBLAS.cmake)
+if(NOT TARGET ascq::openblas)
+  message(FATAL_ERROR "OpenBLAS was not found. Install libopenblas-openmp-dev (apt) or "
+          "openblas-devel (dnf), or name its prefix in CMAKE_PREFIX_PATH.")
+endif()
 include(cmake/Library.cmake)
 include(cmake/Mpi.cmake)
 

@@ -43,7 +43,9 @@ list(TRANSFORM OpenMP_C_LIB_NAMES PREPEND -l OUTPUT_VARIABLE openmp_flags)
 list(APPEND static_flags ${openmp_flags} -pthread -lm)
 list(JOIN static_flags " " static_flags)
 # Not Requires.private, which would ask even a user of the shared library for openblas.pc.
-list(JOIN ASCQ_OPENBLAS_LDFLAGS " " blas_flags)
+cmake_path(GET ASCQ_OPENBLAS_LIBRARY PARENT_PATH blas_folder)
+cmake_path(GET ASCQ_OPENBLAS_LIBRARY STEM blas_file)
+string(REGEX REPLACE "^lib" "-L${blas_folder} -l" blas_flags ${blas_file})
 
 install_library(ascq)
 install_library(ascq_static)
@@ -80,6 +82,7 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/ascq-config.cmake.in ${generated}/asc
 write_basic_package_version_file(${generated}/ascq-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)
 install(FILES ${generated}/ascq-config.cmake ${generated}/ascq-config-version.cmake
+              ${PROJECT_SOURCE_DIR}/cmake/OpenBLAS.cmake
         DESTINATION ${config_dir})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -10,13 +10,17 @@ target_compile_definitions(ascq_settings INTERFACE _GNU_SOURCE)
 target_compile_options(ascq_settings INTERFACE
   -Wall -Wextra -Wvla -Wstrict-prototypes $<$<BOOL:${ASCQ_WERROR}>:-Werror>
   -ffp-contract=off -fno-math-errno)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+  # It wrongly warns of some designated initializers.
+  target_compile_options(ascq_settings INTERFACE -Wno-missing-field-initializers)
+endif()
 target_include_directories(ascq_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 if(CMAKE_C_FLAGS MATCHES "-ffast-math|-Ofast|-funsafe-math|-fassociative-math|-freciprocal-math|-fno-signed-zeros|-ffinite-math-only|-fno-honor-|-ffp-model=fast")
   message(FATAL_ERROR "libascq needs IEEE arithmetic: remove ${CMAKE_MATCH_0} from the C flags")
 endif()
 
-set(dependencies PkgConfig::ASCQ_OPENBLAS OpenMP::OpenMP_C Threads::Threads m)
+set(dependencies ascq::openblas OpenMP::OpenMP_C Threads::Threads m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli(/[^/]+)?|mpi)/[^/]+$")

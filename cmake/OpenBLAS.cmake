@@ -1,25 +1,33 @@
-# Defines PkgConfig::ASCQ_OPENBLAS. CMAKE_PREFIX_PATH or PKG_CONFIG_PATH picks another build of it.
+# Defines ascq::openblas if OpenBLAS is found. It is installed too, for users of the archive.
+#
+# The library can use only the OpenMP build, which is no distribution's default. Debian keeps it in
+# folders named openblas-openmp. RPM distributions name it openblaso, keep the headers in
+# include/openblas, and may have no openblas.pc. CMAKE_PREFIX_PATH or PKG_CONFIG_PATH picks another.
 
-# Debian keeps each threading of OpenBLAS in its own folder, and by default points at the pthreads
-# one, which the library must leave unused. So look in the OpenMP folder, after the user's own.
-function(find_openblas)
-  set(debian_folder /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig)
-  set(users_path "$ENV{PKG_CONFIG_PATH}")
-  set(folders "${users_path}")
-  foreach(prefix ${CMAKE_PREFIX_PATH})
-    list(APPEND folders ${prefix}/lib/pkgconfig ${prefix}/lib64/pkgconfig)
-  endforeach()
-  string(REPLACE ":" ";" prefixes "$ENV{CMAKE_PREFIX_PATH}")
-  list(TRANSFORM prefixes APPEND /lib/pkgconfig)
-  list(APPEND folders ${prefixes} ${debian_folder})
-  list(JOIN folders ":" path)
-  set(ENV{PKG_CONFIG_PATH} "${path}")
-  pkg_check_modules(ASCQ_OPENBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)
-  set(ENV{PKG_CONFIG_PATH} "${users_path}")
+function(ascq_find_openblas)
+  # The system's own openblas.pc is not asked, since it names the default build.
+  find_file(users_pc openblas.pc PATHS ENV PKG_CONFIG_PATH NO_DEFAULT_PATH NO_CACHE)
+  if(users_pc)
+    find_package(PkgConfig QUIET)
+  endif()
+  if(users_pc AND PKG_CONFIG_FOUND)
+    pkg_check_modules(ASCQ_USERS_OPENBLAS QUIET ${users_pc})
+    set(users_libraries ${ASCQ_USERS_OPENBLAS_LIBRARY_DIRS})
+    set(users_headers ${ASCQ_USERS_OPENBLAS_INCLUDE_DIRS})
+  endif()
+
+  find_library(ASCQ_OPENBLAS_LIBRARY NAMES openblaso openblas NAMES_PER_DIR
+               HINTS ${users_libraries} PATH_SUFFIXES openblas-openmp)
+  # Not cblas.h, which any BLAS has.
+  find_path(ASCQ_OPENBLAS_HEADERS openblas_config.h
+            HINTS ${users_headers} PATH_SUFFIXES openblas-openmp openblas-pthread openblas)
+  if(ASCQ_OPENBLAS_LIBRARY AND ASCQ_OPENBLAS_HEADERS)
+    add_library(ascq::openblas INTERFACE IMPORTED GLOBAL)
+    target_link_libraries(ascq::openblas INTERFACE ${ASCQ_OPENBLAS_LIBRARY})
+    target_include_directories(ascq::openblas INTERFACE ${ASCQ_OPENBLAS_HEADERS})
+  endif()
 endfunction()
-find_openblas()
 
-# The run path holds programs to that build, whichever one the system's alternatives name later.
-foreach(folder ${ASCQ_OPENBLAS_LIBRARY_DIRS})
-  target_link_options(PkgConfig::ASCQ_OPENBLAS INTERFACE LINKER:-rpath,${folder})
-endforeach()
+if(NOT TARGET ascq::openblas)
+  ascq_find_openblas()
+endif()

@@ -1,3 +1,4 @@
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # ascq_add_test(NAME SOURCES files... [LIBRARIES targets...]): a cmocka program, run by ctest.
