@@ -1,9 +1,9 @@
 """The library's dtypes, and what NumPy and PyTorch call them."""
 
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, TypeAlias
 
-import en_dtypes
 import ml_dtypes
 import numpy as np
 
@@ -14,6 +14,10 @@ DType: TypeAlias = Any
 """A name, CANN's or torch_npu's integer, or a dtype of NumPy, its extensions or PyTorch."""
 
 _NUMPY_KINDS: tuple[Any, ...] = np.dtype, type
+_ALSO_IN_ML_DTYPES = {
+    "float4_e2m1": ml_dtypes.float4_e2m1fn,
+    "float8_e8m0": ml_dtypes.float8_e8m0fnu,
+}
 
 
 @cache
@@ -56,12 +60,24 @@ def bits_of(code: int) -> int:
 
 @cache
 def numpy_of(code: int) -> np.dtype[Any]:
-    name = name_of(code)
-    for package in (np, ml_dtypes, en_dtypes):
+    found: np.dtype[Any] = np.dtype(_scalar_type(name_of(code)))
+    return found
+
+
+def _scalar_type(name: str) -> Any:
+    for package in (np, ml_dtypes):
         if hasattr(package, name):
-            found: np.dtype[Any] = np.dtype(getattr(package, name))
-            return found
-    raise InvalidError(f"NumPy has no dtype {name}")
+            return getattr(package, name)
+    if find_spec("en_dtypes"):
+        import en_dtypes
+
+        return getattr(en_dtypes, name)
+    if name in _ALSO_IN_ML_DTYPES:
+        return _ALSO_IN_ML_DTYPES[name]
+    raise InvalidError(
+        f"a NumPy array of {name} needs the package en_dtypes: run `pip install en_dtypes`, or "
+        "hold the codes in uint8, with ascq.Tensor for an input and `out` for an output"
+    )
 
 
 def dtype(name: DType) -> np.dtype[Any]:
