@@ -5,6 +5,7 @@ from ._caveats import Caveat, CaveatWarning
 from ._check import Finding, Hypothesis, Observation, OutputVerdict, Verdict, assert_matches, check
 from ._dtypes import DType, dtype
 from ._errors import BlasError, Error, HardwareLimitError, InvalidError, NoMemoryError
+from ._explain import Explanation, Range, Step, explain
 from ._generate import generate
 from ._operators import (
     AllGatherMmOutputs,
@@ -54,6 +55,7 @@ __all__ = [
     "DynamicMxQuantOutputs",
     "DynamicQuantOutputs",
     "Error",
+    "Explanation",
     "Finding",
     "FlatQuantOutputs",
     "GroupedSwigluOutputs",
@@ -67,7 +69,9 @@ __all__ = [
     "Options",
     "OutputVerdict",
     "Plan",
+    "Range",
     "Spec",
+    "Step",
     "SwigluOutputs",
     "Tensor",
     "TensorLike",
@@ -82,6 +86,7 @@ __all__ = [
     "dtype",
     "dynamic_mx_quant",
     "dynamic_quant",
+    "explain",
     "flat_quant",
     "from_nz",
     "generate",

@@ -36,6 +36,8 @@ MAX_WARNINGS = 16
 MAX_OBSERVATIONS = 8
 MAX_SAMPLED = 256
 MAP_SIDE = 128
+MAX_OPERANDS = 3
+MAX_NOTES = 4
 ANY_KEY = -1
 ALL_RANKS = -1
 LAYOUTS = ("ND", "FRACTAL_NZ")
@@ -246,6 +248,55 @@ class Verdict(Structure):
     )
 
 
+class Element(Structure):
+    _fields_ = (("output", c_int), ("rank", c_int), ("ndim", c_int), ("index", Index))
+
+
+class Range(Structure):
+    _fields_ = (("low", c_double), ("high", c_double), ("has_nan", c_int), ("reserved", c_int))
+
+
+class Step(Structure):
+    _fields_ = (
+        ("name", c_char * 32),
+        ("operation", Note),
+        ("operands", c_int * MAX_OPERANDS),
+        ("rank", c_int),
+        ("is_free", c_int),
+        ("reserved", c_int),
+        ("value", c_double),
+        ("range", Range),
+    )
+
+
+class Explanation(Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("step_room", c_int),
+        ("steps", POINTER(Step)),
+        ("step_count", c_int),
+        ("ranks", c_int),
+        ("op", c_char_p),
+        ("output", c_char_p),
+        ("shape", Tensor),
+        ("element", Element),
+        ("golden_code", c_uint32),
+        ("golden", c_double),
+        ("range", Range),
+        ("statistical_range", Range),
+        ("has_statistical_test", c_int),
+        ("has_device", c_int),
+        ("mark", c_int),
+        ("test", c_int),
+        ("code", c_uint32),
+        ("value", c_double),
+        ("agreed", c_double),
+        ("note_count", c_int),
+        ("reserved", c_int),
+        ("notes", Note * MAX_NOTES),
+    )
+
+
 class Distribution(Structure):
     _fields_ = (("law", c_int), ("a", c_float), ("b", c_float))
 
@@ -286,6 +337,10 @@ lib.ascq_op_at.restype = POINTER(Op)
 lib.ascq_op_key.restype = POINTER(KeyRow)
 lib.ascq_attrs_default.restype = Attrs
 _FloatEnv = c_uint64 * -(-c_size_t.in_dll(lib, "ascq_python_float_env_size").value // 8)
+
+
+def step_room(ranks: int) -> int:
+    return 64 + 32 * ranks
 
 
 def call(function: Any, *arguments: object) -> None:

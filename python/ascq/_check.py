@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from ctypes import byref, c_size_t, create_string_buffer, pointer, sizeof
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, Unpack
 
 from . import _c
@@ -15,6 +15,7 @@ Actual: TypeAlias = Mapping[str, Any] | Ranked | tuple[Any, ...] | list[Any]
 """Outputs under their names, what a typed function returns, or the first output alone."""
 
 _TEXT_SIZE = 16384
+BEFORE_CALL = "\nFor the steps of the first wrong element:\n"
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if it passed. Its `str` is the report that `ascq check` prints."""
+    """True if it passed. Its `str` is the report of `ascq check`, with a call for the command."""
 
     passed: bool
     outputs: dict[str, OutputVerdict]
@@ -160,6 +161,36 @@ def _by_name(call: Call, actual: Any) -> Mapping[str, Any]:
     return {call.output_name(0): actual}
 
 
+def c_actual(call: Call, actual: Actual) -> tuple[Any, list[Array | None]]:
+    """The outputs as the library takes them, and the memory that must outlive its call."""
+    outputs = _c.Outputs()
+    alive: list[Array | None] = []
+    for index, given in call.index_outputs(_by_name(call, actual)).items():
+        spec = call.outputs[index]
+        with naming(f"{call.name}: actual {call.output_name(index)}"):
+            stored = [
+                None if value is None else storage_of(as_tensor_like(value, spec).data)
+                for value in call.by_rank(given)
+            ]
+        outputs[index] = c_tensors([c_tensor(spec, storage) for storage in stored])
+        alive += stored
+    return outputs, alive
+
+
+def _call_to_explain(
+    call: Call, verdict: Verdict, has_attrs: bool, settings: Mapping[str, object]
+) -> str:
+    """The tensors and attributes go by the names of `check`'s parameters."""
+    for name, output in verdict.outputs.items():
+        if output.first:
+            words = [repr(call.name), "inputs", repr(f"{name}{list(output.first.index)}")]
+            words += ["attrs"] * has_attrs + ["actual=actual"]
+            words += [f"rank={output.first.rank}"] * (call.ranks > 1)
+            words += [f"{key}={value!r}" for key, value in settings.items()]
+            return f"{BEFORE_CALL}ascq.explain({', '.join(words)})"
+    return ""
+
+
 def check(
     op: str,
     inputs: Inputs,
@@ -178,17 +209,7 @@ def check(
     test of matmuls off. `strict` fails a pass that has a warning.
     """
     call = Call(op, inputs, attrs, soc, options)
-    outputs = _c.Outputs()
-    alive: list[Array | None] = []
-    for index, given in call.index_outputs(_by_name(call, actual)).items():
-        spec = call.outputs[index]
-        with naming(f"{call.name}: actual {call.output_name(index)}"):
-            stored = [
-                None if value is None else storage_of(as_tensor_like(value, spec).data)
-                for value in call.by_rank(given)
-            ]
-        outputs[index] = c_tensors([c_tensor(spec, storage) for storage in stored])
-        alive += stored
+    outputs, _alive = c_actual(call, actual)
     call.attach_data()
     evidence = _c.Evidence(sizeof(_c.Evidence))
     settings = _c.CheckOptions(
@@ -198,7 +219,10 @@ def check(
     with interruptible(call.options):
         arguments = byref(call.c), outputs, byref(settings), byref(call.options), byref(verdict)
         _c.call(_c.lib.ascq_check, *arguments)
-    return _verdict(verdict, evidence)
+    found = _verdict(verdict, evidence)
+    given = {"soc": soc, "proof_only": proof_only or None, **options, "isa": None, "threads": None}
+    kept = {key: value for key, value in given.items() if value is not None}
+    return replace(found, report=found.report + _call_to_explain(call, found, bool(attrs), kept))
 
 
 def assert_matches(

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &command_gen,   &command_run,  &command_plan, &command_check, &command_compare,
-    &command_suite, &command_cast, &command_show, &command_keys,  &command_info,
+    &command_gen,     &command_run,     &command_plan,  &command_check,
+    &command_explain, &command_compare, &command_suite, &command_cast,
+    &command_show,    &command_keys,    &command_info,
 };
 
 static ascq_status find_command(const char *name, const command **found, ascq_error *error)

@@ -62,7 +62,7 @@ struct invocation {
 };
 
 extern const command command_gen, command_run, command_plan, command_cast, command_show,
-    command_keys, command_info, command_check, command_compare, command_suite;
+    command_keys, command_info, command_check, command_explain, command_compare, command_suite;
 
 /* Remove the earlier reports that a call would replace. They come first, even if its arguments are
  * refused, so that no old pass outlives a failure. */

@@ -72,6 +72,15 @@ text mark_text(const ascq_explanation *explanation)
     return words;
 }
 
+text part_name(int rank)
+{
+    text name = {""};
+    if (rank == ASCQ_ALL_RANKS)
+        return (text){"the sum"};
+    text_append(&name, "rank %d", rank);
+    return name;
+}
+
 typedef struct {
     int name;
     int operation;
@@ -91,7 +100,7 @@ static void print_step(printout *to, const ascq_step *step, column_widths widths
     if ((int)strlen(step->operation) > widths.operation)
         print_to(to, "\n  %*s", widths.name + 3 + widths.operation, "");
     print_to(to, " = %-*s", step->is_free ? widths.value : 0, number_text(step->value).chars);
-    print_to(to, "%s%s\n", step->is_free ? "  device: " : "",
+    print_to(to, "%s%s\n", step->is_free ? "  may be " : "",
              step->is_free ? range_text(&step->range).chars : "");
 }
 
@@ -107,10 +116,8 @@ static void print_steps(printout *to, const ascq_explanation *explanation)
         widen(&widths.value, number_text(steps[i].value).chars, SIZE_MAX);
     }
     for (int i = 0, rank = ASCQ_ALL_RANKS; i < count; rank = steps[i++].rank) {
-        if (steps[i].rank == ASCQ_ALL_RANKS && rank != ASCQ_ALL_RANKS)
-            print_to(to, "the sum:\n");
-        else if (steps[i].rank != rank)
-            print_to(to, "rank %d:\n", steps[i].rank);
+        if (steps[i].rank != rank)
+            print_to(to, "%s:\n", part_name(steps[i].rank).chars);
         print_step(to, &steps[i], widths);
     }
     if (count < explanation->step_count)

@@ -17,6 +17,9 @@ text coded_text(ascq_dtype dtype, double value, uint32_t code);
 /* "wrong: outside the range" */
 text mark_text(const ascq_explanation *explanation);
 
+/* The heading of a rank's steps in a collective, or of those that follow all ranks'. */
+text part_name(int rank);
+
 /* A float32, or an int32 with all its digits. */
 text number_text(double value);
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from cli_support import ALL_REDUCE, QUANT, quant_case, save_case
 
-COMMANDS = ["gen", "run", "plan", "check", "compare", "suite", "cast", "show", "keys", "info"]
+COMMANDS = ["gen", "run", "plan", "check", "explain", "compare", "suite"]
+COMMANDS += ["cast", "show", "keys", "info"]
 DOCS = Path(__file__).parents[2] / "docs"
 
 

@@ -4,7 +4,7 @@ import json
 import math
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .._call import find_op
-from .._check import Verdict, check
+from .._check import BEFORE_CALL, Verdict, check
 from .._run import Plan, plan
 from .._tensors import Spec, Tensor, as_array, storage_of
 from ._chip import Chip
@@ -116,7 +116,9 @@ class Case:
         inputs, outputs = self._ranked(self.inputs), self._ranked(self.outputs)
         options = self.chip.options()
         options["threads"] = torch.get_num_threads()
-        return check(self.op, inputs, outputs, self.attrs, self.chip.soc, **options)
+        verdict = check(self.op, inputs, outputs, self.attrs, self.chip.soc, **options)
+        # No reader of a saved report has the tensors that its last call names.
+        return replace(verdict, report=verdict.report.partition(BEFORE_CALL)[0])
 
     def _file(self, name: str) -> str:
         return f"{name}.rank{{rank}}.bin" if self.is_collective else f"{name}.bin"

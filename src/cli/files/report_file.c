@@ -14,6 +14,7 @@ static const struct {
 } kinds[] = {
     [REPORT_JUNIT] = {"a JUnit file", "<*testsuite*"},
     [REPORT_PICTURE] = {"a PNG picture", "\x89PNG\r\n*"},
+    [REPORT_PAGE] = {"a page that --html wrote", PAGE_START "*"},
     [REPORT_SUMMARY] = {"a suite's summary", SUMMARY_HEADER "*"},
     [REPORT_COVER] = {"a list as --cover writes it", "testcase_name,op_name,*"},
 };

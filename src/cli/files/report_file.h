@@ -7,9 +7,14 @@
 
 #define SUMMARY_HEADER "name,folder,status,op,soc,tiling_key,verdict,message\n"
 
+#define PAGE_START                                                                                 \
+    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"generator\" "   \
+    "content=\"ascq\">"
+
 typedef enum {
     REPORT_JUNIT,
     REPORT_PICTURE,
+    REPORT_PAGE,
     REPORT_SUMMARY,
     REPORT_COVER
 } report_kind;

@@ -161,6 +161,7 @@ static void discard_both(const report_names *names)
 void discard_suite_reports(const invocation *call)
 {
     discard_report(REPORT_JUNIT, option_value(call, "junit"));
+    discard_report(REPORT_PAGE, option_value(call, "html"));
     invocation silent = *call;
     silent.error = NULL;
     suite suite = {.call = &silent, .out = option_value(call, "out")};
@@ -168,14 +169,6 @@ void discard_suite_reports(const invocation *call)
     if (option_value(call, "actual") && suite.out && *suite.out &&
         read_shard(&silent, &suite) == ASCQ_OK && name_reports(&suite, &names) == ASCQ_OK)
         discard_both(&names);
-}
-
-static size_t count_rows(const json_t *results, row_outcome outcome)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(results); i++)
-        count += outcome_of(json_array_get(results, i)) == outcome;
-    return count;
 }
 
 /* A failed verdict outranks a refusal, which is in the summary either way. */
@@ -219,6 +212,8 @@ static ascq_status report(const suite *suite, const report_names *names, const j
         TRY(write_summary_csv(results, names->csv.chars, call->error));
     if (suite->actual && *names->junit.chars)
         TRY(write_summary_junit(results, suite->list, names->junit.chars, call->error));
+    if (option_value(call, "html"))
+        TRY(write_summary_page(results, suite->list, option_value(call, "html"), call->error));
     return conclude(suite, results);
 }
 
@@ -230,6 +225,7 @@ static ascq_status run_and_report(suite *suite, json_t **results, json_t **cover
     TRY(name_reports(suite, &names));
     TRY(require_report_place(REPORT_SUMMARY, names.csv.chars, call->error));
     TRY(require_report_place(REPORT_JUNIT, suite->actual ? names.junit.chars : NULL, call->error));
+    TRY(require_report_place(REPORT_PAGE, option_value(call, "html"), call->error));
     ascq_status status = run_suite(suite, results, coverages);
     if (call->team->rank != 0)
         return status;
@@ -276,6 +272,7 @@ static const option_info options[] = {
      "prints only the folder of each row that has a case, for a script to loop on"},
     {"actual", "DIR", "judges a device's outputs, which lie in folders named as those of --out"},
     {"junit", "FILE", "where the verdicts go; by default junit.xml in --out"},
+    {"html", "FILE", "also writes one page, with a table that leads to each failure"},
     {"proof-only", NULL, "turns the statistical test of matmuls off"},
     {"strict", NULL, "fails a pass that has a warning"},
     {"criterion", "NAME", "adds one of the vendor's criteria to each verdict in the JUnit file"},

@@ -25,6 +25,7 @@ typedef struct {
     bool is_survey;
     bool has_warned_of_encoding;
     json_t *folders;
+    size_t drawn;    /* This process's failures that have HTML. */
     size_t matched;  /* Rows that pass --filter. */
     double *loads;   /* The cost of the rows that each process has taken. */
     double own_load; /* In the end. */
@@ -93,6 +94,7 @@ static void do_row(journey *journey, const row_task *task, uint64_t bytes)
     json_t *result = work_on_row(suite, task, is_long ? &row_bar : NULL);
     progress_end(&row_bar);
     json_object_set_new(result, "index", json_integer((json_int_t)journey->matched));
+    journey->drawn += json_object_get(result, "drawing") != NULL;
     json_array_append_new(journey->results, result);
     if (rank == 0)
         progress_update(&journey->bar, journey->loads[rank] / journey->own_load);
@@ -131,7 +133,8 @@ static ascq_status visit_row(void *context, list_row *row, ascq_error *error)
 
     /* 53 bits, which every reader of JSON keeps. */
     const row_task task = {row, &journey->test, folder,
-                           mix_name((uint64_t)suite->seed, folder) >> 11};
+                           mix_name((uint64_t)suite->seed, folder) >> 11,
+                           option_value(suite->call, "html") && journey->drawn < MOST_DRAWN};
     const bool is_planned = settle_row(row, suite->call, task.seed, task.test) == ASCQ_OK;
     const uint64_t bytes = is_planned ? case_folder_bytes(task.test, FILE_RAW) : 0;
     journey->digest = mix_name(journey->digest + bytes + task.seed, folder);

@@ -5,6 +5,10 @@
 #include "cli/suite/list.h"
 #include "cli/verdict/judge.h"
 
+enum {
+    MOST_DRAWN = 100 /* Failures that a page draws. The later ones have their text. */
+};
+
 typedef struct {
     invocation *call;
     const char *list;
@@ -39,6 +43,7 @@ typedef struct {
     test_case *test;
     const char *folder; /* Within --out and --actual. */
     uint64_t seed;
+    bool is_drawn; /* If it fails. */
 } row_task;
 
 /* Makes or judges the row's case. The result is JSON, so that it can go to another process:
@@ -46,7 +51,8 @@ typedef struct {
  *   outcome                            a row_outcome
  *   cause, details                     why it was refused or failed; a verdict's whole text
  *   flags, notes                       arrays: why it tests nothing; how it differs from the row
- *   warnings                           an array, if it was judged: those of its verdict */
+ *   warnings                           an array, if it was judged: those of its verdict
+ *   explain, bug, drawing              of a failure: its command, its likeliest cause, its HTML */
 json_t *work_on_row(const suite *suite, const row_task *task, progress_bar *bar);
 
 /* Goes through the list. Rank 0 gets an array of the chosen rows' results, and one of each
@@ -58,6 +64,18 @@ static inline row_outcome outcome_of(const json_t *result)
     return (row_outcome)json_integer_value(json_object_get(result, "outcome"));
 }
 
+/* "" if the result has none. */
+const char *string_in(const json_t *result, const char *name);
+
+/* "FAIL", and "failed" as in a count. */
+const char *outcome_word(row_outcome outcome);
+const char *counted_word(row_outcome outcome);
+
+size_t count_rows(const json_t *results, row_outcome outcome);
+
+/* One line with the row's cause and warnings, to release. */
+json_t *message_of(const json_t *result, bool with_notes);
+
 void print_summary(const json_t *results, const json_t *coverages);
 void print_folders(const json_t *results);
 json_t *summary_json(const json_t *results, json_t *coverages);
@@ -67,5 +85,8 @@ ascq_status write_summary_csv(const json_t *results, const char *file, ascq_erro
 
 ascq_status write_summary_junit(const json_t *results, const char *list, const char *file,
                                 ascq_error *error);
+
+ascq_status write_summary_page(const json_t *results, const char *list, const char *file,
+                               ascq_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include "cli/suite/coverage.h"
 #include "cli/suite/names.h"
 #include "cli/verdict/junit.h"
+#include "cli/verdict/report.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -24,9 +25,27 @@ static const struct {
     [ROW_ERROR] = {"error", "with an error", JUNIT_ERROR},
 };
 
-static const char *string_in(const json_t *object, const char *name)
+const char *outcome_word(row_outcome outcome)
 {
-    const char *string = json_string_value(json_object_get(object, name));
+    return outcomes[outcome].word;
+}
+
+const char *counted_word(row_outcome outcome)
+{
+    return outcomes[outcome].counted;
+}
+
+size_t count_rows(const json_t *results, row_outcome outcome)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(results); i++)
+        count += outcome_of(json_array_get(results, i)) == outcome;
+    return count;
+}
+
+const char *string_in(const json_t *result, const char *name)
+{
+    const char *string = json_string_value(json_object_get(result, name));
     return string ? string : "";
 }
 
@@ -57,7 +76,7 @@ static void append_part(json_t **message, const char *lead, const char *part)
     *message = longer;
 }
 
-static json_t *message_of(const json_t *result, bool with_notes)
+json_t *message_of(const json_t *result, bool with_notes)
 {
     json_t *message = json_string(string_in(result, "cause"));
     const json_t *flags = json_object_get(result, "flags");
@@ -81,10 +100,11 @@ json_t *summary_json(const json_t *results, json_t *coverages)
         const char *verdict = verdict_of(result);
         json_array_append_new(
             rows,
-            json_pack("{sssssO?soss*sO*}", "name", string_in(result, "name"), "status",
+            json_pack("{sssssO?soss*sO*sO*}", "name", string_in(result, "name"), "status",
                       status_of(result), "tiling_key", json_object_get(result, "key"), "message",
                       message_of(result, true), "verdict", *verdict ? verdict : NULL, "warnings",
-                      json_object_get(result, "warnings")));
+                      json_object_get(result, "warnings"), "explain",
+                      json_object_get(result, "explain")));
     }
     return json_pack("{sosO}", "rows", rows, "coverage", coverages);
 }
@@ -196,6 +216,17 @@ void print_folders(const json_t *results)
             puts(string_in(json_array_get(results, i), "folder"));
 }
 
+static void print_first_command(const json_t *results)
+{
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const char *command = string_in(json_array_get(results, i), "explain");
+        if (*command) {
+            printf(BEFORE_COMMAND "%s\n", command);
+            return;
+        }
+    }
+}
+
 void print_summary(const json_t *results, const json_t *coverages)
 {
     size_t counts[ROW_OUTCOMES] = {0};
@@ -227,4 +258,5 @@ void print_summary(const json_t *results, const json_t *coverages)
     if (flagged)
         printf("; %zu may test nothing (--data default replaces their data)", flagged);
     putchar('\n');
+    print_first_command(results);
 }

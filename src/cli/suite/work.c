@@ -3,6 +3,7 @@
 
 #include "ascq/version.h"
 #include "cli/earlier.h"
+#include "cli/page/page.h"
 #include "cli/suite/inputs.h"
 #include "cli/suite/stamp.h"
 #include "cli/verdict/report.h"
@@ -159,29 +160,54 @@ static void record_verdict(work *work, const check_report *report)
     if (!verdict->passed && !json_object_get(work->result, "cause"))
         json_object_set_new(work->result, "cause", json_string(FAILED_BY_WARNING));
     json_object_set_new(work->result, "warnings", verdict_warnings_json(report));
-    const bool is_plain_pass =
-        verdict->passed && !report->criterion_count && !report->evidence.warning_count;
-    char *details = is_plain_pass ? NULL : report_text(report);
-    if (details)
-        json_object_set_new(work->result, "details", json_text(details));
-    free(details);
+    if (!verdict->passed && verdict->hypothesis_count)
+        json_object_set_new(work->result, "bug", json_string(verdict->hypotheses[0].id));
 }
 
-static ascq_status judge_case(work *work, const char *row_folder, ascq_error *error)
+static void record_text(work *work, const char *name, const char *string)
+{
+    if (string)
+        json_object_set_new(work->result, name, json_text(string));
+}
+
+static ascq_status record_details(work *work, judged_case *judged, bool is_drawn, ascq_error *error)
+{
+    const check_report *report = judged->report;
+    if (report->verdict.passed && !report->criterion_count && !report->evidence.warning_count)
+        return ASCQ_OK;
+    const path folder = folder_of(work->test->source.chars);
+    const bool is_usual =
+        *folder.chars && !strcmp(base_name(work->test->source.chars), CASE_FILE_NAME);
+    const char *place = is_usual ? folder.chars : work->test->source.chars;
+    TRY(word_report(judged, work->suite->call, &place, 1, error));
+    record_text(work, "details", judged->lines);
+    record_text(work, "explain", judged->command);
+    char *drawing = NULL;
+    if (is_drawn && !report->verdict.passed)
+        TRY(draw_case(judged, &drawing, error));
+    record_text(work, "drawing", drawing);
+    free(drawing);
+    return ASCQ_OK;
+}
+
+static ascq_status judge_case(work *work, const row_task *task, ascq_error *error)
 {
     if (!has_own_inputs(work) && !work->suite->out)
         return refuse(error, "the case has no inputs of its own, so --out must say where they are");
     if (!has_own_inputs(work))
         TRY(load_made_case(work, error));
     path outputs;
-    TRY(join_path(work->suite->actual, row_folder, &outputs, error));
+    TRY(join_path(work->suite->actual, task->folder, &outputs, error));
     check_request request = work->suite->request;
     request.folder = outputs.chars;
     team alone = team_alone();
     check_report report;
     TRY(check_case(work->test, &request, &alone, work->bar, &report, error));
     record_verdict(work, &report);
-    return ASCQ_OK;
+    judged_case judged = {.test = work->test, .request = &request, .report = &report};
+    const ascq_status status = record_details(work, &judged, task->is_drawn, error);
+    free_words(&judged);
+    return status;
 }
 
 static ascq_status work_on_case(work *work, const row_task *task, ascq_error *error)
@@ -202,7 +228,7 @@ static ascq_status work_on_case(work *work, const row_task *task, ascq_error *er
                       row_definition(work->row, work->test), "seed", (json_int_t)task->seed, "data",
                       suite->has_kind ? ascq_data_kind_name(suite->kind) : "own");
     }
-    return suite->actual ? judge_case(work, task->folder, error) : make_case(work, error);
+    return suite->actual ? judge_case(work, task, error) : make_case(work, error);
 }
 
 static void describe_plan(const test_case *test, json_t *result)

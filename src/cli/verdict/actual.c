@@ -77,13 +77,19 @@ static ascq_status open_output_file(const search *search, const char *name, tens
     return open_with_leeway(name, wanted, AS_DUMPED, file, search->error);
 }
 
+static void remark_once(const search *search, const char *name, const tensor_file *file)
+{
+    if (!search->request->is_repeat)
+        print_remark(name, file);
+}
+
 static ascq_status open_rank(const search *search, const char *pattern, int rank)
 {
     tensor_file *file = &search->data->files[slot_of(search, rank)];
     path name;
     TRY(expand_rank(pattern, rank, &name, search->error));
     TRY(open_output_file(search, name.chars, file));
-    print_remark(name.chars, file);
+    remark_once(search, name.chars, file);
     search->data->tensors[slot_of(search, rank)] = file->tensor;
     return ASCQ_OK;
 }
@@ -103,7 +109,7 @@ static bool open_bands(const search *search, const char *name, leeway leeway)
     if (open_tensor_file(name, &stacked, file, NULL) != ASCQ_OK &&
         open_with_leeway(name, &joined, leeway, file, NULL) != ASCQ_OK)
         return false;
-    print_remark(name, file);
+    remark_once(search, name, file);
     for (int rank = ranks.first; rank < ranks.first + ranks.count; rank++)
         if (wants(search, rank))
             search->data->tensors[slot_of(search, rank)].data =

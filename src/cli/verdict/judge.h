@@ -22,6 +22,7 @@ typedef struct {
     path files[ASCQ_MAX_OUTPUTS]; /* Empty, or a name that may hold "{rank}". */
     uint32_t only;                /* Bit i asks for output i; 0 for all that are given. */
     int rank;
+    bool is_repeat; /* The files were read before, so nothing is remarked of them. */
     ascq_check_options options;
     criterion_list criteria; /* Shown beside the verdict, which they do not change. */
 } check_request;

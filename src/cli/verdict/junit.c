@@ -1,44 +1,21 @@
 #include "cli/verdict/junit.h"
 
 #include "cli/files/report_file.h"
+#include "cli/xml_text.h"
 #include "core/text.h"
 
-#include <libxml/parserInternals.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    REPLACEMENT_CHARACTER = 0xFFFD,
-    REPLACEMENT_BYTES = 3
-};
-
-/* libxml2 escapes markup, but would write bytes that no XML may hold. */
-static xmlChar *legal_text(junit *junit, const char *string)
-{
-    const size_t size = strlen(string);
-    xmlChar *legal = calloc(size + 1, REPLACEMENT_BYTES);
-    junit->lacked_memory |= !legal;
-    for (size_t read = 0, written = 0; legal && read < size;) {
-        int length = size - read < 4 ? (int)(size - read) : 4;
-        const xmlChar *next = (const xmlChar *)string + read;
-        const int character = (*next & 0xC0) == 0x80 ? -1 : xmlGetUTF8Char(next, &length);
-        written += (size_t)xmlCopyCharMultiByte(
-            legal + written, xmlIsCharQ(character) ? character : REPLACEMENT_CHARACTER);
-        read += character < 0 ? 1 : (size_t)length;
-    }
-    return legal;
-}
 
 static void set_attribute(junit *junit, xmlNode *node, const char *name, const char *value)
 {
-    xmlChar *legal = legal_text(junit, value);
+    xmlChar *legal = legal_text(value, &junit->lacked_memory);
     junit->lacked_memory |= !xmlSetProp(node, BAD_CAST name, legal);
     free(legal);
 }
 
 static xmlNode *add_child(junit *junit, xmlNode *parent, const char *name, const char *content)
 {
-    xmlChar *legal = content ? legal_text(junit, content) : NULL;
+    xmlChar *legal = content ? legal_text(content, &junit->lacked_memory) : NULL;
     xmlNode *child = xmlNewTextChild(parent, NULL, BAD_CAST name, legal);
     junit->lacked_memory |= !child;
     free(legal);

@@ -122,6 +122,65 @@ static void add_hypothesis(check_report *whole, ascq_hypothesis next, const char
     memcpy(whole->hypothesis_ids[position], id, ID_SIZE);
 }
 
+/* Each rank gives the first of its sample, in proportion to its wrong elements. */
+static void merge_samples(const check_report *parts, int ranks, int output, check_report *whole)
+{
+    ascq_output_evidence *all = &whole->evidence.outputs[output];
+    const int64_t wrong = whole->verdict.outputs[output].wrong;
+    const int64_t room = wrong < ASCQ_MAX_SAMPLED ? wrong : ASCQ_MAX_SAMPLED;
+    all->error_count = 0;
+    int64_t so_far = 0;
+    for (int rank = 0; wrong && rank < ranks; rank++) {
+        const ascq_output_evidence *part = &parts[rank].evidence.outputs[output];
+        so_far += parts[rank].verdict.outputs[output].wrong;
+        const int64_t due = (int64_t)((__int128)so_far * room / wrong);
+        for (int i = 0; i < part->error_count && all->error_count < due; i++)
+            all->errors[all->error_count++] = part->errors[i];
+        /* That of the golden is of all ranks, but only one that has failed shows it. */
+        if (!all->golden_count) {
+            all->golden_count = part->golden_count;
+            memcpy(all->goldens, part->goldens, sizeof all->goldens);
+        }
+    }
+}
+
+/* NULL `words` match any. */
+static bool has_observed(const ascq_evidence *evidence, const char *id, const char *words)
+{
+    for (int i = 0; i < evidence->observation_count; i++)
+        if (!strcmp(evidence->observations[i].id, id) &&
+            (!words || !strcmp(evidence->observations[i].words, words)))
+            return true;
+    return false;
+}
+
+/* Each kind in the words of the first rank that has it, after the ranks that say the same. */
+static void merge_observations(const check_report *parts, int ranks, ascq_evidence *all)
+{
+    all->observation_count = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        const ascq_evidence *part = &parts[rank].evidence;
+        const ascq_evidence earlier = *all;
+        for (int i = 0; i < part->observation_count; i++) {
+            const ascq_warning *own = &part->observations[i];
+            if (all->observation_count == ASCQ_MAX_OBSERVATIONS ||
+                has_observed(&earlier, own->id, NULL))
+                continue;
+            uint8_t agrees[ASCQ_MAX_RANKS];
+            int count = 0;
+            for (int other = 0; other < ranks; other++)
+                count += agrees[other] = has_observed(&parts[other].evidence, own->id, own->words);
+            text words = {""};
+            text_append(&words, "on rank%s ", count > 1 ? "s" : "");
+            append_ranks(&words, agrees, ranks, true);
+            text_append(&words, ", %s", own->words);
+            ascq_warning *merged = &all->observations[all->observation_count++];
+            *merged = *own;
+            snprintf(merged->words, sizeof merged->words, "%s", words.chars);
+        }
+    }
+}
+
 /* Only rank 0's pointers are of this process, so the ids of hypotheses are taken from copies. */
 void merge_reports(const check_report *parts, int ranks, check_report *whole)
 {
@@ -129,8 +188,11 @@ void merge_reports(const check_report *parts, int ranks, check_report *whole)
     *whole = parts[0];
     verdict->ranks = ranks;
     verdict->hypothesis_count = 0;
-    for (int output = 0; output < verdict->output_count; output++)
+    for (int output = 0; output < verdict->output_count; output++) {
         merge_output(parts, ranks, output, &verdict->outputs[output]);
+        merge_samples(parts, ranks, output, whole);
+    }
+    merge_observations(parts, ranks, &whole->evidence);
     for (int rank = 0; rank < ranks; rank++) {
         const check_report *part = &parts[rank];
         verdict->passed = verdict->passed && part->verdict.passed;

@@ -1,7 +1,7 @@
-/* The outputs' maps, one below another. */
-#include "cli/verdict/report.h"
+#include "cli/verdict/picture.h"
 
 #include "cli/files/report_file.h"
+#include "core/util.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -15,8 +15,8 @@ enum {
     BACKGROUND = ASCQ_WRONG + 1
 };
 
-/* By ascq_mark. They differ in lightness too, for readers who do not see hues. */
-static const uint8_t palette[][3] = {
+/* They differ in lightness too, for readers who do not see hues. */
+const uint8_t mark_colours[][3] = {
     {70, 70, 70}, {222, 230, 222}, {120, 180, 230}, {213, 50, 0}, {255, 255, 255}};
 
 static int row_height(const ascq_output_verdict *output)
@@ -43,30 +43,47 @@ static void draw_panel(const ascq_output_verdict *output, int ranks, uint8_t *pi
     }
 }
 
-ascq_status write_picture(const ascq_verdict *verdict, const char *file, ascq_error *error)
+/* To free(); NULL if memory is short. */
+static uint8_t *encode_png(const uint8_t *pixels, int width, int height, int stride, size_t *bytes)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = WIDTH,
-                       .height = MARGIN,
+                       .width = (png_uint_32)width,
+                       .height = (png_uint_32)height,
                        .format = PNG_FORMAT_RGB_COLORMAP,
-                       .colormap_entries = COUNT_OF(palette)};
+                       .colormap_entries = COUNT_OF(mark_colours)};
+    *bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *png = malloc(*bytes);
+    if (png && png_image_write_to_memory(&image, png, bytes, 0, pixels, stride, mark_colours))
+        return png;
+    free(png);
+    return NULL;
+}
+
+uint8_t *map_png(const ascq_output_verdict *output, size_t *bytes)
+{
+    return encode_png((const uint8_t *)output->map, output->map_columns, output->map_rows,
+                      ASCQ_MAP_SIDE, bytes);
+}
+
+ascq_status write_picture(const ascq_verdict *verdict, const char *file, ascq_error *error)
+{
+    int height = MARGIN;
     for (int i = 0; i < verdict->output_count; i++)
-        image.height += (png_uint_32)panel_height(&verdict->outputs[i]) + MARGIN;
-    const size_t area = (size_t)image.width * image.height;
-    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
-    uint8_t *pixels = malloc(area + bytes);
+        height += panel_height(&verdict->outputs[i]) + MARGIN;
+    uint8_t *pixels = malloc((size_t)WIDTH * (size_t)height);
     if (!pixels)
         return fail(error, ASCQ_NO_MEMORY, "out of memory for %s", file);
 
-    memset(pixels, BACKGROUND, area);
+    memset(pixels, BACKGROUND, (size_t)WIDTH * (size_t)height);
     for (int i = 0, top = MARGIN; i < verdict->output_count; i++) {
         draw_panel(&verdict->outputs[i], verdict->ranks, pixels + top * WIDTH + MARGIN);
         top += panel_height(&verdict->outputs[i]) + MARGIN;
     }
-    const ascq_status status =
-        png_image_write_to_memory(&image, pixels + area, &bytes, 0, pixels, 0, palette)
-            ? write_report(REPORT_PICTURE, file, pixels + area, bytes, error)
-            : refuse(error, "cannot draw %s: %s", file, image.message);
+    size_t bytes = 0;
+    uint8_t *png = encode_png(pixels, WIDTH, height, WIDTH, &bytes);
+    const ascq_status status = png ? write_report(REPORT_PICTURE, file, png, bytes, error)
+                                   : fail(error, ASCQ_NO_MEMORY, "out of memory for %s", file);
+    free(png);
     free(pixels);
     return status;
 }

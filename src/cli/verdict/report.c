@@ -2,6 +2,7 @@
 
 #include "check/where.h"
 #include "cli/verdict/criteria.h"
+#include "cli/verdict/explanation.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,7 +30,7 @@ text unchecked_part(const ascq_verdict *verdict, int output)
     return part;
 }
 
-char *report_text(const check_report *report)
+static char *report_text(const check_report *report, const char *command)
 {
     const ascq_verdict *verdict = &report->verdict;
     char *lines = NULL;
@@ -47,8 +48,30 @@ char *report_text(const check_report *report)
             if (verdict->outputs[output].checked_ranks)
                 fprintf(stream, "  %s: %s\n", verdict->outputs[output].name,
                         comparison_text(&report->criteria[i][output]).chars);
+    if (command)
+        fprintf(stream, BEFORE_COMMAND "%s\n", command);
     fclose(stream);
     return lines;
+}
+
+ascq_status word_report(judged_case *judged, const invocation *call, const char *const case_words[],
+                        int count, ascq_error *error)
+{
+    ascq_element first;
+    const bool has_wrong = find_first_wrong(&judged->report->verdict, &first);
+    judged->command =
+        has_wrong ? explain_command(call, case_words, count, judged->test, judged->request, &first)
+                  : NULL;
+    judged->lines = report_text(judged->report, judged->command);
+    return judged->lines && (judged->command || !has_wrong)
+               ? ASCQ_OK
+               : fail(error, ASCQ_NO_MEMORY, "out of memory");
+}
+
+void free_words(judged_case *judged)
+{
+    free(judged->lines);
+    free(judged->command);
 }
 
 static json_t *ranks_json(const ascq_output_verdict *output, int ranks, bool checked)

@@ -74,6 +74,7 @@ static ascq_status tell_gathered(story *self, tile_memory *memory, void *list_me
     TRY(mc2_judge_one_dot(&self->judge, memory, to->at, &bounds));
     take_bounds(self, &bounds);
     tell_range(to, &self->parts[rank], to->allowed.likely);
+    add_note(to, "only the last step's range is worked out; a device may differ in the sum too");
     return ASCQ_OK;
 }
 
@@ -222,6 +223,11 @@ static ascq_status tell_story(void *context, span piece)
     else
         TRY(bound_sum(self, &memory));
     tell_range(to, &sum, to->allowed.likely);
+    add_note(
+        to, self->judge.knows_parts
+                ? "the parts are exact; of the sum's steps, only the last one's range is worked out"
+                : "only the ranges of the parts and of their sum are worked out; a device may "
+                  "differ in the steps between too");
     return to->result->has_device ? judge_sum(self, piece) : ASCQ_OK;
 }
 
