@@ -1,6 +1,9 @@
-# `cpack` in the build folder makes a .deb and a tarball.
+# `cpack` in the build folder makes a tarball, and a .deb of a build with Debian's OpenBLAS.
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR TGZ)
+if(ASCQ_OPENBLAS_LIBRARY MATCHES "/openblas-openmp/")
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_CONTACT "The libascq authors" CACHE STRING "The maintainer of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION
     "A reference for quantization and matmul-collective kernels: the ascq command, which makes

@@ -59,6 +59,13 @@ def packages(tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def deb(packages):
+    if "/openblas-openmp/libopenblas" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("not built with Debian's OpenBLAS")
+    return next(packages.glob("*.deb"))
+
+
 def build_project(source, folder, *definitions):
     run("cmake", "-S", source, "-B", folder, *definitions)
     run("cmake", "--build", folder, "--parallel", os.cpu_count())
@@ -164,6 +171,11 @@ def test_pkg_config_links_the_shared_library(libraries, examples, tmp_path):
 
 def test_pkg_config_links_a_wholly_static_program(libraries, examples, tmp_path):
     flags = pkg_config(libraries, "--static", "--cflags", "--libs", "ascq")
+    blas = next(flag for flag in flags if flag.startswith("-lopenblas"))
+    folder = flags[flags.index(blas) - 1].removeprefix("-L")
+    archives = Path(folder, f"lib{blas[2:]}.a"), Path(run("cc", "-print-file-name=libc.a").strip())
+    if not all(archive.exists() for archive in archives):
+        pytest.skip("this system has no static OpenBLAS or C library")
     run("cc", "-static", examples / "c/quantize.c", *flags, cwd=tmp_path)
     assert QUANTIZED in run(tmp_path / "a.out")
 
@@ -186,13 +198,13 @@ def test_the_tarball_does_the_main_job(packages, tmp_path):
     do_the_main_job(tmp_path / "bin/ascq", tmp_path)
 
 
-def test_the_deb_does_the_main_job(packages, tmp_path):
-    run("dpkg-deb", "--extract", next(packages.glob("*.deb")), tmp_path)
+def test_the_deb_does_the_main_job(deb, tmp_path):
+    run("dpkg-deb", "--extract", deb, tmp_path)
     do_the_main_job(tmp_path / "usr/bin/ascq", tmp_path)
 
 
-def test_the_deb_depends_on_what_its_programs_load(packages):
-    depends = run("dpkg-deb", "--field", next(packages.glob("*.deb")), "Depends")
+def test_the_deb_depends_on_what_its_programs_load(deb):
+    depends = run("dpkg-deb", "--field", deb, "Depends")
     for package in ("libopenblas0-openmp", "libgomp1", "libjansson4", "libcsv3"):
         assert package in depends
 
