@@ -12,7 +12,7 @@ if(SKBUILD)
   # The run paths stay, so that an OpenBLAS outside the system's folders is found again.
   set_target_properties(ascq_python ascq_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ascq_python DESTINATION ascq COMPONENT python)
-  install(TARGETS ascq_command DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  install(TARGETS ascq_command DESTINATION ascq_command COMPONENT python)
 else()
   file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py py.typed)
   foreach(module ${modules})
