@@ -1,6 +1,7 @@
 """Prints what a small call costs from Python, beside PyTorch's own addition."""
 
 import importlib
+import time
 import timeit
 from collections.abc import Callable
 
@@ -25,7 +26,9 @@ def main() -> None:
             codes, weight, scale, pertoken_scale=token_scale, output_dtype=torch.bfloat16
         ),
     }
-    rounds = [[timeit.timeit(call, number=100) for call in calls.values()] for _ in range(50)]
+    # By the thread's clock, since one time slice of another program is as long as a round.
+    timers = [timeit.Timer(call, timer=time.thread_time) for call in calls.values()]
+    rounds = [[timer.timeit(100) for timer in timers] for _ in range(50)]
     for name, seconds in zip(calls, np.median(rounds, axis=0) / 100, strict=True):
         print(f"{name:>20} {1e6 * seconds:6.1f} µs")
 
