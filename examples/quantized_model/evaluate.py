@@ -27,7 +27,7 @@ GENERATED_TOKENS = 8
 
 
 def perplexity(model: Any, tokens: Tensor) -> tuple[float, float]:
-    """The text is cut into prompts, which each start afresh. Also gives the best tokens a second."""
+    """And the best tokens a second. The text is cut into prompts, each of which starts afresh."""
     loss, speed, predicted = 0.0, 0.0, 0
     for prompt in tokens.split(PROMPT_TOKENS):
         start = time.perf_counter()
