@@ -209,12 +209,16 @@ outcome *golden_of(const sample *call)
     return golden;
 }
 
+ascq_evidence last_evidence;
+
 const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool diagnoses)
 {
     static ascq_verdict verdict;
     const ascq_call checked = sample_call(call);
     ascq_check_options options = ASCQ_CHECK_OPTIONS_INIT;
     options.no_diagnosis = !diagnoses;
+    last_evidence.struct_size = sizeof last_evidence;
+    options.evidence = &last_evidence;
     ascq_error error;
     if (ascq_check(&checked, actual->outputs, &options, &call->options, &verdict, &error) !=
         ASCQ_OK)

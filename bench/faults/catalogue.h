@@ -59,7 +59,8 @@ sample *generated_call(const char *words, ascq_data_kind kind, uint64_t seed);
 /* The library's own outputs. The caller frees them with outcome_free. */
 outcome *golden_of(const sample *call);
 
-/* Valid until the next call. */
+/* Valid until the next call, as its evidence is. */
+extern ascq_evidence last_evidence;
 const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool diagnoses);
 
 /* What must not move on one call with one kind of data, from the seed 0. */

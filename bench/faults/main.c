@@ -12,6 +12,7 @@ typedef struct {
     int quick; /* Fewer calls, and no default data, diagnosis or timing. */
     int by_bug;
     int misses;
+    int reports; /* Of the misses. */
     int only_timing;
     int no_timing;
     const char *family;
@@ -35,6 +36,7 @@ typedef struct {
     bug_tally by_bug[BUG_COUNT][FAMILY_COUNT];
     tally legal;
     int legal_differing;
+    int legal_suspect;
     int unfaithful; /* Outputs of an ideal quantizer or layer that are not the golden. */
     int moved_pins;
     tally quantizers; /* These two with edges data. */
@@ -81,11 +83,29 @@ static bool fails_ttk(const trial *trial, const outcome *actual)
     return false;
 }
 
-static void print_miss(const trial *trial, const char *what, const char *device, const char *named)
+static void print_report(const ascq_verdict *verdict)
+{
+    static char report[ASCQ_VERDICT_TEXT_SIZE];
+    ascq_report_text(verdict, &last_evidence, report, sizeof report);
+    fputs(report, stdout);
+}
+
+static void print_miss(const trial *trial, const char *what, const char *device, const char *named,
+                       const ascq_verdict *verdict)
 {
     if (trial->settings->misses)
         printf("%s: %s%s%s | %s | %s\n", what, device, *named ? " -> " : "", named,
                ascq_data_kind_name(trial->kind), trial->words);
+    if (trial->settings->misses && trial->settings->reports)
+        print_report(verdict);
+}
+
+static bool is_suspect(void)
+{
+    for (int i = 0; i < last_evidence.warning_count; i++)
+        if (!strcmp(last_evidence.warnings[i].id, "suspect_pass"))
+            return true;
+    return false;
 }
 
 static void try_legal_device(const trial *trial, device device, scores *scores)
@@ -95,11 +115,14 @@ static void try_legal_device(const trial *trial, device device, scores *scores)
     const ascq_verdict *verdict = verdict_on(trial->call, actual, true);
     scores->legal.outputs++;
     if (!verdict->passed) {
-        static char report[ASCQ_VERDICT_TEXT_SIZE];
-        ascq_verdict_text(verdict, report, sizeof report);
-        printf("flagged: %s | %s | %s\n%s", device.name, ascq_data_kind_name(trial->kind),
-               trial->words, report);
+        printf("flagged: %s | %s | %s\n", device.name, ascq_data_kind_name(trial->kind),
+               trial->words);
+        print_report(verdict);
         scores->legal.flagged++;
+    }
+    if (is_suspect()) {
+        print_miss(trial, "suspect", device.name, "", verdict);
+        scores->legal_suspect++;
     }
     /* TTK cannot know which bytes a kernel leaves unwritten, so it gets zeros there. */
     if (device.dirt) {
@@ -121,14 +144,17 @@ static void try_legal_device(const trial *trial, device device, scores *scores)
 static tally judge_faulty(const trial *trial, const injected_bug *bug, const outcome *actual)
 {
     const ascq_verdict *verdict = verdict_on(trial->call, actual, !trial->settings->quick);
-    const char *named = verdict->hypothesis_count ? verdict->hypotheses[0].id : "nothing";
+    const char *named = verdict->hypothesis_count ? verdict->hypotheses[0].id
+                        : last_evidence.observation_count
+                            ? last_evidence.observations[last_evidence.observation_count - 1].id
+                            : "nothing";
     trial->found->caught += !verdict->passed;
     for (int i = 0; i < verdict->output_count; i++)
         trial->found->wrong += verdict->outputs[i].wrong;
     if (verdict->passed)
-        print_miss(trial, "escaped", bug->words, "");
+        print_miss(trial, is_suspect() ? "only suspect" : "escaped", bug->words, "", verdict);
     else if (!trial->settings->quick && strcmp(named, bug->id) != 0)
-        print_miss(trial, "misnamed", bug->words, named);
+        print_miss(trial, "misnamed", bug->words, named, verdict);
     return (tally){1, !verdict->passed, fails_ttk(trial, actual), !strcmp(named, bug->id)};
 }
 
@@ -245,14 +271,17 @@ static bool print_table(const scores *scores, bool quick)
     if (!quick)
         print_row("faulty outputs caught, default data", all.usual);
     print_row("legal outputs flagged", scores->legal);
+    printf("%-44s %s\n", "legal outputs called suspect",
+           share(scores->legal_suspect, scores->legal.outputs).chars);
     const int named = all.targeted.named + all.usual.named;
     const int caught = all.targeted.flagged + all.usual.flagged;
     if (!quick)
         printf("%-44s %s\n", "the right bug named first, of all caught",
                share(named, caught).chars);
-    return scores->legal.flagged == 0 && scores->unfaithful == 0 && scores->moved_pins == 0 &&
-           all.targeted.outputs > 0 && catches_enough(all.targeted) &&
-           catches_enough(scores->quantizers) && catches_enough(scores->layers);
+    return scores->legal.flagged == 0 && 1000 * scores->legal_suspect <= scores->legal.outputs &&
+           scores->unfaithful == 0 && scores->moved_pins == 0 && all.targeted.outputs > 0 &&
+           catches_enough(all.targeted) && catches_enough(scores->quantizers) &&
+           catches_enough(scores->layers);
 }
 
 static bool read_settings(int count, char *arguments[], settings *settings)
@@ -260,6 +289,7 @@ static bool read_settings(int count, char *arguments[], settings *settings)
     const struct option options[] = {{"quick", no_argument, &settings->quick, 1},
                                      {"by-bug", no_argument, &settings->by_bug, 1},
                                      {"misses", no_argument, &settings->misses, 1},
+                                     {"reports", no_argument, &settings->reports, 1},
                                      {"only-timing", no_argument, &settings->only_timing, 1},
                                      {"no-timing", no_argument, &settings->no_timing, 1},
                                      {"family", required_argument, NULL, 'f'},
@@ -285,7 +315,8 @@ int main(int count, char *arguments[])
     settings settings = {.family = ""};
     if (!read_settings(count, arguments, &settings)) {
         fputs(
-            "usage: bench_faults [--quick] [--by-bug] [--misses] [--no-timing | --only-timing]\n"
+            "usage: bench_faults [--quick] [--by-bug] [--misses [--reports]] [--no-timing | "
+            "--only-timing]\n"
             "                    [--family PART_OF_NAME] [--seed N] [--pins FILE | --pins -]\n"
             "Exits with 1 if a legal output is flagged, too few bugs are caught, or a pin moves.\n",
             stderr);

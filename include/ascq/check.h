@@ -41,11 +41,12 @@ typedef struct ascq_evidence {
     /* What is so of a failure, whatever its cause; with a transport, on this process's rank. */
     int observation_count;
     ascq_warning observations[ASCQ_MAX_OBSERVATIONS];
+    int was_diagnosed; /* Nonzero if causes were looked for. */
 } ascq_evidence;
 
 /* clang-format off */
 #define ASCQ_EVIDENCE_INIT \
-    {sizeof(ascq_evidence), 0, {{"", ""}}, {{0, 0, 0, 0, {{0, 0, 0}}, 0, {0}}}, 0, {{"", ""}}}
+    {sizeof(ascq_evidence), 0, {{"", ""}}, {{0, 0, 0, 0, {{0, 0, 0}}, 0, {0}}}, 0, {{"", ""}}, 0}
 /* clang-format on */
 
 /* Start from ASCQ_CHECK_OPTIONS_INIT, or pass NULL for the defaults. */

@@ -181,6 +181,7 @@ class Evidence(Structure):
         ("outputs", OutputEvidence * MAX_OUTPUTS),
         ("observation_count", c_int),
         ("observations", Warning * MAX_OBSERVATIONS),
+        ("was_diagnosed", c_int),
     )
 
 

@@ -29,9 +29,17 @@ typedef struct {
     float likeliest;   /* With the fault, on a device that takes no freedom. */
     range allowed;     /* With the fault, on a usual device. NO_VALUE if that cannot be told. */
     bool is_unwritten; /* With the fault, the kernel does not write it. */
-    /* The diagnosis's own: `likeliest` without a fault, if that allows the value. */
-    float faultless;
+    float uncast;      /* `likeliest` before the last cast, or NaN. */
 } probe;
+
+enum {
+    SCREENED = 12 /* A fault is first tried on this many errors at most, where a guess will do. */
+};
+
+static inline probe untold_probe(position at)
+{
+    return (probe){at, NAN, NO_VALUE, false, NAN};
+}
 
 static inline void predict_exactly(probe *probe, float value)
 {
@@ -43,6 +51,10 @@ typedef struct diagnosis diagnosis;
 
 /* Tries a fault, and keeps it with these words if it explains the errors. */
 void consider(diagnosis *diagnosis, fault fault, const char *words, ...) PRINTF_LIKE(3);
+
+/* The same with each variant of the edits of a table, which ends with a row that has no id. */
+void try_edits(diagnosis *diagnosis, const bug *table);
+void try_edit(diagnosis *diagnosis, const bug *row);
 
 /* The faults of the cast into an output. */
 void consider_cast_faults(diagnosis *diagnosis, encoding to);

@@ -155,7 +155,7 @@ text common_trait(const value_spread *spread, const format *format)
         text_append(&words, "has the other sign");
     else if (all_have(spread, SAME_MAGNITUDE))
         text_append(&words, "is +-%s", float_text(fabsf(spread->example)).chars);
-    else if (!(spread->raised && spread->cleared) && !all_have(spread, ONE_ULP))
+    else if (!spread->raised != !spread->cleared && !all_have(spread, ONE_ULP))
         text_append(&words, "has bits of 0x%0*X %s, and no other change", format->bits / 4, changed,
                     spread->raised ? "set" : "cleared");
     else

@@ -43,9 +43,8 @@ static float in_other_mode(fault fault, encoding to, float value)
 
 static float with_ties_up(fault fault, encoding to, float value)
 {
-    (void)fault;
     if (to.format->kind == FORMAT_INTEGER)
-        return cast_in_mode(to, ASCQ_FLOOR, value + 0.5f);
+        return cast_in_mode(to, fault.variant ? ASCQ_TRUNC : ASCQ_FLOOR, value + 0.5f);
     return cast_in_mode(to, ASCQ_ROUND, value < 0 ? bits_float(float_bits(value) - 1) : value);
 }
 
@@ -112,6 +111,9 @@ void consider_cast_faults(diagnosis *diagnosis, encoding to)
         return;
     consider(diagnosis, (fault){&floor_half, 0, 0}, "the cast to %s rounds as floor(x + 0.5)",
              name);
+    if (target->min < 0)
+        consider(diagnosis, (fault){&floor_half, 1, 0},
+                 "the cast to %s rounds as (int)(x + 0.5), which is wrong below zero", name);
     if (to.saturate)
         consider(diagnosis, (fault){&no_saturation, 0, 0}, "the cast to %s does not saturate",
                  name);

@@ -133,7 +133,7 @@ static void report_errors(const checker *checker)
 }
 
 /* All ranks take part if one has failed, since the model needs the data of each. */
-static ascq_status explain_failure(checker *checker, bool diagnoses)
+static ascq_status look_for_causes(checker *checker, bool diagnoses)
 {
     const job *job = checker->job;
     const ascq_transport *transport = job->options.transport;
@@ -144,13 +144,15 @@ static ascq_status explain_failure(checker *checker, bool diagnoses)
     uint8_t wanted = 0;
     for (int rank = 0; rank < job->ranks; rank++)
         wanted |= wishes[rank];
-    if (!wanted)
+    if (!wanted && !(diagnoses && may_be_suspect(checker)))
         return ASCQ_OK;
     const size_t bytes = checker->checks->memory_bytes(checker);
     checker->memory = allocate(bytes, job->error);
     TRY(comm_agree(transport, checker->memory ? ASCQ_OK : ASCQ_NO_MEMORY, job->error));
     if (checker->memory)
         memset(checker->memory, 0, bytes);
+    if (!wanted)
+        return look_into_pass(checker);
     report_errors(checker);
     return wanted > 1 ? diagnose(checker) : ASCQ_OK;
 }
@@ -191,7 +193,7 @@ static ascq_status judge(checker *checker, const ascq_check_options *chosen)
     for (int i = 0; i < checker->verdict->output_count; i++)
         checker->verdict->passed &= !checker->verdict->outputs[i].wrong;
     TRY(weigh_evidence(checker));
-    TRY(explain_failure(checker, !chosen->no_diagnosis));
+    TRY(look_for_causes(checker, !chosen->no_diagnosis));
     if (chosen->strict && checker->evidence->warning_count)
         checker->verdict->passed = false;
     if (chosen->evidence) {

@@ -55,7 +55,7 @@ void add_corrections(corrections *self, size_t start, const difference *all, siz
 bool find_correction(const corrections *self, size_t element, uint32_t *flips)
 {
     const size_t slot = slot_of(self, element);
-    if (slot >= self->kept || self->is_lost)
+    if (slot >= self->kept)
         return false;
     *flips = self->flips ? load_code(self->flips, self->bits, slot) : 0;
     return true;

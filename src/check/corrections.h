@@ -14,7 +14,7 @@ typedef struct {
     int bits; /* At least 8, so that threads share no byte. */
     /* The bits in which each differs. The first error allocates them, so a pass pays nothing. */
     void *_Atomic flips;
-    atomic_bool is_lost; /* For want of memory. */
+    atomic_bool is_lost; /* For want of memory. They may then not be read. */
 } corrections;
 
 /* `self` starts zeroed. Forgets what it had. */

@@ -3,10 +3,14 @@
 
 #include "check/checker.h"
 
-/* Fills the verdict's hypotheses from closed tallies. With a transport, every rank calls it. */
+/* Fills the verdict's hypotheses and the evidence's observations from closed tallies. With a
+ * transport, every rank calls it. */
 ascq_status diagnose(const checker *checker);
 
-/* Whether an element lies in a stretch of one code that a buffer may have been filled with. */
-bool looks_unwritten(const checker *checker, position at);
+/* Whether a pass has enough admissible differences to be looked into. */
+bool may_be_suspect(const checker *checker);
+
+/* Warns if a known bug gives just those differences. */
+ascq_status look_into_pass(const checker *checker);
 
 #endif

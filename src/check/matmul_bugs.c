@@ -1,226 +1,11 @@
 #include "check/matmul_bugs.h"
 
 #include "check/dot_bugs.h"
-#include "range/sums.h"
+#include "check/faulty_matmul.h"
 #include "steps/edit.h"
 #include "steps/matmul.h"
-#include "steps/sources.h"
-
-/* Which scale along K is taken in place of the right one. */
-typedef enum {
-    PREVIOUS_LINE,
-    NEXT_LINE,
-    FIRST_LINE,
-    PREVIOUS_BLOCK,
-    NEXT_BLOCK,
-    PARTNER_BLOCK,
-    FIRST_OF_PAIR,
-    PREVIOUS_MATRIX,
-    NEXT_MATRIX,
-    FIRST_MATRIX,
-    OTHER_ORIENTATION,
-    UNPAIRED_BLOCKS /* Of both factors, where K is not last. */
-} misreading;
-
-/* Its variant is twice a misreading, plus 1 if the weight's scales are struck. */
-static const bug misread_scales = {0};
-
-static size_t matrix_count(const steps *s, const matmul_factor *factor)
-{
-    const ascq_tensor codes = unpacked_input(s->job, factor->input);
-    return element_count(&codes) / factor->lines / s->matmul.depth;
-}
 
 static const char *const places[] = {"previous", "next", "first"};
-
-/* To one of those. */
-static size_t moved(size_t index, size_t count, int way)
-{
-    return way == 0   ? (index + count - 1) % count
-           : way == 1 ? (index + 1) % count
-           : way == 2 ? 0
-                      : index;
-}
-
-static double scale_taken(const steps *s, const step *own, bool of_weight, size_t matrix,
-                          size_t line, size_t block)
-{
-    matmul_factor factor = of_weight ? s->matmul.weight : s->matmul.x;
-    if (factor.scales == ABSENT)
-        return 1.0;
-    if (own->bug == &misread_scales && own->variant / 2 == UNPAIRED_BLOCKS) {
-        const size_t place = block % 2 * factor.lines + line;
-        line = factor.depth_is_last ? line : place / 2;
-        block = factor.depth_is_last ? block : block / 2 * 2 + place % 2;
-    } else if (own->bug == &misread_scales && own->variant % 2 == of_weight) {
-        const int way = own->variant / 2;
-        const size_t lines = ceil_div(factor.lines, factor.lines_per_scale);
-        line = moved(line / factor.lines_per_scale, lines, way - PREVIOUS_LINE) *
-               factor.lines_per_scale;
-        matrix = moved(matrix, matrix_count(s, &factor), way - PREVIOUS_MATRIX);
-        block = way == PARTNER_BLOCK   ? block ^ 1
-                : way == FIRST_OF_PAIR ? block / 2 * 2
-                                       : moved(block, ceil_div(s->matmul.depth, scaled_terms(s)),
-                                               way - PREVIOUS_BLOCK);
-        factor.depth_is_last ^= way == OTHER_ORIENTATION;
-    }
-    return (double)load_value(s->job->in[factor.scales],
-                              scale_index(s, &factor, matrix, line, block)) *
-           power_of_two(factor.shift);
-}
-
-typedef struct {
-    double sum;
-    double magnitude;
-    double squares;
-    double unit; /* A power of two that divides all terms. */
-} term_sums;
-
-static void add_terms(term_sums *all, const float *left, const float *right, size_t count,
-                      double scale)
-{
-    term_sums own = {.unit = INFINITY};
-    for (size_t k = 0; k < count; k++) {
-        const double term = (double)left[k] * right[k];
-        own.sum += term;
-        own.magnitude += fabs(term);
-        own.squares += term * term;
-        own.unit = smaller(own.unit, (double)unit_of(left[k]) * unit_of(right[k]));
-    }
-    all->sum += own.sum * scale;
-    all->magnitude += own.magnitude * fabs(scale);
-    all->squares += own.squares * scale * scale;
-    const bool is_power = double_bits(scale) << 12 == 0;
-    all->unit = smaller(all->unit, own.unit * (is_power ? fabs(scale) : unit_of((float)scale)));
-}
-
-static float bias_of(const steps *s, const slab *at, size_t column)
-{
-    float bias = 0.0f;
-    if (s->matmul.bias != ABSENT)
-        read_bias(s, at, column, 1, &bias);
-    return bias;
-}
-
-/* Of floats. `column` is the product's. */
-static term_sums sum_element(const steps *s, const step *own, size_t row, size_t column)
-{
-    const slab at = slab_of_row(s, row);
-    matmul product = slab_product(s, &at);
-    product.a.scales = product.b.scales = (depth_scales){0};
-    const size_t line = row - at.first_row;
-    const size_t block = s->matmul.x.scales == ABSENT ? SCALED_BLOCK : scaled_terms(s);
-    term_sums all = {.unit = INFINITY};
-    add_terms(&all, &(float){bias_of(s, &at, column)}, &(float){1.0f}, 1, 1.0);
-    for (size_t first = 0; first < product.depth; first += SCALED_BLOCK) {
-        float left[SCALED_BLOCK];
-        float right[SCALED_BLOCK];
-        const size_t count = min_size(SCALED_BLOCK, product.depth - first);
-        decode_line(s->job->runner.isa, &product.a, line, first, false, count, left);
-        decode_line(s->job->runner.isa, &product.b, first, column, true, count, right);
-        for (size_t k = 0; k < count; k += block)
-            add_terms(
-                &all, left + k, right + k, min_size(block, count - k),
-                scale_taken(s, own, false, at.x_matrix, at.first_line + line, (first + k) / block) *
-                    scale_taken(s, own, true, at.weight_matrix, column, (first + k) / block));
-    }
-    return all;
-}
-
-static float narrow_element(const steps *s, const step *own, size_t row, size_t column)
-{
-    const slab at = slab_of_row(s, row);
-    const matmul product = slab_product(s, &at);
-    const fault fault = {own->bug, own->variant, own->amount};
-    const size_t line = row - at.first_row;
-    if (!has_block_scales(s))
-        return narrow_dot(fault, &product.a, line, &product.b, column, product.depth,
-                          bias_of(s, &at, column));
-    float sum = -0.0f;
-    for (size_t first = 0; first < product.depth; first += SCALED_BLOCK) {
-        const code_matrix a = matrix_from(product.a, 0, first);
-        const code_matrix b = matrix_from(product.b, first, 0);
-        float factor = 0.0f;
-        read_block_scales(s, &at, (window){line, 1, column, 1}, first / SCALED_BLOCK, &factor);
-        sum += factor * narrow_dot(fault, &a, line, &b, column,
-                                   min_size(SCALED_BLOCK, product.depth - first), 0.0f);
-    }
-    return sum;
-}
-
-static bool goes_by_terms(const step *own)
-{
-    return own->bug == &misread_scales || own->bug == &accumulator_16bit;
-}
-
-static ascq_status read_faulty(const steps *s, const step *own, void *memory, window part,
-                               float *values)
-{
-    if (!goes_by_terms(own))
-        return matmul_source.read(s, own, memory, part, values);
-    for (size_t i = 0; i < part.columns; i++) {
-        const size_t column = offset_read(&own->reading, part.column + i);
-        values[i] = own->bug == &misread_scales
-                        ? (float)(sum_element(s, own, part.row, column).sum + 0.0)
-                        : narrow_element(s, own, part.row, column);
-    }
-    return ASCQ_OK;
-}
-
-/* About a third of what the statistical test allows, which holds a device that truncates. */
-static ascq_status usual_range(const steps *s, const step *own, void *memory, size_t row,
-                               size_t column, sum_test test, range *found)
-{
-    (void)test;
-    float point = NAN;
-    TRY(read_faulty(s, own, memory, (window){row, 1, column, 1}, &point));
-    const term_sums terms = sum_element(s, own, row, offset_read(&own->reading, column));
-    const bool is_exact = (terms.magnitude + fabs(terms.sum)) / 2 <= 0x1p24 * terms.unit;
-    const double radius =
-        is_exact ? 0.0
-                 : growth_of(s->matmul.depth) * (fabs(terms.sum) / 2 + 1.5 * sqrt(terms.squares));
-    *found = !isfinite(point) || !isfinite(radius) ? only(point)
-             : point == 0 && is_exact
-                 ? ANY_ZERO
-                 : (range){(float)(point - radius), (float)(point + radius), false};
-    return ASCQ_OK;
-}
-
-static size_t memory_bytes(const steps *s)
-{
-    return matmul_source.memory_bytes(s);
-}
-
-static void open_memory(void *memory)
-{
-    matmul_source.open(memory);
-}
-
-static size_t work(const steps *s, size_t columns)
-{
-    return goes_by_terms(&s->list[s->product]) ? columns * matmul_source.work(s, 1)
-                                               : matmul_source.work(s, columns);
-}
-
-void take_usual_matmul(steps *s)
-{
-    static const product_source usual = {memory_bytes, open_memory, read_faulty, usual_range,
-                                         NULL,         work,        NULL};
-    for (step *own = s->list; has_matmul(s) && own < s->list + s->count; own++)
-        if (own->kind == PRODUCT)
-            own->product = &usual;
-}
-
-void give_fault(steps *s, fault fault)
-{
-    for (step *own = s->list; own < s->list + s->count; own++)
-        if (own->kind == PRODUCT) {
-            own->bug = fault.bug;
-            own->variant = fault.variant;
-            own->amount = fault.amount;
-        }
-    s->matmul.lost_terms = has_matmul(s) && fault.bug == &lost_k_tail ? (size_t)fault.amount : 0;
-}
 
 void consider_sum_faults(diagnosis *diagnosis, const steps *s)
 {
@@ -235,8 +20,6 @@ void consider_sum_faults(diagnosis *diagnosis, const steps *s)
                                      likes_bfloat16 ? ASCQ_BFLOAT16 : ASCQ_FLOAT16);
 }
 
-/* ---- The edits. */
-
 static const char *name_of(const steps *s, int input)
 {
     return s->job->op->inputs[input].name;
@@ -250,7 +33,7 @@ static bool misread(steps *s, int variant, text *words)
     if (!has_matmul(s) || factor->scales == ABSENT ||
         ((needs_pairs || way == UNPAIRED_BLOCKS) && has_block_scales(s)))
         return false;
-    give_fault(s, (fault){&misread_scales, variant, 0});
+    give_fault(s, (fault){&misread_operand, variant, 0});
     const char *const lines[] = {"row", "column"};
     text_append(words, "the %s ", name_of(s, factor->scales));
     if (way <= FIRST_LINE)
@@ -284,19 +67,45 @@ static bool unpair_scales(steps *s, int variant, text *words)
            misread(s, 2 * UNPAIRED_BLOCKS + of_weight, words);
 }
 
+static bool misread_codes(steps *s, misreading way, bool of_weight, text *words)
+{
+    const matmul_factor *factor = of_weight ? &s->matmul.weight : &s->matmul.x;
+    const ascq_dtype dtype = unpacked_input(s->job, factor->input).dtype;
+    if (!has_matmul(s) || (way == AS_UNSIGNED ? !dtype_in(dtype, INTEGER_DTYPES)
+                                              : ascq_dtype_bits(dtype) != 4 ||
+                                                    (!factor->depth_is_last && factor->lines % 2)))
+        return false;
+    give_fault(s, (fault){&misread_operand, 2 * (int)way + of_weight, 0});
+    text_append(words,
+                way == AS_UNSIGNED ? "%s is read as unsigned"
+                                   : "the nibbles of each byte of %s are swapped",
+                name_of(s, factor->input));
+    return true;
+}
+
+static bool read_as_unsigned(steps *s, int of_weight, text *words)
+{
+    return misread_codes(s, AS_UNSIGNED, of_weight, words);
+}
+
+static bool swap_input_nibbles(steps *s, int of_weight, text *words)
+{
+    return misread_codes(s, NIBBLES_SWAPPED, of_weight, words);
+}
+
 static size_t previous_weight(const steps *s, size_t matrix)
 {
-    return moved(matrix, matrix_count(s, &s->matmul.weight), 0);
+    return moved_index(matrix, matrix_count(s, &s->matmul.weight), 0);
 }
 
 static size_t next_weight(const steps *s, size_t matrix)
 {
-    return moved(matrix, matrix_count(s, &s->matmul.weight), 1);
+    return moved_index(matrix, matrix_count(s, &s->matmul.weight), 1);
 }
 
 static size_t first_weight(const steps *s, size_t matrix)
 {
-    return moved(matrix, matrix_count(s, &s->matmul.weight), 2);
+    return moved_index(matrix, matrix_count(s, &s->matmul.weight), 2);
 }
 
 static bool take_other_weight(steps *s, int way, text *words)
@@ -382,6 +191,8 @@ const bug matmul_bugs[] = {
     {"shifted_scale",             misread,           2 * OTHER_ORIENTATION, NULL},
     {"unpaired_scales",           unpair_scales,     1,                     NULL},
     {"wrong_weight",              take_other_weight, 3,                     NULL},
+    {"wrong_signedness",          read_as_unsigned,  2,                     NULL},
+    {"swapped_nibbles",           swap_input_nibbles, 2,                    NULL},
     {"half_precision_arithmetic", narrow_early,      4,                     NULL},
     {0}};
 /* clang-format on */

@@ -23,7 +23,19 @@ typedef struct op_checks {
     /* How many of the wrong elements, and how many others, to try at most. */
     size_t errors_tried;
     size_t others_tried;
+    /* NULL without a list. The first gives a sound copy of it to edit. The second makes `predict`
+     * take that, or returns false if it cannot be evaluated. */
+    struct steps *(*open_edit)(const checker *checker);
+    bool (*close_edit)(const checker *checker);
 } op_checks;
+
+/* Makes `predict` take the sound list again. */
+static inline const struct steps *restore_list(const checker *checker)
+{
+    const struct steps *sound = checker->checks->open_edit(checker);
+    checker->checks->close_edit(checker);
+    return sound;
+}
 
 /* For a list, and for one with a matmul. */
 extern const op_checks step_checks, matmul_checks;

@@ -3,15 +3,6 @@
 
 #include "steps/edit.h"
 
-/* Some kernels add +0 to a value, which only clears the sign of a zero. */
-static value before_zero(const steps *s, value at)
-{
-    const step *own = &s->list[at];
-    const bool adds_zero = own->kind == ADD && s->list[own->operands[1]].kind == CONSTANT &&
-                           s->list[own->operands[1]].constant == 0;
-    return adds_zero ? own->operands[0] : at;
-}
-
 /* Whether the step applies an input to an element's value. */
 static bool applies(const steps *s, const step *own, int input)
 {
@@ -185,8 +176,7 @@ static bool take_out_bias(steps *s, step *source, step *bias)
     return true;
 }
 
-/* Makes a bias that is a term of a sum a step of its own, in float32. */
-static bool detach_bias(steps *s, bool follows_scales)
+bool detach_bias(steps *s, int scales_passed)
 {
     bool has_moved = false;
     for (value at = 0; at < s->count && s->count + 2 <= MAX_STEPS; at++) {
@@ -195,12 +185,14 @@ static bool detach_bias(steps *s, bool follows_scales)
             continue;
         insert_step(s, at, bias);
         value term = at + 1;
-        for (value later = term; follows_scales && later < s->count; later++) {
+        for (value later = term, passed = 0; passed < scales_passed && later < s->count; later++) {
             const step *own = &s->list[later];
             if (own->operands[0] == term &&
                 (has_matmul(s) ? own->kind == MULTIPLY || before_zero(s, later) == term
-                               : reads(s, own->operands[1], ROLE_SCALES)))
+                               : reads(s, own->operands[1], ROLE_SCALES))) {
+                passed += own->kind == MULTIPLY;
                 term = later;
+            }
         }
         follow_with(s, term, step_of(ADD, ABSENT, at, ABSENT));
         has_moved = true;
@@ -208,19 +200,19 @@ static bool detach_bias(steps *s, bool follows_scales)
     return has_moved;
 }
 
-static bool add_bias_last(steps *s, int variant, text *words)
+static bool add_bias_last(steps *s, int passes_one, text *words)
 {
-    (void)variant;
-    text_append(words, "the %s is added after the scales are applied",
-                has_free_product(s) ? "bias" : "int32 bias");
-    return detach_bias(s, true);
+    text_append(words, "the %s is added after the %s applied",
+                has_free_product(s) ? "bias" : "int32 bias",
+                passes_one ? "first scale is" : "scales are");
+    return detach_bias(s, passes_one ? 1 : MAX_STEPS);
 }
 
 static bool add_bias_as_float(steps *s, int variant, text *words)
 {
     (void)variant;
     text_append(words, "the int32 bias is added in float32, not as an integer");
-    return !has_free_product(s) && detach_bias(s, false);
+    return !has_free_product(s) && detach_bias(s, 0);
 }
 
 static bool fuse(steps *s, int variant, text *words)
@@ -290,7 +282,7 @@ const bug operand_bugs[] = {
     {"multiplied_by_scale",       multiply_by_scale,    ASCQ_MAX_INPUTS, NULL},
     {"negated_offset",            negate_offset,        1,               NULL},
     {"offset_after_rounding",     add_offset_last,      1,               NULL},
-    {"bias_after_scale",          add_bias_last,        1,               NULL},
+    {"bias_after_scale",          add_bias_last,        2,               NULL},
     {"bias_in_float32",           add_bias_as_float,    1,               NULL},
     {0}};
 /* clang-format on */

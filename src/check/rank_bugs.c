@@ -31,6 +31,11 @@ void consider_miscounted_rank(diagnosis *diagnosis, int rank, bool adds)
     }
 }
 
+fault without_rank(int rank)
+{
+    return (fault){&missing_rank, BY_RANK, rank};
+}
+
 int times_counted(fault fault, int source, int rank, int ranks)
 {
     const int counted = fault.variant == BY_STEP ? (source - rank + ranks) % ranks : source;

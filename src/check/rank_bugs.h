@@ -10,6 +10,8 @@ bool is_rank_tried(int rank, int ranks);
 /* That the rank is missing or, where ranks are added, that it is added twice. */
 void consider_miscounted_rank(diagnosis *diagnosis, int rank, bool adds);
 
+fault without_rank(int rank);
+
 /* How often `rank` takes what comes from `source`. */
 int times_counted(fault fault, int source, int rank, int ranks);
 

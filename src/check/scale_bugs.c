@@ -153,11 +153,11 @@ static bool raise_top(steps *s, int variant, text *words)
     return has_raised;
 }
 
-/* In place of amax * (1 / top), or of 1 / (top / amax). A free amax would hide the difference. */
+/* In place of amax * (1 / top), or of 1 / (top / amax). */
 static bool divide_by_top(steps *s, int variant, text *words)
 {
     (void)variant;
-    if (scale_output(s) == ABSENT || has_free_amax(s))
+    if (scale_output(s) == ABSENT)
         return false;
     step *scale = &s->list[s->list[s->stores[scale_output(s)]].operands[0]];
     if (scale->kind != MULTIPLY && scale->kind != DIVIDE)
@@ -211,6 +211,13 @@ static bool unpair_scales(steps *s, int variant, text *words)
     s->list[s->stores[scale_output(s)]].variant = UNPAIRED;
     text_append(words, "the scales lie block after block: those of a pair are not interleaved");
     return true;
+}
+
+void take_device_scales(steps *s)
+{
+    for (step *own = s->list; own < s->list + s->count; own++)
+        if (own->kind == STORE && own->stage == PER_UNIT)
+            own->variant = OF_DEVICE;
 }
 
 /* clang-format off */

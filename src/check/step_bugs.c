@@ -173,8 +173,7 @@ static bool loosen_exp(steps *s, int variant, text *words)
 {
     (void)variant;
     text_append(words,
-                "exp or a division is inaccurate: off by more than 1 ulp, but right to about "
-                "10 bits");
+                "v is off by as little as an exp or a division of only 10 bits would make it");
     bool has_exp = false;
     for (step *own = s->list; own < s->list + s->count; own++)
         has_exp |= own->kind == EXP;

@@ -7,6 +7,12 @@
 /* Each ends with a row that has no id. */
 extern const bug reading_bugs[], operand_bugs[], step_bugs[], scale_bugs[];
 
+/* Makes a bias that is a term of a sum a step of its own, in float32. False if there is none. */
+bool detach_bias(struct steps *s, int scales_passed);
+
+/* Makes the data follow the scales that the device stored, whatever the amax. */
+void take_device_scales(struct steps *s);
+
 /* Some edits only mark the scales' store, with one of these as its variant. For a lost scale, its
  * amount is 1 for the tensor's last, and 0 for the last of each row or column. */
 typedef enum {
@@ -16,7 +22,8 @@ typedef enum {
     USES_PREVIOUS,
     USES_ZERO,
     FILLS_SPARES,
-    UNPAIRED
+    UNPAIRED,
+    OF_DEVICE
 } scale_mark;
 
 #endif

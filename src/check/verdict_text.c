@@ -132,13 +132,15 @@ static void print_verdict(printout *page, const ascq_verdict *verdict,
         print_output(page, verdict, evidence, i);
     for (int i = 0; i < evidence->warning_count && i < ASCQ_MAX_WARNINGS; i++)
         print_to(page, "warning: %.*s\n", ASCQ_NOTE_SIZE, evidence->warnings[i].words);
-    for (int i = 0; i < evidence->observation_count && i < ASCQ_MAX_OBSERVATIONS; i++)
-        print_to(page, "found: %.*s\n", ASCQ_NOTE_SIZE, evidence->observations[i].words);
     for (int i = 0; i < verdict->hypothesis_count; i++) {
         const ascq_hypothesis *hypothesis = &verdict->hypotheses[i];
         print_to(page, "%s: %s [%s]; explains %d %% of the errors\n", i ? "or" : "likely cause",
                  hypothesis->words, hypothesis->id, (int)(100 * hypothesis->share));
     }
+    if (evidence->was_diagnosed && !verdict->hypothesis_count)
+        print_to(page, "no known bug matches\n");
+    for (int i = 0; i < evidence->observation_count && i < ASCQ_MAX_OBSERVATIONS; i++)
+        print_to(page, "found: %.*s\n", ASCQ_NOTE_SIZE, evidence->observations[i].words);
     if (*verdict->inferred_step)
         print_to(page,
                  "note: this failure rests on an inferred step, which no NPU has confirmed: %s\n",

@@ -76,3 +76,11 @@ step lower_bound(float least)
     static const named_step bound = {.of = at_least};
     return named(&bound, least);
 }
+
+value before_zero(const steps *s, value at)
+{
+    const step *own = &s->list[at];
+    const bool adds_zero = own->kind == ADD && s->list[own->operands[1]].kind == CONSTANT &&
+                           s->list[own->operands[1]].constant == 0;
+    return adds_zero ? own->operands[0] : at;
+}

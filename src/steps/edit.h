@@ -27,6 +27,10 @@ step lower_bound(float least);
 /* Whether `at`, which may be ABSENT, reads an input that has this role. */
 bool reads(const steps *s, value at, tensor_role role);
 
+/* Some kernels add +0 to a value, which only clears the sign of a zero: that value, or else `at`.
+ */
+value before_zero(const steps *s, value at);
+
 /* Lets one of its operands stand for a step. */
 void drop_step(steps *s, value at, int operand);
 

@@ -142,6 +142,7 @@ typedef struct {
     /* In a faulty kernel: at the end of each sum; and in place of the right weight, or NULL. */
     size_t lost_terms;
     size_t (*weight_taken)(const steps *s, size_t matrix);
+    size_t other_weight; /* For that function. */
     /* A term of each sum, with one line, or one for each batch or group; or ABSENT. */
     int bias;
     ascq_accumulate accumulate;

@@ -152,11 +152,11 @@ TEST(the_weight_of_another_expert_or_batch_is_named)
 TEST(fixpipe_rounds_to_int8_before_its_offset_and_so_do_its_bugs)
 {
 #define TIES                                                                                       \
-    "quant_matmul dtype=int8 x1=int8[1,1]{1} x2=int8[1,5]{2,10,-2,-10,1} "                         \
+    "quant_matmul dtype=int8 x1=int8[1,1]{1} x2=int8[1,20]{4*2,4*10,4*-2,4*-10,4*1} "              \
     "scale=uint64[1]{#40203E800000}"
-    assert_true(judge_words(TIES, "int8[1,5]{1,3,1,-1,1}", NULL));
-    expect_cause("rounding_mode", TIES, "int8[1,5]{2,4,0,-2,1}", NULL);
-    expect_cause("floor_half", TIES, "int8[1,5]{2,4,1,-1,1}", NULL);
+    assert_true(judge_words(TIES, "int8[1,20]{4*1,4*3,4*1,4*-1,4*1}", NULL));
+    expect_cause("rounding_mode", TIES, "int8[1,20]{4*2,4*4,4*0,4*-2,4*1}", NULL);
+    expect_cause("floor_half", TIES, "int8[1,20]{4*2,4*4,4*1,4*-1,4*1}", NULL);
 }
 
 TEST(misread_mx_operands_and_scales_are_named)
@@ -197,10 +197,10 @@ TEST(a_cast_that_wraps_can_have_another_rounding_mode)
 {
 #define WRAPS                                                                                      \
     "grouped_matmul_swiglu_quant soc=ascend950 group_list=int64[1]{1} x=int8[1,1]{1} "             \
-    "weight=int8[1,1,6]{3*127,127,11,3} x_scale=float32[1]{1} "                                    \
-    "weight_scale=float32[1,6]{4*1,2*0.25}"
-    assert_true(judge_words(WRAPS, "int8[1,3]{127,3,1}", "float32[1]{127}"));
-    expect_cause("rounding_mode", WRAPS, "int8[1,3]{127,2,0}", "float32[1]{127}");
+    "weight=int8[1,1,18]{9*127,127,4*11,4*3} x_scale=float32[1]{1} "                               \
+    "weight_scale=float32[1,18]{10*1,8*0.25}"
+    assert_true(judge_words(WRAPS, "int8[1,9]{127,4*3,4*1}", "float32[1]{127}"));
+    expect_cause("rounding_mode", WRAPS, "int8[1,9]{127,4*2,4*0}", "float32[1]{127}");
 }
 
 /* 3 * (1 + 2^-23) rounds up by 2^-23 before the bias cancels the rest. */

@@ -27,12 +27,12 @@ TEST(a_report_has_the_first_and_the_worst_error_and_their_cause)
 
 TEST(a_bug_is_not_named_if_its_errors_are_absent)
 {
-    const char *call = "cast dst_type=int8 x=float32[6]{0.5,2.5,4.5,-2.5,-1.5,1.25}";
-    judge_words(call, "int8[6]{1,3,5,-2,-1,1}", NULL);
+    const char *call = "cast dst_type=int8 x=float32[48]{8*0.5,8*2.5,8*4.5,8*-2.5,8*-1.5,8*1.25}";
+    judge_words(call, "int8[48]{8*1,8*3,8*5,8*-2,8*-1,8*1}", NULL);
     assert_string_equal(first_hypothesis(), "floor_half");
-    judge_words(call, "int8[6]{1,3,5,-3,-2,1}", NULL);
+    judge_words(call, "int8[48]{8*1,8*3,8*5,8*-3,8*-2,8*1}", NULL);
     assert_string_equal(first_hypothesis(), "rounding_mode");
-    assert_false(judge_words(call, "int8[6]{1,2,4,-2,-2,1}", NULL));
+    assert_false(judge_words(call, "int8[48]{1,7*0,3,7*2,5,7*4,16*-2,8*1}", NULL));
     assert_int_equal(verdict.hypothesis_count, 0);
 }
 

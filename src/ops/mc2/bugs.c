@@ -1,5 +1,6 @@
 /* The bugs of a part are those of its list, on every rank. Those here mix ranks up, or add them
  * wrongly. */
+#include "check/faulty_matmul.h"
 #include "check/matmul_bugs.h"
 #include "check/op_checks.h"
 #include "check/step_bugs.h"
@@ -11,7 +12,7 @@ enum {
     ERRORS_TRIED = 48,
     OTHERS_TRIED = 96,
     PROBES = 128,
-    EVERY_RANK = -1 /* A variant of lost_k_tail; the others are one rank. */
+    EVERY_RANK = 0 /* A variant of lost_k_tail; the others are one rank, plus 1. */
 };
 
 /* Of wrong_rank_data. */
@@ -47,7 +48,7 @@ static void list_rank_faults(const mc2_call *call, diagnosis *diagnosis)
         text where = {""};
         text_append(&where, " on rank %d", rank);
         if (call->collective != ALL_GATHER)
-            consider_lost_tails(diagnosis, call->k, rank, where.chars);
+            consider_lost_tails(diagnosis, call->k, rank + 1, where.chars);
     }
 }
 
@@ -154,16 +155,17 @@ static const bug part_bugs[] = {{"transposed_operand", transpose_both, 1, NULL},
                                 {"truncated_scale", truncate_scale, 1, NULL},
                                 {0}};
 
-static void list_edits(part_trial *self, diagnosis *diagnosis, const bug *table)
+static steps *open_edit(const checker *checker)
 {
-    for (const bug *row = table; row->id; row++)
-        for (int variant = 0; variant < row->variants; variant++) {
-            text words = {""};
-            mc2_view_rank(&self->call, 0, NULL, &self->view);
-            if (row->edit(&self->faulty, variant, &words) && finish_steps(&self->faulty))
-                consider(diagnosis, (fault){row, variant, 0}, "%s", words.chars);
-            self->faulty = self->sound;
-        }
+    part_trial *self = part_trial_of(checker);
+    mc2_view_rank(&self->call, 0, NULL, &self->view);
+    self->faulty = self->sound;
+    return &self->faulty;
+}
+
+static bool close_edit(const checker *checker)
+{
+    return finish_steps(&part_trial_of(checker)->faulty);
 }
 
 static void list_bugs(const checker *checker, diagnosis *diagnosis)
@@ -173,7 +175,7 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     consider_lost_tails(diagnosis, call->k, EVERY_RANK, "");
     const bug *const of_inputs[] = {operand_bugs, reading_bugs, part_bugs};
     for (size_t i = 0; i < COUNT_OF(of_inputs); i++)
-        list_edits(self, diagnosis, of_inputs[i]);
+        try_edits(diagnosis, of_inputs[i]);
     if (call->ranks > 1) {
         list_rank_faults(call, diagnosis);
         list_mixed_up_ranks(call, diagnosis);
@@ -187,8 +189,8 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     consider_cast_faults(diagnosis, last_cast(&self->sound));
     if (has_free_product(&self->sound))
         consider_narrow_accumulators(diagnosis, call->k, call->dtype);
-    list_edits(self, diagnosis, matmul_bugs);
-    list_edits(self, diagnosis, step_bugs);
+    try_edits(diagnosis, matmul_bugs);
+    try_edits(diagnosis, step_bugs);
 }
 
 /* ---- What they give. */
@@ -213,7 +215,7 @@ static int faulty_band(const mc2_call *call, fault fault, int band, int rank)
 static bool changes_list(fault fault, int rank)
 {
     if (fault.bug == &lost_k_tail)
-        return fault.variant == EVERY_RANK || fault.variant == rank;
+        return fault.variant == EVERY_RANK || fault.variant == rank + 1;
     return fault.bug == &bias_counted_once
                ? rank > 0
                : fault.bug && (fault.bug->edit || fault.bug == &accumulator_16bit);
@@ -266,6 +268,7 @@ static void predict_gathered(const faulty_call *faulty, probe *probe)
                                           row * columns + at.index % columns));
     } else if (is_local(call->job, band)) {
         const contribution part = faulty_part(faulty, band, at.rank, row, at.index % columns);
+        probe->uncast = part.first;
         probe->likeliest = faulty_cast(fault, last_cast(&faulty->trial->faulty), part.first);
         probe->allowed = stored_part(faulty, part);
     }
@@ -415,4 +418,5 @@ static const char *inferred_step(const checker *checker, position at, float gold
 }
 
 const op_checks mc2_checks = {mc2_judge_call, memory_bytes, describe,     inferred_step,
-                              list_bugs,      predict,      ERRORS_TRIED, OTHERS_TRIED};
+                              list_bugs,      predict,      ERRORS_TRIED, OTHERS_TRIED,
+                              open_edit,      close_edit};

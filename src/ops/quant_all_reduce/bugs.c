@@ -33,6 +33,8 @@ static const bug scale_code_off_by_one = {.id = "scale_code_off_by_one"};
 static const bug wrong_scale_axis = {.id = "wrong_scale_axis"};
 static const bug fused_multiply_add = {.id = "fused_multiply_add"};
 static const bug e8m0_zero_scale = {.id = "e8m0_zero_scale"};
+static const bug narrowed_step = {.id = "narrowed_step"};
+static const bug wrong_signedness = {.id = "wrong_signedness"};
 static const bug wrong_rank_data = {.id = "wrong_rank_data"};
 
 static encoding encoding_of(const job *job)
@@ -81,13 +83,18 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     for (int i = 0; i < 4; i++)
         consider(diagnosis, (fault){&accumulator_16bit, halves[i % 2], i / 2},
                  "the sum is kept in %s, not float32", ascq_dtype_name(halves[i % 2]));
+    for (int i = 0; i < 2; i++)
+        consider(diagnosis, (fault){&narrowed_step, halves[i], 1},
+                 "each product of x and its scale is rounded to %s", ascq_dtype_name(halves[i]));
+    if (call.x->dtype == ASCQ_INT8)
+        consider(diagnosis, (fault){&wrong_signedness, 0, 0}, "x is read as unsigned");
     for (int i = 0; i < 2 * LOST_VARIANTS; i++)
         consider(diagnosis, (fault){&lost_last_scale, i / 2, i % 2},
                  "the last scale of %s is lost: %s is used in its place",
                  i % 2 ? "the tensor" : "each row", stand_ins[i / 2]);
     for (int by = -1; by <= 1; by += 2) {
-        if (!has_one_scale(&call))
-            consider(diagnosis, (fault){&shifted_scale, by, 0},
+        for (int crosses_rows = 0; crosses_rows < 2 && !has_one_scale(&call); crosses_rows++)
+            consider(diagnosis, (fault){&shifted_scale, by, crosses_rows},
                      "each block takes the %s one's scale", by < 0 ? "previous" : "next");
         consider(diagnosis, (fault){&scale_code_off_by_one, by, 0},
                  "each scale's exponent is one too %s", by < 0 ? "low" : "high");
@@ -120,7 +127,9 @@ static float faulty_scale(const reduce_call *call, fault fault, const ascq_tenso
             return fault.variant == READS_ONE ? 1.0f : 0.0f;
         index -= index > 0;
     }
-    if (fault.bug == &shifted_scale)
+    if (fault.bug == &shifted_scale && fault.amount)
+        index = (index + element_count(scales) + (size_t)fault.variant) % element_count(scales);
+    else if (fault.bug == &shifted_scale)
         index += (block + blocks + (size_t)fault.variant) % blocks - block;
     if (fault.bug == &wrong_scale_axis)
         index = block * call->rows + row;
@@ -141,7 +150,8 @@ static contribution contribute(const void *context, int source, position at)
     if (fault.bug == &wrong_rank_data)
         band = (int)(((fault.variant ? 0 : at.rank) + fault.amount) % call->ranks);
     const size_t element = reduce_source(call, band, at.index);
-    return (contribution){load_value(&call->x[local], element),
+    const float x = load_value(&call->x[local], element);
+    return (contribution){fault.bug == &wrong_signedness && x < 0 ? x + 256 : x,
                           faulty_scale(call, fault, &call->scales[local], element)};
 }
 
@@ -177,13 +187,14 @@ static float faulty_sum(fault fault, const contribution *terms, size_t stride, i
         return pairwise_sum(terms, stride, (size_t)ranks);
     const ascq_dtype kept =
         fault.bug == &accumulator_16bit ? (ascq_dtype)fault.variant : ASCQ_FLOAT32;
+    const bool rounds_terms = fault.amount && (kept != ASCQ_FLOAT32 || fault.bug == &narrowed_step);
+    const ascq_dtype held = rounds_terms ? (ascq_dtype)fault.variant : ASCQ_FLOAT32;
     float sum = 0.0f;
     for (int step = 0; step < ranks; step++) {
         const int source = source_at(fault, ranks, rank, step);
         const contribution term = terms[(size_t)source * stride];
         const int times = times_counted(fault, source, rank, ranks);
-        const float product =
-            round_to(fault.amount ? kept : ASCQ_FLOAT32, term.first * term.second);
+        const float product = round_to(held, term.first * term.second);
         for (int time = 0; time < times; time++)
             sum = fault.bug == &fused_multiply_add ? fmaf(term.first, term.second, sum)
                                                    : round_to(kept, sum + product);
@@ -201,6 +212,7 @@ static ascq_status predict(const checker *checker, fault fault, probe *probes, s
         const float sum =
             faulty_sum(fault, (contribution *)memory + i, count, job->ranks, probes[i].at.rank);
         predict_exactly(&probes[i], faulty_cast(fault, encoding_of(job), sum));
+        probes[i].uncast = sum;
     }
     return ASCQ_OK;
 }
@@ -227,4 +239,5 @@ static void describe(const checker *checker, position at, text *inputs)
 }
 
 const op_checks reduce_checks = {reduce_judge, memory_bytes, describe,    inferred_saturation,
-                                 list_bugs,    predict,      KEPT_ERRORS, PROBES};
+                                 list_bugs,    predict,      KEPT_ERRORS, PROBES,
+                                 NULL,         NULL};

@@ -1,5 +1,5 @@
 /* Memory that a kernel never wrote still holds the harness's filling. */
-#include "check/diagnosis.h"
+#include "check/causes/inquiry.h"
 
 enum {
     SURE_RUN = 8

@@ -1,0 +1,94 @@
+/* Errors that go with the value: a filling, one bit, a limit, or one band of goldens. */
+#include "check/causes/patterns.h"
+
+bool find_filling(output_data *data, cause *found)
+{
+    const miss_sample *errors = &data->errors->kept;
+    double filled = 0;
+    uint32_t code = 0;
+    for (size_t i = 0; i < errors->count; i++)
+        if (looks_unwritten(data->checker, errors->items[i].at)) {
+            code = actual_code(data->checker, errors->items[i].at);
+            filled++;
+        }
+    *found = (cause){"unwritten_region", FILLED, filled / (double)errors->count, {""}, 1};
+    text_append(&found->words,
+                "a region of %s was left unwritten, or overwritten: it is filled with 0x%X",
+                data->name, code);
+    return found->share >= LEAST_SHARE;
+}
+
+/* One bit, above those that a small error changes, in every error; or several, all one way. */
+bool find_flipped_bit(output_data *data, cause *found)
+{
+    const value_spread *values = &data->errors->values;
+    const uint32_t flipped = values->raised | values->cleared;
+    const int bits = data->format->bits;
+    const double wrong = (double)data->errors->wrong;
+    if (flipped >= 4 && __builtin_popcount(flipped) == 1) {
+        *found = (cause){"flipped_bit", FITTED, 1, {""}, 1};
+        text_append(&found->words, "in %s, bit %d of the code is flipped, and no other", data->name,
+                    __builtin_ctz(flipped));
+        /* A stray byte differs from the right one in a single bit once in 32. */
+        if (wrong == 1)
+            observe(data->diagnosis, found->id, "%s", found->words.chars);
+        return wrong > 1;
+    }
+    *found = (cause){"stuck_bits", FITTED, 1, {""}, 1};
+    text_append(&found->words,
+                "in %s, the bits 0x%0*X are %s where they should not be, and no other changes",
+                data->name, bits / 4, flipped, values->raised ? "set" : "clear");
+    return flipped >= 4 && !(values->raised && values->cleared) && wrong >= PATTERN_BITS &&
+           __builtin_popcount(flipped) < bits - 1;
+}
+
+typedef struct {
+    const output_data *data;
+    float limit;
+    bool is_upper;
+    bool is_of_magnitude;
+} limit;
+
+static void predict_limited(diagnosis *diagnosis, const void *context, probe *probes, size_t count)
+{
+    const limit *self = context;
+    for (probe *own = probes; own < probes + count; own++) {
+        *own = diagnosis->sound[own - diagnosis->probes];
+        const float value = self->is_of_magnitude ? fabsf(own->likeliest) : own->likeliest;
+        if (self->is_upper ? value > self->limit : value < self->limit)
+            predict_exactly(own, self->is_of_magnitude ? copysignf(self->limit, own->likeliest)
+                                                       : self->limit);
+    }
+}
+
+bool find_limit(output_data *data, cause *found)
+{
+    const float value = actual_value(data->checker, data->errors->first.at);
+    found->id = "clamped_output";
+    for (int turn = 0; turn < 4 && isfinite(value); turn++) {
+        const limit self = {data, turn / 2 ? fabsf(value) : value, turn % 2, turn / 2};
+        if (!fits_output(data, predict_limited, &self, data->format->bits, found) ||
+            found->standing != SOLVED)
+            continue;
+        text_append(&found->words, "%s is clamped: %s never %s %s", data->name,
+                    self.is_of_magnitude ? "its magnitude is" : "it is",
+                    self.is_upper ? "above" : "below", float_text(self.limit).chars);
+        return true;
+    }
+    return false;
+}
+
+bool find_wrong_values(output_data *data, cause *found)
+{
+    const checker *checker = data->checker;
+    const ascq_output_verdict *output = &checker->verdict->outputs[data->index];
+    double share = 0;
+    const text condition = golden_condition(&data->errors->values, data->format,
+                                            &checker->samples[data->index], &share);
+    const double meeting = share * (double)(output->identical + output->admissible + output->wrong);
+    *found = (cause){"wrong_by_value", DESCRIBED, 1, {""}, 1};
+    text_append(&found->words, "%s is wrong nearly wherever %s, and nowhere else: %s becomes %s",
+                data->name, condition.chars, float_text((float)output->first.golden).chars,
+                float_text((float)output->first.value).chars);
+    return *condition.chars && (double)output->wrong >= 0.75 * meeting;
+}
