@@ -38,6 +38,28 @@ range amaxes_of_all(evaluation *e, window unit)
     return amaxes;
 }
 
+range amaxes_by_tiles(evaluation *e, tiles *t, tile_ranges *ranges, window unit)
+{
+    tile_range_finder *find = tile_range_finder_for(t->isa);
+    if (!find)
+        return amaxes_of_all(e, unit);
+    range amaxes = only(0.0f);
+    for (size_t row = unit.row; row < unit.row + unit.rows; row++)
+        for (size_t done = 0; done < unit.columns; done += TILE) {
+            const window part = {row, 1, unit.column + done, min_size(TILE, unit.columns - done)};
+            memset(ranges->is_left, 0, sizeof ranges->is_left);
+            find(e, t, reduced_value(e->s), part, ranges);
+            for (size_t i = 0; i < part.columns; i++) {
+                const range own = {ranges->found.low[i], ranges->found.high[i], false};
+                if (ranges->is_left[i])
+                    amaxes = raise_amaxes(e, amaxes, row, part.column + i);
+                else if (higher_of(fabsf(own.low), fabsf(own.high)) > amaxes.low)
+                    amaxes = range_max(amaxes, range_magnitude(own));
+            }
+        }
+    return amaxes;
+}
+
 /* Whether the elements that are not near can be left out. */
 static bool is_settled(range amaxes)
 {

@@ -3,8 +3,7 @@
 #ifndef ASCQ_CHECK_SCALE_RANGES_H
 #define ASCQ_CHECK_SCALE_RANGES_H
 
-#include "steps/element.h"
-#include "steps/tiles.h"
+#include "steps/tile_ranges.h"
 
 #define ANY_AMAX ((range){0.0f, INFINITY, true})
 
@@ -16,8 +15,11 @@ static inline bool has_free_amax(const steps *s)
     return s->statistics[0] != ABSENT && s->list[s->statistics[0]].is_free;
 }
 
-/* These three give the amaxes that a device may find in a unit. This one takes every element. */
+/* These give the amaxes that a device may find in a unit. This one takes every element. */
 range amaxes_of_all(evaluation *e, window unit);
+
+/* The same, faster, for a list without a bug. */
+range amaxes_by_tiles(evaluation *e, tiles *t, tile_ranges *ranges, window unit);
 
 /* Only those that can come near the golden's amax. */
 range amaxes_of_nearest(evaluation *e, tiles *t, window unit);

@@ -140,8 +140,9 @@ static ascq_status share(step_judge *judge, size_t count, size_t grain, span_tas
 {
     const job *job = judge->checker->job;
     const size_t bytes = unit_judge_bytes(judge->s);
-    const runner quiet = runner_within_budget(quiet_runner(job), bytes);
-    return explain_blas_fault(job->error, parallel_for(&quiet, count, grain, bytes, task, judge));
+    /* It adds nothing to the golden's progress, but can be cancelled. */
+    const runner after = runner_within_budget(runner_part(&judge->golden.runner, 1.0, 1.0), bytes);
+    return explain_blas_fault(job->error, parallel_for(&after, count, grain, bytes, task, judge));
 }
 
 static ascq_status judge_large_unit(step_judge *judge, window whole, runner runner)

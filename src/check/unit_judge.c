@@ -128,7 +128,7 @@ static range find_amaxes(unit_judge *self, evaluation *e, const float *scale)
         golden_scale_code(self, scale_output(s)))
         return ANY_AMAX;
     if (has_free_product(s) && e->sums != SURE_SUMS)
-        return amaxes_of_all(e, elements);
+        return amaxes_by_tiles(e, self->tiles, self->ranges, elements);
     if (self->has_top_codes && scale) {
         const uint8_t *codes = (const uint8_t *)self->golden->outputs[0] +
                                index_in(self->golden->window, elements.row, elements.column);
@@ -269,13 +269,12 @@ static void find_ranges(const unit_judge *self, evaluation *e, window part, diff
         memset(ranges->is_left, 1, sizeof ranges->is_left);
         for (const difference *one = all; one < all + count; one++)
             ranges->is_left[one->miss.at.index - first] = false;
-        evaluate_tile(self->tiles, part.row, part.column, part.columns);
-        find(e, self->tiles, output, part, ranges);
+        find(e, self->tiles, self->s->stores[output], part, ranges);
     }
     for (difference *one = all; one < all + count; one++) {
         const size_t i = one->miss.at.index - first;
         one->miss.allowed = is_tiled && !ranges->is_left[i]
-                                ? (range){ranges->stored.low[i], ranges->stored.high[i], false}
+                                ? (range){ranges->found.low[i], ranges->found.high[i], false}
                                 : element_range(e, output, part.row, part.column + i, one->value);
     }
 }

@@ -223,12 +223,3 @@ range range_cast(range a, encoding to)
     }
     return cast;
 }
-
-double distance_from(range set, float value)
-{
-    if (isnan(value) || !has_numbers(set))
-        return INFINITY;
-    return value < set.low    ? (double)set.low - value
-           : value > set.high ? (double)value - set.high
-                              : 0.0;
-}

@@ -137,6 +137,15 @@ static inline range saturated_if(bool saturates, ascq_dtype dtype, range a)
 }
 
 /* How far a value outside the set lies from it; infinite if only one of the two is a number. */
-double distance_from(range set, float value);
+static inline double distance_from(range set, float value)
+{
+    if (isnan(value) || !has_numbers(set))
+        return INFINITY;
+    /* Not by branches, since errors lie on either side at random. Inf - Inf is passed over. */
+    const double below = (double)set.low - value;
+    const double above = (double)value - set.high;
+    const double outside = below > 0 ? below : 0;
+    return above > outside ? above : outside;
+}
 
 #endif

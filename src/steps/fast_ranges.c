@@ -171,6 +171,8 @@ static ends arithmetic_ends(const range_work *work, const step *own, const ends 
         if (own->is_free && own->named->of_range)
             return one_by_one(work, own, in, all);
         break;
+    case STORE:
+        return hull_of_corners(work, own, ROUND, in, all);
     case ADD:
     case SUBTRACT:
     case MULTIPLY:
@@ -195,7 +197,7 @@ static ends ends_of(range_work *work, value at)
         found = ends_of(work, own->operands[0]);
     } else if (own->stage == PER_UNIT || (own->stage == PER_CALL && own->is_free)) {
         found = spread_range(work, work->e->ranges[at], all);
-    } else if (own->stage == AFTER_UNIT || own->is_free) {
+    } else if (own->stage == AFTER_UNIT || own->is_free || own->kind == STORE) {
         ends in[MAX_OPERANDS] = {{all->low, all->low}};
         for (int i = 0; i < MAX_OPERANDS; i++)
             in[i] = own->operands[i] == ABSENT ? in[0] : ends_of(work, own->operands[i]);
@@ -205,15 +207,12 @@ static ends ends_of(range_work *work, value at)
     return work->values[at] = found;
 }
 
-void TUNED(find_tile_ranges)(evaluation *e, const tiles *t, int output, window part,
+void TUNED(find_tile_ranges)(evaluation *e, tiles *t, value wanted, window part,
                              tile_ranges *ranges)
 {
+    evaluate_tile(t, part.row, part.column, part.columns);
     range_work work = {e, t, part, round_up(part.columns, QUAD), .ranges = ranges};
-    const step *store = &e->s->list[e->s->stores[output]];
-    const ends cast = ends_of(&work, store->operands[0]);
-    const ends found =
-        hull_of_corners(&work, store, ROUND, (ends[]){cast, cast, cast}, &ranges->stored);
-    leave_unless_finite(&work, found);
-    if (found.high == found.low)
-        memcpy(ranges->stored.high, found.low, part.columns * sizeof(float));
+    const ends found = ends_of(&work, wanted);
+    memcpy(ranges->found.low, found.low, part.columns * sizeof(float));
+    memcpy(ranges->found.high, found.high, part.columns * sizeof(float));
 }

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     /* Not 0 for an element that is left to element_range, or that the caller does not want. */
     uint32_t is_left[TILE];
-    tile_ends stored;
+    tile_ends found;
     tile_ends steps[]; /* One for each. */
 } tile_ranges;
 
@@ -22,8 +22,8 @@ static inline size_t tile_ranges_bytes(const steps *s)
     return sizeof(tile_ranges) + (size_t)s->count * sizeof(tile_ends);
 }
 
-/* For a part of a row, once evaluate_tile has taken it, and `e` its unit. */
-typedef void tile_range_finder(evaluation *e, const tiles *t, int output, window part,
+/* Of a step or a store, for a part of a row, once `e` has its unit. It evaluates the tile. */
+typedef void tile_range_finder(evaluation *e, tiles *t, value wanted, window part,
                                tile_ranges *ranges);
 
 DECLARE_TUNED(tile_range_finder, find_tile_ranges);

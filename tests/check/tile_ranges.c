@@ -24,7 +24,12 @@ static void evaluate_unit(evaluation *e, tiles *t, window elements)
 {
     const steps *s = e->s;
     if (has_free_amax(s)) {
-        evaluate_unit_under(e, amaxes_of_all(e, elements), NULL);
+        tile_ranges *ranges = calloc(1, tile_ranges_bytes(s));
+        const range tiled = amaxes_by_tiles(e, t, ranges, elements);
+        const range amaxes = amaxes_of_all(e, elements);
+        assert_memory_equal(&tiled, &amaxes, offsetof(range, has_nan) + sizeof(bool));
+        free(ranges);
+        evaluate_unit_under(e, amaxes, NULL);
         return;
     }
     float found[MAX_STATISTICS];
@@ -37,14 +42,13 @@ static void evaluate_unit(evaluation *e, tiles *t, window elements)
 static void compare_tile(evaluation *e, tiles *t, int output, window part, element_counts *counts)
 {
     tile_ranges *ranges = calloc(1, tile_ranges_bytes(e->s));
-    evaluate_tile(t, part.row, part.column, part.columns);
-    tile_range_finder_for(t->isa)(e, t, output, part, ranges);
+    tile_range_finder_for(t->isa)(e, t, e->s->stores[output], part, ranges);
     for (size_t i = 0; i < part.columns; i++) {
         counts->left += ranges->is_left[i] != 0;
         if (ranges->is_left[i])
             continue;
         const range own = element_range(e, output, part.row, part.column + i, NAN);
-        const float ends[] = {ranges->stored.low[i], ranges->stored.high[i]};
+        const float ends[] = {ranges->found.low[i], ranges->found.high[i]};
         if (own.has_nan || e->all_flush_ways > 1 || float_bits(own.low) != float_bits(ends[0]) ||
             float_bits(own.high) != float_bits(ends[1]))
             fail_msg("%s [%zu, %zu]: %a to %a, and not %a to %a", e->s->job->op->name, part.row,
