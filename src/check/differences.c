@@ -41,21 +41,6 @@ bool run_differs(const checker *checker, golden_run run)
     return actual && part_differs(actual, bits_of(checker, run), run, 0, run.count);
 }
 
-/* Returns where the values start. A copy lets the tuned loop go past the part's ends. */
-static const float *decode_part(ascq_isa isa, const format *source, const void *data, size_t first,
-                                size_t count, float values[TILE + BULK_STEP])
-{
-    uint32_t codes[TILE];
-    const size_t bits = (size_t)source->bits;
-    const size_t head = bits == 4 ? first % 2 : 0;
-    const size_t padded = round_up(head + count, BULK_STEP);
-    const size_t bytes = ceil_div((head + count) * bits, 8);
-    memcpy(codes, (const char *)data + first * bits / 8, bytes);
-    memset((char *)codes + bytes, 0, padded * bits / 8 - bytes);
-    decode_run(isa, source->dtype, codes, 0, padded, values);
-    return values + head;
-}
-
 /* Of a run of at most a tile: the places whose codes differ. */
 ALWAYS_INLINE size_t find_places(const char *actual, int bits, golden_run run, bool also_alike,
                                  uint8_t places[TILE])
@@ -82,22 +67,22 @@ ALWAYS_INLINE size_t find_differences(const checker *checker, int bits, golden_r
     const ascq_isa isa = checker->job->runner.isa;
     uint8_t places[TILE];
     const size_t count = find_places(actual, bits, run, also_alike, places);
-    float room[2][TILE + BULK_STEP];
-    const float *values = NULL;
-    const float *goldens = NULL;
-    if (count >= FEWEST_IN_BULK && isa != ASCQ_SCALAR) {
-        values = decode_part(isa, target, actual, run.start.index, run.count, room[0]);
-        goldens = decode_part(isa, target, run.golden, run.offset, run.count, room[1]);
+    const bool in_bulk = count >= FEWEST_IN_BULK && isa != ASCQ_SCALAR;
+    float values[TILE];
+    float goldens[TILE];
+    if (in_bulk) {
+        decode_run(isa, target->dtype, actual, run.start.index, run.count, values);
+        decode_run(isa, target->dtype, run.golden, run.offset, run.count, goldens);
     }
     difference *next = all;
     for (const uint8_t *i = places; i < places + count; i++) {
         const position at = {run.start.output, run.start.rank, run.start.index + *i};
         const uint32_t code = load_code(actual, bits, at.index);
         const uint32_t golden_code = load_code(run.golden, bits, run.offset + *i);
-        const float golden = goldens ? goldens[*i] : decode(target, golden_code);
+        const float golden = in_bulk ? goldens[*i] : decode(target, golden_code);
         *next = (difference){{at, ASCQ_TEST_RANGE, golden_code, only(golden)},
                              code,
-                             values ? values[*i] : decode(target, code),
+                             in_bulk ? values[*i] : decode(target, code),
                              golden};
         next += also_alike || !is_alike(next);
     }

@@ -20,7 +20,7 @@ typedef struct {
 /* False for a rank or an output that was not given. */
 bool run_differs(const checker *checker, golden_run run);
 
-/* They lie in rising order, within TILE elements. Each is held to its golden, and may be changed.
+/* They lie within TILE elements. Each is held to its golden, and may be changed.
  */
 typedef void difference_judge(void *context, difference *all, size_t count);
 

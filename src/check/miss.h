@@ -20,7 +20,7 @@ typedef struct {
 } miss;
 
 /* The same with the device's code, and with the values, which are decoded in bulk. Those of one
- * array are of one output and one rank. */
+ * array are of one output and one rank, and in rising order. */
 typedef struct {
     miss miss;
     uint32_t code;

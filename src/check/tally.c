@@ -223,44 +223,63 @@ static void rank_misses(const ascq_tensor *shape, tally *own, const miss *first,
     }
 }
 
-void note_all_wrong(const checker *checker, int worker, const difference *all, size_t count)
+/* Only a slot's own element goes in, so the others are passed over. */
+static void sample_goldens(const checker *checker, const difference *all, size_t count)
 {
-    if (count == 0)
-        return;
+    golden_sample *sample = &checker->samples[all->miss.at.output];
+    const size_t start = sample_index(checker, all->miss.at) - all->miss.at.index;
+    size_t next = 0;
+    for (const difference *one = all; one < all + count; one++) {
+        const size_t element = start + one->miss.at.index;
+        if (element < next)
+            continue;
+        put_in_sample(sample, element, one->miss.golden_code);
+        const size_t slot = element >> sample->shift;
+        next = sampled_element(sample, slot + (sampled_element(sample, slot) <= element));
+    }
+}
+
+/* They lie as they do in row-major order, where the first has `index`. */
+static void note_in_order(const checker *checker, int worker, const difference *all, size_t count,
+                          size_t index)
+{
     const position start = all->miss.at;
     const ascq_tensor *shape = output_shape(checker, start.output);
     tally *own = tally_of(checker, worker, start.output);
-    const size_t per_rank = own->spread.view.rows * own->spread.view.columns;
-    golden_sample *sample = &checker->samples[start.output];
-    const miss *first = &all->miss;
-    const miss *worst = first;
-    size_t first_index = SIZE_MAX;
-    size_t worst_index = SIZE_MAX;
-    double worst_distance = -1;
+    const miss *worst = &all->miss;
+    double worst_distance = 0;
+    uint32_t tests = 0;
     for (const difference *one = all; one < all + count; one++) {
-        const size_t index = logical_index(shape, one->miss.at.index);
         const double distance = distance_from(one->miss.allowed, one->value);
-        if (index < first_index) {
-            first = &one->miss;
-            first_index = index;
-        }
-        if (distance > worst_distance || (index < worst_index && distance == worst_distance)) {
+        if (distance > worst_distance) {
             worst = &one->miss;
-            worst_index = index;
             worst_distance = distance;
         }
-        own->failed_tests |= one->miss.test;
-        put_in_sample(sample, (size_t)start.rank * per_rank + one->miss.at.index,
-                      one->miss.golden_code);
-        add_to_spread(&own->spread, start.rank, index);
+        tests |= one->miss.test;
         keep(&own->kept, &one->miss);
-        mark_cell(checker, own, start, index, ASCQ_WRONG);
     }
-    rank_misses(shape, own, first, worst, worst_distance);
+    rank_misses(shape, own, &all->miss, worst, worst_distance);
     own->wrong += (int64_t)count;
+    own->failed_tests |= tests;
+    for (const difference *one = all; one < all + count; one++) {
+        add_to_spread(&own->spread, start.rank, index + one->miss.at.index - start.index);
+        mark_cell(checker, own, start, index + one->miss.at.index - start.index, ASCQ_WRONG);
+    }
+    sample_goldens(checker, all, count);
     add_to_values(&own->values, format_of(shape->dtype), all, count);
+    const matrix_view *view = &own->spread.view;
     add_corrections(&checker->corrections[start.output],
-                    (size_t)local_rank(checker->job, start.rank) * per_rank, all, count);
+                    (size_t)local_rank(checker->job, start.rank) * view->rows * view->columns, all,
+                    count);
+}
+
+void note_all_wrong(const checker *checker, int worker, const difference *all, size_t count)
+{
+    for (size_t done = 0, run = 0; done < count; done += run) {
+        const ascq_tensor *shape = output_shape(checker, all->miss.at.output);
+        run = shape->layout == ASCQ_ND ? count : 1;
+        note_in_order(checker, worker, all + done, run, logical_index(shape, all[done].miss.at.index));
+    }
 }
 
 void note_wrong(const checker *checker, int worker, miss miss)

@@ -28,8 +28,18 @@ void decode_run(ascq_isa isa, ascq_dtype dtype, const void *data, size_t first, 
     if (run.body)
         tuned[isa]->decode(dtype, (const char *)data + run.body_offset, run.body, values + run.head,
                            false);
-    for (size_t i = run.head + run.body; i < count; i++)
-        values[i] = decode(source, load_code(data, source->bits, first + i));
+    size_t done = run.head + run.body;
+    if (tuned[isa] && count - done >= BULK_STEP / 8) { /* A padded copy is faster. */
+        uint32_t codes[BULK_STEP] = {0};
+        float tail[BULK_STEP];
+        memcpy(codes, (const char *)data + (first + done) * (size_t)source->bits / 8,
+               ceil_div((count - done) * (size_t)source->bits, 8));
+        tuned[isa]->decode(dtype, codes, BULK_STEP, tail, false);
+        memcpy(values + done, tail, (count - done) * sizeof *tail);
+        return;
+    }
+    for (; done < count; done++)
+        values[done] = decode(source, load_code(data, source->bits, first + done));
 }
 
 void encode_run(ascq_isa isa, encoding to, const float *values, size_t count, void *data,

@@ -4,6 +4,7 @@
 enum {
     /* A patch that is asked little is worked out in short runs of a row. */
     RUN_COLUMNS = 8,
+    STREAK_RUNS = 3,
     MOST_RUNS = 32,
     WHOLE_PATCH = MOST_RUNS + 1
 };
@@ -198,8 +199,13 @@ static ascq_status find_radius(range_work work, window at, sum_test test, float 
             for (size_t i = 0; i < work.part.columns; i++)
                 *radius_at(&work, test == SURE_SUMS ? test : LIKELY_SUMS, row, i) =
                     *radius_at(&work, test == SURE_SUMS ? test : PROVEN_SUMS, row, i) = UNKNOWN;
-        if (++*requests < WHOLE_PATCH)
-            work.part = square_around(held, at, 1, RUN_COLUMNS);
+        /* After a few runs in a row, the rest of the row costs less at once. */
+        const bool is_streak = *requests >= STREAK_RUNS && *requests < MOST_RUNS &&
+                               at.column >= work.part.column + STREAK_RUNS * RUN_COLUMNS &&
+                               own[-1] != UNKNOWN && own[-STREAK_RUNS * RUN_COLUMNS] != UNKNOWN;
+        *requests = is_streak ? MOST_RUNS : *requests + 1;
+        if (*requests < WHOLE_PATCH)
+            work.part = square_around(held, at, 1, is_streak ? PATCH_SIDE : RUN_COLUMNS);
         TRY(find_for_test(&work, test));
     }
     *radius = *own;
