@@ -34,9 +34,10 @@ typedef struct op_data {
     void (*make_packed)(const batch *batch, uint64_t words[]);
     /* For products.h: how many ranks' results are added up. NULL stands for 1. */
     size_t (*summed_parts)(const job *job);
+    /* Whether it makes ties for the batch's call. If not, or if NULL, it is asked for edges. */
+    bool (*has_ties)(const batch *batch);
     /* FRACTAL_NZ, which then has no padding, is one plain run and not the matrix that ND is. */
     bool fills_as_stored;
-    bool has_ties; /* Else it is asked for edges in their place. */
 } op_data;
 
 #endif

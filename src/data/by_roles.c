@@ -175,4 +175,4 @@ static size_t group_entry(const batch *batch, size_t index)
 }
 
 const op_data data_by_roles = {make_values, group_entry, .make_int32 = make_int32,
-                               .has_ties = true};
+                               .has_ties = always_has_ties};

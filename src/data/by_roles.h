@@ -6,6 +6,12 @@
 
 extern const op_data data_by_roles;
 
+static inline bool always_has_ties(const batch *batch)
+{
+    (void)batch;
+    return true;
+}
+
 static inline const op_data *data_of(const ascq_op *op)
 {
     return op->internals->data ? op->internals->data : &data_by_roles;

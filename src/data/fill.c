@@ -144,10 +144,11 @@ ascq_status fill_input(const runner *runner, batch model, ascq_distribution dist
                        void *data)
 {
     const job *job = model.job;
-    if (model.kind == ASCQ_DATA_TIES && !data_of(job->op)->has_ties)
+    const op_data *maker = data_of(job->op);
+    if (model.kind == ASCQ_DATA_TIES && !(maker->has_ties && maker->has_ties(&model)))
         model.kind = ASCQ_DATA_EDGES;
     filling filling = {model, distribution, unpacked_input(job, model.input),
-                       data_of(job->op)->fills_as_stored ? 0 : input_strip(job, model.input)};
+                       maker->fills_as_stored ? 0 : input_strip(job, model.input)};
     filling.tensor.data = data;
     filling.model.dtype = filling.tensor.dtype;
     const size_t count = element_count(&filling.tensor);

@@ -205,6 +205,8 @@ void make_factor(const product_outline *o, const factor_outline *f)
 {
     if (o->is_drawn)
         draw_factor(o, f);
+    else if (o->batch->kind == ASCQ_DATA_TIES)
+        make_tied_factor(o, f);
     else
         solve_factor(o, f);
 }

@@ -15,4 +15,9 @@ float addend_at(const product_outline *o, size_t index);
 
 uint64_t packed_scale_at(const product_outline *o, size_t index);
 
+/* For ties, where the first allows them: a factor, and the scale of one of its lines. */
+bool product_has_ties(const batch *batch);
+void make_tied_factor(const product_outline *o, const factor_outline *f);
+float tied_scale(const product_outline *o, const factor_outline *f, size_t line);
+
 #endif

@@ -91,6 +91,8 @@ static float depth_scale_at(const product_outline *o, const factor_outline *f, s
     const size_t number = f->depth_is_last ? place / steps : place % lines;
     const size_t block =
         (f->depth_is_last ? place % steps : place / lines) * together + index % together;
+    if (o->batch->kind == ASCQ_DATA_TIES)
+        return tied_scale(o, f, number);
     const product_line line = line_of(o, f, matrix, number * f->lines_per_scale);
     /* Blocks of columns take turns, since they hold every pattern. */
     const bool is_rough =
@@ -109,6 +111,8 @@ void make_factor_scales(const product_outline *o, const factor_outline *f)
     for (size_t i = 0; i < batch->count; i++) {
         if (f->carrier >= MX_SCALES) {
             batch->values[i] = depth_scale_at(o, f, batch->first + i);
+        } else if (batch->kind == ASCQ_DATA_TIES) {
+            batch->values[i] = tied_scale(o, f, (batch->first + i) % f->lines);
         } else {
             const product_line line = line_of_entry(o, f, batch->first + i);
             batch->values[i] = line_scale(o, &line);

@@ -61,4 +61,4 @@ static size_t group_entry(const batch *batch, size_t index)
 }
 
 const op_data data_of_products = {make_product_values, group_entry, make_product_int32,
-                                  .make_packed = make_product_packed};
+                                  .make_packed = make_product_packed, .has_ties = product_has_ties};

@@ -182,11 +182,40 @@ TEST(the_quantizers_that_divide_get_ties)
     sample_free(call);
 }
 
+TEST(ties_pass_through_a_product_and_its_gate)
+{
+    static const ascq_dtype dtypes[] = {ASCQ_INT8, ASCQ_FLOAT8_E4M3FN, ASCQ_FLOAT8_E5M2};
+    for (const ascq_dtype *dtype = dtypes; dtype < dtypes + COUNT_OF(dtypes); dtype++) {
+        const char *name = ascq_dtype_name(*dtype);
+        text words = {""};
+        text_append(&words,
+                    "grouped_matmul_swiglu_quant soc=ascend950 x=%s[16,32] weight=%s[1,32,1024] "
+                    "weight_scale=float32[1,1024] x_scale=float32[16] group_list=int64[1] "
+                    "quant_dtype=%s",
+                    name, name, name);
+        sample *call = call_with_data(words.chars, ASCQ_DATA_TIES);
+        for (size_t i = 0; i < COUNT; i++) {
+            float d[2] = {0};
+            for (size_t half = 0, column = i % COLUMNS; half < 2; half++, column += COLUMNS) {
+                for (size_t k = 0; k < 32; k++)
+                    d[half] += entry(call, 0, i / COLUMNS * 32 + k) *
+                               entry(call, 1, k * 2 * COLUMNS + column);
+                d[half] *= entry(call, 3, column) * entry(call, 4, i / COLUMNS);
+            }
+            values[i] = gated(d[0], d[1], INFINITY, 1, 0);
+        }
+        divide_rows_by_their_scales(largest_value(*dtype));
+        assert_ties(words.chars, *dtype, 90, 8);
+        sample_free(call);
+    }
+}
+
 int run_tie_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(swiglu_has_thousands_of_ties_in_every_mode_with_and_without_a_clamp),
         cmocka_unit_test(ties_pass_through_a_dequantization_and_a_gate),
+        cmocka_unit_test(ties_pass_through_a_product_and_its_gate),
         cmocka_unit_test(the_quantizers_that_divide_get_ties),
     };
     return cmocka_run_group_tests_name("ties", tests, NULL, NULL);

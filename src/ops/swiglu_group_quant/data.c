@@ -52,4 +52,4 @@ static size_t group_entry(const batch *batch, size_t index)
 }
 
 const op_data swiglu_group_quant_data = {
-    .make_values = make_values, .group_entry = group_entry, .has_ties = true};
+    .make_values = make_values, .group_entry = group_entry, .has_ties = always_has_ties};
