@@ -278,7 +278,8 @@ void note_all_wrong(const checker *checker, int worker, const difference *all, s
     for (size_t done = 0, run = 0; done < count; done += run) {
         const ascq_tensor *shape = output_shape(checker, all->miss.at.output);
         run = shape->layout == ASCQ_ND ? count : 1;
-        note_in_order(checker, worker, all + done, run, logical_index(shape, all[done].miss.at.index));
+        note_in_order(checker, worker, all + done, run,
+                      logical_index(shape, all[done].miss.at.index));
     }
 }
 

@@ -91,10 +91,60 @@ TEST(bands_cover_a_large_output_to_its_last_byte)
     }
 }
 
+TEST(the_map_marks_just_the_cells_that_have_an_error)
+{
+    enum {
+        ROWS = 150,
+        COLUMNS = 333
+    };
+    sample *sample = parse_call("cast dst_type=int8 x=float16[150,333]{}");
+    outcome *golden = sample_run(sample, &sample->options);
+    bool has_error[ASCQ_MAP_SIDE][ASCQ_MAP_SIDE] = {0};
+    for (size_t run = 0; run < 300; run++)
+        for (size_t i = 0, at = scrambled(run) % (ROWS * COLUMNS - 20); i < run % 20; i++, at++) {
+            ((uint8_t *)golden->tensors[0][0].data)[at] = 1;
+            has_error[at / COLUMNS * ASCQ_MAP_SIDE / ROWS][at % COLUMNS * ASCQ_MAP_SIDE / COLUMNS] =
+                true;
+        }
+    check_outcome(sample, golden, 1);
+    for (size_t row = 0; row < ASCQ_MAP_SIDE; row++)
+        for (size_t column = 0; column < ASCQ_MAP_SIDE; column++)
+            assert_int_equal(verdict.outputs[0].map[row][column],
+                             has_error[row][column] ? ASCQ_WRONG : ASCQ_IDENTICAL);
+    outcome_free(golden);
+    sample_free(sample);
+}
+
+/* Cancels at the tenth report that the golden is made. */
+static bool cancel_after_golden(void *reports, double done)
+{
+    return done < 1 || ++*(int *)reports < 10;
+}
+
+TEST(the_judging_of_a_large_wrong_output_can_be_cancelled)
+{
+    sample *sample = parse_call("swiglu_group_quant quant_mode=3 x=float16[260,16384]{}");
+    outcome *dirt = outcome_new(sample, &sample->options, 0);
+    const ascq_call call = sample_call(sample);
+    assert_int_equal(ascq_generate(&call, NULL, &sample->options, NULL), ASCQ_OK);
+    ascq_check_options quick = ASCQ_CHECK_OPTIONS_INIT;
+    quick.no_diagnosis = true;
+    ascq_options options = sample->options;
+    options.threads = 1;
+    options.progress = cancel_after_golden;
+    options.progress_context = &(int){0};
+    assert_int_equal(ascq_check(&call, dirt->outputs, &quick, &options, &verdict, NULL),
+                     ASCQ_CANCELLED);
+    outcome_free(dirt);
+    sample_free(sample);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_golden_is_identical),
+        cmocka_unit_test(the_map_marks_just_the_cells_that_have_an_error),
+        cmocka_unit_test(the_judging_of_a_large_wrong_output_can_be_cancelled),
         cmocka_unit_test(bands_cover_a_large_output_to_its_last_byte),
         cmocka_unit_test(the_verdict_on_dirt_does_not_depend_on_the_threads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
