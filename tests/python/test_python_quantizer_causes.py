@@ -57,10 +57,10 @@ def to_int8(values):
         ("amax_before_scale", lambda v: ROWS.astype(np.float32), 127, lambda scale: scale),
         ("wrong_top", lambda v: v, 128, lambda scale: scale),
         ("inverted_scale", lambda v: v, 127, lambda scale: 1 / scale),
-        (None, lambda v: v, 101, lambda scale: scale),
+        ("constant_factor", lambda v: v, 101, lambda scale: scale),
     ],
 )
-def test_a_known_fault_of_a_scale_is_named_and_another_is_not(cause, reduced, top, stored):
+def test_a_known_fault_of_a_scale_is_named_and_another_is_described(cause, reduced, top, stored):
     v = ROWS.astype(np.float32) * SMOOTH
     amax = np.abs(reduced(v)).max(axis=1)
     actual = {"y": to_int8(v * (top / amax)[:, None]), "scale": stored(amax * np.float32(1 / top))}
