@@ -18,9 +18,10 @@ print(*project["dependencies"], *project["optional-dependencies"][sys.argv[1]], 
 }
 
 # install_extra EXTRA [MORE...]: into the environment that is first on PATH. Python 3.9 has no tomllib.
-install_extra() {
+install_extra() (
+    unset PYTHONPATH # Else pip takes what is there for installed.
     python3 -m pip install -q tomli && python3 -m pip install -q -r <(requirements "$1") "${@:2}"
-}
+)
 
 # use_python_tools [EXTRA]: puts the tools of that extra on PATH, in an environment of their own.
 use_python_tools() {
@@ -43,6 +44,7 @@ use_oldest_python() {
     shift
     stamp=$(echo "$@" | cat - "$root/pyproject.toml")
     export PATH=$env/bin:$PATH
+    unset PYTHONPATH
     [[ -f $env/stamp && $(<"$env/stamp") == "$stamp" ]] && return
     has micromamba || give_up "This script needs micromamba, to install from conda-forge."
     rm -rf "$env"
