@@ -29,7 +29,7 @@ def main() -> None:
     # By the thread's clock, since one time slice of another program is as long as a round.
     timers = [timeit.Timer(call, timer=time.thread_time) for call in calls.values()]
     rounds = [[timer.timeit(100) for timer in timers] for _ in range(50)]
-    for name, seconds in zip(calls, np.median(rounds, axis=0) / 100, strict=True):
+    for name, seconds in zip(calls, np.median(rounds, axis=0) / 100):
         print(f"{name:>20} {1e6 * seconds:6.1f} µs")
 
 

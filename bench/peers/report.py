@@ -1,5 +1,7 @@
 """The results as JSON, as a Markdown table and as a plot."""
 
+from __future__ import annotations
+
 import json
 import platform
 import re

@@ -1,5 +1,7 @@
 """The rows: their data, their contenders and their targets."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -293,7 +295,7 @@ def _beside_int_mm(
     row: Row, x: Array, weights: Array, ends: Array, scales: tuple[Array, Array]
 ) -> Row:
     """`weights` is [experts, K, N] as a view, and expert e has the rows up to ends[e]."""
-    groups = [slice(*pair) for pair in zip([0, *ends[:-1]], ends, strict=True)]
+    groups = [slice(*pair) for pair in zip([0, *ends[:-1]], ends)]
     rows, columns, tokens = view(x), view(scales[0]), view(scales[1])[:, None]
     enough = -(-COMPARED_ELEMENTS // weights.shape[-1])
     if len(groups) == 1 and not torch.cpu._is_vnni_supported():  # Then all would take a minute.
@@ -304,14 +306,14 @@ def _beside_int_mm(
     def int_mm() -> Any:
         parts = [
             (torch._int_mm(rows[own], weight) * scale * tokens[own]).bfloat16()
-            for own, weight, scale in zip(groups, torch.from_numpy(weights), columns, strict=True)
+            for own, weight, scale in zip(groups, torch.from_numpy(weights), columns)
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
     def sgemm() -> Array:
         """Scales only as much as is compared."""
         y = np.empty((len(x), weights.shape[-1]), np.float32)
-        for own, weight in zip(groups, wide_weights, strict=True):
+        for own, weight in zip(groups, wide_weights):
             np.matmul(wide_x[own], weight, out=y[own])
         compared = np.arange(min(len(x), enough))
         experts = np.searchsorted(ends, compared, "right")

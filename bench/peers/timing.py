@@ -1,5 +1,7 @@
 """Timing one row: its contenders take turns, and each ratio is of two times from one round."""
 
+from __future__ import annotations
+
 import ctypes
 import statistics
 import time
@@ -36,7 +38,7 @@ class Settings:
     threads: int
 
     @staticmethod
-    def for_this_machine(quick: bool) -> "Settings":
+    def for_this_machine(quick: bool) -> Settings:
         threads = ascq.info().threads
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
@@ -142,7 +144,7 @@ def take_turns(contenders: dict[str, Work], pause: float, rounds: int) -> dict[s
 
 
 def ratio(theirs: list[float], ours: list[float], target: float | None) -> Ratio:
-    by_round = [their / our for their, our in zip(theirs, ours, strict=False)]
+    by_round = [their / our for their, our in zip(theirs, ours)]
     return Ratio(statistics.median(by_round), min(by_round), max(by_round), target)
 
 

@@ -1,5 +1,7 @@
 """Each operator as one would write it in NumPy, with ml_dtypes and en_dtypes."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import ml_dtypes
@@ -36,7 +38,7 @@ def ascend_quant_nz(stored: Array) -> Array:
 
 def quant_all_reduce(x: list[Array], scales: list[Array]) -> Array:
     parts = []
-    for data, scale in zip(x, scales, strict=True):
+    for data, scale in zip(x, scales):
         part = data.astype(np.float32).reshape(scale.size, -1)
         part *= scale.astype(np.float32).reshape(-1, 1)
         parts.append(part)

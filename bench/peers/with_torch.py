@@ -1,6 +1,8 @@
 """Each operator as one would write it in PyTorch. It has no int4, for which int8 stands in, and no
 HiFloat8, for which en_dtypes does."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch
@@ -57,7 +59,7 @@ def widen(x: Tensor) -> Tensor:
 def quant_all_reduce(x: list[Tensor], scales: list[Tensor]) -> Tensor:
     parts = [
         widen(data).view(scale.numel(), -1).mul_(scale.float().view(-1, 1))
-        for data, scale in zip(x, scales, strict=True)
+        for data, scale in zip(x, scales)
     ]
     outputs = []
     for rank in range(len(parts)):

@@ -2,6 +2,8 @@
 """Quantizes every linear layer of a language model, runs it with an NPU's arithmetic, and prints
 its perplexity and speed."""
 
+from __future__ import annotations
+
 import argparse
 import importlib
 import time

@@ -1,5 +1,7 @@
 """Finds a model's linear layers, and puts other functions in their place."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -70,7 +72,7 @@ def _forwards(modules: list[Any], linear: Linear) -> list[Linear]:
 @contextmanager
 def replaced(groups: list[Group], linears: list[Linear]) -> Iterator[None]:
     with ExitStack() as undo:
-        for (modules, _), linear in zip(groups, linears, strict=True):
-            for module, forward in zip(modules, _forwards(modules, linear), strict=True):
+        for (modules, _), linear in zip(groups, linears):
+            for module, forward in zip(modules, _forwards(modules, linear)):
                 undo.enter_context(patch.object(module, "forward", forward))
         yield

@@ -1,5 +1,7 @@
 """A linear layer in each scheme: through torch_npu's calls, and faked in plain floats."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -93,7 +95,7 @@ def w4a4(npu: Any, layer: Layer) -> Linear:
 
     # The same rotation of both operands cancels in their product.
     parts = [quantize(rows) for rows in layer.weight.split(_MOST_KRONECKER_ROWS)]
-    weight, scale = (torch.cat(tensors) for tensors in zip(*parts, strict=True))
+    weight, scale = (torch.cat(tensors) for tensors in zip(*parts))
 
     def linear(x: Tensor) -> Tensor:
         codes, token_scale = quantize(x)

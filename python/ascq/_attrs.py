@@ -46,7 +46,7 @@ def attr_names(op: _c.Op) -> list[str]:
 
 def attrs_that_take(op: _c.Op, value: object) -> list[str]:
     """The names of the attributes that could have `value`; none if it is meant as a tensor."""
-    if not isinstance(value, Real | str | type | np.dtype) and type(value).__name__ != "dtype":
+    if not isinstance(value, (Real, str, type, np.dtype)) and type(value).__name__ != "dtype":
         return []
     names = []
     for index, name in enumerate(attr_names(op)):

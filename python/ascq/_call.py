@@ -1,9 +1,11 @@
 """A call by name, as the C API takes it."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Mapping, Sequence
 from ctypes import byref, c_int, c_size_t, pointer, sizeof
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, Optional, TypedDict, Union
 
 from . import _c
 from ._attrs import attr_names, attrs_that_take, c_attrs
@@ -20,10 +22,10 @@ from ._tensors import (
     stored_bytes,
 )
 
-Ranked: TypeAlias = TensorLike | Sequence[TensorLike]
+Ranked = Union[TensorLike, Sequence[TensorLike]]
 """In a collective: a list with one tensor a rank, or one tensor that all ranks share."""
-Inputs: TypeAlias = Mapping[str, Ranked | None]
-Attrs: TypeAlias = Mapping[str, object]
+Inputs = Mapping[str, Optional[Ranked]]
+Attrs = Mapping[str, object]
 
 
 class Options(TypedDict, total=False):
@@ -72,7 +74,7 @@ def c_options(soc: str | None, options: Options, op: _c.Op | None = None) -> _c.
 
 def index_by_name(op: _c.Op, find: Any, given: Mapping[str, Any] | None) -> dict[int, Any]:
     """The entries that are not None, under the indices that `find` gives their names."""
-    if not isinstance(given, Mapping | None):
+    if given is not None and not isinstance(given, Mapping):
         raise TypeError(f"expected a dict from names to values, not {type(given).__name__}")
     indexed: dict[int, Any] = {}
     for name, value in (given or {}).items():
@@ -138,7 +140,7 @@ class Call:
         return _c.decode(self.op.outputs[index].name)
 
     def _is_rank_list(self, value: object) -> bool:
-        return bool(self.op.collective) and isinstance(value, list | tuple)
+        return bool(self.op.collective) and isinstance(value, (list, tuple))
 
     def by_rank(self, value: Any) -> list[Any]:
         if not self._is_rank_list(value):

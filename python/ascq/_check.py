@@ -1,9 +1,11 @@
 """The verdict on a device's outputs."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from ctypes import byref, c_size_t, create_string_buffer, pointer, sizeof
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Union
 
 from . import _c
 from ._call import Attrs, Call, Inputs, Options, Ranked, c_tensors
@@ -11,7 +13,10 @@ from ._caveats import Caveat, caveat_of, warn
 from ._signals import interruptible
 from ._tensors import Array, as_tensor_like, c_tensor, naming, storage_of
 
-Actual: TypeAlias = Mapping[str, Any] | Ranked | tuple[Any, ...] | list[Any]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Actual = Union[Mapping[str, Any], Ranked, tuple[Any, ...], list[Any]]
 """Outputs under their names, what a typed function returns, or the first output alone."""
 
 _TEXT_SIZE = 16384
@@ -154,10 +159,10 @@ def _by_name(call: Call, actual: Any) -> Mapping[str, Any]:
     if isinstance(actual, Mapping):
         return actual
     if hasattr(actual, "_fields"):
-        return dict(zip(actual._fields, actual, strict=True))
-    if isinstance(actual, tuple | list) and not call.op.collective:
+        return dict(zip(actual._fields, actual))
+    if isinstance(actual, (tuple, list)) and not call.op.collective:
         names = map(call.output_name, range(call.op.output_count))
-        return dict(zip(names, actual, strict=False))
+        return dict(zip(names, actual))
     return {call.output_name(0): actual}
 
 

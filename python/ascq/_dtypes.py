@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from . import _c
 from ._errors import InvalidError
 
-DType: TypeAlias = Any
+DType = Any
 """A name, CANN's or torch_npu's integer, or a dtype of NumPy, its extensions or PyTorch."""
 
 _NUMPY_KINDS: tuple[Any, ...] = np.dtype, type

@@ -1,14 +1,19 @@
 """The steps that lead to one element of an output."""
 
+from __future__ import annotations
+
 import math
 from ctypes import byref, c_size_t, create_string_buffer, sizeof
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import TYPE_CHECKING
 
 from . import _c
 from ._call import Attrs, Call, Inputs, Options
 from ._check import Actual, c_actual
 from ._signals import interruptible
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)

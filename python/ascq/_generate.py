@@ -1,8 +1,10 @@
 """Inputs that suit a call, from a seed."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from ctypes import byref, sizeof
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _c
 from ._call import Attrs, Call, Options, index_by_name
@@ -10,6 +12,9 @@ from ._errors import InvalidError
 from ._run import Buffer
 from ._signals import interruptible
 from ._tensors import Spec, Tensor, naming
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def _recipe(call: Call, seed: int, data: str, distributions: Mapping[str, str] | None) -> _c.Recipe:

@@ -1,5 +1,7 @@
 """Makes TTK's golden function for a kernel from the operator's table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +27,7 @@ def _chip_for(op: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> str | N
 
 def _only(name: str, given: Any) -> Any:
     """The grouped matmuls have lists of tensors."""
-    if not isinstance(given, list | tuple):
+    if not isinstance(given, (list, tuple)):
         return given
     if len(given) > 1:
         raise InvalidError(f"{name} is a list of {len(given)} tensors, which is not modelled")
@@ -34,7 +36,7 @@ def _only(name: str, given: Any) -> Any:
 
 def _field(context: dict[str, Any], name: str, place: int) -> Any:
     value: Any = next(iter((context.get(name) or ())[place:]), None)
-    is_list = isinstance(value, list | tuple) and value and not isinstance(value[0], int)
+    is_list = isinstance(value, (list, tuple)) and value and not isinstance(value[0], int)
     return value[0] if is_list else value
 
 
@@ -61,7 +63,7 @@ def kernel_golden(
         if any(tensor is not None for tensor in tensors[len(names) :]):
             raise TypeError(f"{op} has {len(names)} inputs, but {len(tensors)} were given")
         given = [*tensors, *(kwargs.get(name[0]) for name in names[len(tensors) :])]
-        given = [_only(name[0], tensor) for name, tensor in zip(names, given, strict=False)]
+        given = [_only(name[0], tensor) for name, tensor in zip(names, given)]
         while len(given) > 1 and given[-1] is None:
             given.pop()
         taken = {}

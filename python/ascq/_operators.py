@@ -1,16 +1,21 @@
 """A typed function for each operator. Its page in docs/ has the arithmetic and the limits."""
 
-from typing import Any, Literal, NamedTuple, TypeAlias, Unpack
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ._call import Options, Ranked, find_op
 from ._dtypes import DType
 from ._run import run
 from ._tensors import Array, TensorLike
 
-Rounding: TypeAlias = Literal["rint", "round", "floor", "ceil", "trunc", "odd", "hybrid"]
-QuantRounding: TypeAlias = Literal["round", "floor", "ceil", "trunc", "hybrid"]
-CommMode: TypeAlias = Literal["ai_cpu", "aiv", "ccu"]
-Accumulate: TypeAlias = Literal["exact", "float32"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Rounding = Literal["rint", "round", "floor", "ceil", "trunc", "odd", "hybrid"]
+QuantRounding = Literal["round", "floor", "ceil", "trunc", "hybrid"]
+CommMode = Literal["ai_cpu", "aiv", "ccu"]
+Accumulate = Literal["exact", "float32"]
 
 
 class FlatQuantOutputs(NamedTuple):

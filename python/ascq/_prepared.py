@@ -1,5 +1,7 @@
 """A call that is planned once and run often, as a model's are."""
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Hashable, Mapping, Sequence
 from ctypes import Structure, byref, c_size_t, c_uint64

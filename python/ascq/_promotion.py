@@ -4,6 +4,8 @@ The values cannot tell: nearly all that bfloat16 holds, float16 holds too. But t
 a golden has the case's row of the CSV, and widening is exact.
 """
 
+from __future__ import annotations
+
 import inspect
 import re
 from collections.abc import Sequence

@@ -1,13 +1,18 @@
 """What the library has: operators, tiling keys, instruction sets."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_int
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from . import _c
 from ._call import Options, c_options, find_op
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)

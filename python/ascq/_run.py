@@ -1,9 +1,11 @@
 """Planning and running an operator by its name."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from ctypes import byref
 from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -26,6 +28,9 @@ from ._tensors import (
     stored_bytes,
     unpack_into,
 )
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)
@@ -126,7 +131,7 @@ def _signature(
     op: str, inputs: Inputs, attrs: Attrs | None, soc: str | None, options: Options
 ) -> Hashable | None:
     """All that a call's plan depends on, if its inputs are arrays that can be read in place."""
-    if type(inputs) is not dict or not isinstance(attrs, dict | None):
+    if type(inputs) is not dict or not (attrs is None or isinstance(attrs, dict)):
         return None
     arrays = []
     for name, array in inputs.items():
@@ -160,7 +165,7 @@ def _run_again(prepared: Prepared, inputs: Any) -> dict[str, Any]:
     prepared.run([array.ctypes.data for array in arrays])
     return {
         name: array_over(storage, spec)
-        for (name, spec), storage in zip(prepared.outputs.items(), storages, strict=True)
+        for (name, spec), storage in zip(prepared.outputs.items(), storages)
     }
 
 

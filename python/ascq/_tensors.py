@@ -1,5 +1,7 @@
 """Between arrays and the library's tensors."""
 
+from __future__ import annotations
+
 import math
 import sys
 from collections.abc import Iterator, Sequence
@@ -7,7 +9,7 @@ from contextlib import contextmanager
 from ctypes import byref, c_size_t, c_void_p
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,8 +18,8 @@ from . import _c
 from ._dtypes import DType, bits_of, code_of, dtype_text, name_of, numpy_of
 from ._errors import InvalidError
 
-Array: TypeAlias = NDArray[Any]
-Layout: TypeAlias = Literal["ND", "FRACTAL_NZ"]
+Array = NDArray[Any]
+Layout = Literal["ND", "FRACTAL_NZ"]
 
 _NZ_STRIP_BITS = 256
 _NZ_FLOAT32_STRIP = 16
@@ -100,7 +102,7 @@ class Tensor:
         return array_over(storage_of(self.data), self.spec, self.strip)
 
 
-TensorLike: TypeAlias = Tensor | ArrayLike
+TensorLike = Union[Tensor, ArrayLike]
 """A NumPy array, a PyTorch CPU tensor or a Tensor."""
 
 

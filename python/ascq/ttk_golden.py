@@ -4,6 +4,8 @@ TTK finds `__golden__` by parsing a file, without importing it. So either give T
 plugin, or end the operator's own golden.py with `from ascq.ttk_golden import *`.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -93,7 +95,7 @@ _grouped_matmul = kernel_golden("grouped_matmul", inputs=_GROUPED_INPUTS, dtype_
 def grouped_matmul_golden(*tensors: Tensor, **kwargs: Any) -> ascq.Array:
     """y, with ones in the rows after the last group, as TTK's buffer has there."""
     y: ascq.Array = _grouped_matmul(*tensors, **kwargs)
-    named = kwargs | dict(zip(_GROUPED_INPUTS.split(), tensors, strict=False))
+    named = kwargs | dict(zip(_GROUPED_INPUTS.split(), tensors))
     groups = as_array(named["group_list"])
     y[groups.sum() if kwargs.get("group_list_type") else groups[-1] :] = 1
     return y
@@ -262,7 +264,7 @@ def aclnn_swiglu_group_quant_golden(
         _keep_unwritten(y_scale, buffers[1], as_array(counts) == 0)
     elif counts is not None:
         past_the_groups = np.arange(y.size // y.shape[-1]) >= sum(as_array(counts).tolist())
-        for golden, buffer in zip((y, y_scale, y_origin), buffers, strict=True):
+        for golden, buffer in zip((y, y_scale, y_origin), buffers):
             _keep_unwritten(golden, buffer, past_the_groups)
     goldens = y, y_scale, y_origin
     return tuple(map(_to_torch, goldens)) if kwargs.get("use_torch") else goldens

@@ -34,8 +34,8 @@ def stored_bytes(value):
 
 def assert_same(result, expected, *forms):
     """`forms` has the dtype and the shape of each tensor of `result`."""
-    results = result if isinstance(result, tuple | list) else [result]
+    results = result if isinstance(result, (tuple, list)) else [result]
     wanted = expected if isinstance(expected, tuple) else [expected]
     assert [(one.dtype, list(one.shape)) for one in results] == list(forms)
-    for one, golden in zip(results, wanted, strict=False):
+    for one, golden in zip(results, wanted):
         assert golden is None or stored_bytes(one) == stored_bytes(golden)

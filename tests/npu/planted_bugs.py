@@ -14,7 +14,8 @@ def planted(name, bug):
     def kernel(*args, **kwargs):
         return bug(getattr(torch.ops.ascq, name), *args, **kwargs)
 
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         library.impl(name, kernel, "CPU", allow_override=True)
     try:
         yield

@@ -331,7 +331,8 @@ def test_what_gets_no_verdict_is_not_copied_from_the_device(torch_npu, tmp_path,
     assert found.counts == NOTHING | {"not_checked": 6}
     causes = [cause for row in found.rows for _, cause in row.causes]
     expected = "only moves bytes", "wants it in FRACTAL_NZ", "y_scale", "above 1", "faithfully"
-    assert all(words in cause for words, cause in zip(expected, causes, strict=True)), causes
+    assert len(causes) == len(expected)
+    assert all(words in cause for words, cause in zip(expected, causes)), causes
 
 
 def test_a_failure_of_the_audit_leaves_the_program_running(torch_npu, tmp_path, monkeypatch):

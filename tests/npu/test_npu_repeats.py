@@ -17,7 +17,7 @@ def test_each_repeat_reads_its_own_tensors_by_their_own_strides():
     pairs = (b, b), (a[0], b), (a[1], a[2]), (a[0].t(), b), (b, a[0].t()), (b, b.t())
     pairs += (wide[:, :16], b), (wide[:, 16:], b)
     results = [product(*pair) for pair in pairs]
-    for (x1, x2), result in zip(pairs, results, strict=True):
+    for (x1, x2), result in zip(pairs, results):
         assert torch.equal(result, x1.int() @ x2.int())
 
 
@@ -35,7 +35,8 @@ def test_a_repeat_keeps_the_structure_and_dtypes_of_the_results():
             npu.npu_kronecker_quant(x.bfloat16(), p, p.clone(), dst_dtype=npu.float4_e2m1fn_x2)
             for _ in range(2)
         )
-    for one, other in zip(first, again, strict=True):
+    assert len(first) == len(again)
+    for one, other in zip(first, again):
         assert one.dtype == other.dtype and one.data_ptr() != other.data_ptr()
         assert torch.equal(one.view(torch.uint8), other.view(torch.uint8))
 

@@ -73,7 +73,8 @@ def test_a_bug_fails_and_its_cases_reopen_from_the_archive(ascq, capsys):
     assert [one["kind"] for one in saved] == ["edges"] * 3 + ["inferred"] * 2
     assert found["counts"]["failed"] > 4 and found["counts"]["passed"] > 0
     commands = [line for line in capsys.readouterr().out.splitlines() if "ascq check" in line]
-    for one, command in zip(saved, commands, strict=True):
+    assert len(commands) == len(saved)
+    for one, command in zip(saved, commands):
         assert one["report"] in ascq(*shlex.split(command)[1:], status=1).stdout
         assert "NO NPU RAN" in Path(one["case"], "case.json").read_text()
 

@@ -1,5 +1,7 @@
 """Small calls of each operator: the rows of its covering list, with seeded data."""
 
+from __future__ import annotations
+
 import csv
 import subprocess
 from ast import literal_eval
@@ -19,7 +21,7 @@ def normal(shape, dtype=np.float16, seed=0):
 
 def same_bits(a, b):
     if isinstance(a, list):
-        return all(same_bits(x, y) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(map(same_bits, a, b))
     return a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes()
 
 
@@ -48,12 +50,10 @@ def _row(op, cells):
     kernel, info = cells["op_name"], find_op(op)
     row = {column: literal_eval(cell or "(None,)") for column, cell in list(cells.items())[2:]}
     own = [each.name.decode() for each in info.inputs[: info.input_count]]
-    tensors = zip(row["input_dtypes"], row["input_ori_shapes"], row["input_formats"], strict=True)
+    tensors = zip(row["input_dtypes"], row["input_ori_shapes"], row["input_formats"])
     specs = {
         name: ascq.Spec(dtype, shape, layout)
-        for name, (dtype, shape, layout) in zip(
-            ORDERS.get(kernel, "").split() or own, tensors, strict=False
-        )
+        for name, (dtype, shape, layout) in zip(ORDERS.get(kernel, "").split() or own, tensors)
         if shape is not None
     }
     attrs, (soc,) = DEFAULTS.get(kernel, {}) | row["attributes"], row["soc_series"]

@@ -152,8 +152,10 @@ def promoted(name, *inputs, context=None, **attrs):
 
 
 def all_same(goldens, expected):
-    pairs = zip(goldens, expected, strict=True)
-    return all(a is b is None or same_bits(a, b) for a, b in pairs)
+    pairs = zip(goldens, expected)
+    return len(goldens) == len(expected) and all(
+        a is b is None or same_bits(a, b) for a, b in pairs
+    )
 
 
 def test_a_promoted_matmul_has_the_output_dtype_of_its_case():

@@ -127,7 +127,7 @@ def test_requant_v2_lets_a_wider_float_be_one_off(compare):
     assert (result["outside"], result["passed"]) == ((np.abs(actual - golden) > 1).sum(), False)
 
 
-@pytest.mark.parametrize(("name", "least"), [*zip(MIXED, (0.01, 0.1, 1, 1, 0.1), strict=True)])
+@pytest.mark.parametrize(("name", "least"), [*zip(MIXED, (0.01, 0.1, 1, 1, 0.1))])
 def test_the_largest_error_of_mixed_v2_is_32_ulps_of_the_worst_golden(compare, name, least):
     dtype = numpy_dtype(name)
     largest = ml_dtypes.finfo(dtype).max

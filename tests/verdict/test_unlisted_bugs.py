@@ -280,7 +280,7 @@ def test_stretches_of_k_that_count_wrongly_are_found():
 def check_ranks(change):
     a = [normal(np.float16, 32, 64, seed=rank) for rank in range(4)]
     b = [normal(np.float16, 64, 128, seed=4 + rank) for rank in range(4)]
-    parts = np.stack([np.float16(F32(left) @ F32(right)) for left, right in zip(a, b, strict=True)])
+    parts = np.stack([np.float16(F32(left) @ F32(right)) for left, right in zip(a, b)])
     change(parts)
     return ascq.check(
         "matmul_all_reduce", {"a": a, "b": b}, [parts[0] + parts[1] + parts[2] + parts[3]] * 4

@@ -1,5 +1,7 @@
 """The selftest's results, as a report and as an archive."""
 
+from __future__ import annotations
+
 import json
 import zipfile
 from collections import Counter
@@ -56,7 +58,7 @@ def _edge_lines(results: list[Result]) -> Iterator[str]:
         yield from ("", "Edge data, not run (selftest.json has each row's cause):")
     for op in lacking:
         reasons = Counter(one.cause for one in results if one.op == op and one.status == "not_run")
-        (cause, count), total = reasons.most_common(1)[0], reasons.total()
+        (cause, count), total = reasons.most_common(1)[0], sum(reasons.values())
         yield (
             f"  {op}" + (f", {total} rows, {count} of them since: " if op in ops else ": ") + cause
         )

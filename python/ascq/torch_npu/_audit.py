@@ -1,5 +1,7 @@
 """Checks the calls that a program makes on torch_npu. See docs/audit.md."""
 
+from __future__ import annotations
+
 import inspect
 import json
 import math

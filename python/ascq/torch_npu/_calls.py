@@ -28,13 +28,13 @@ CALLS: dict[str, NpuCall] = {}
 """By torch_npu's name, with an overload's after a dot."""
 
 _SCHEMA_TYPES = {
-    Tensor: "Tensor",
-    list[Tensor]: "Tensor[]",
-    list[int]: "int[]",
-    torch.dtype: "ScalarType",
-    **{kind: kind.__name__ for kind in (bool, int, float, str)},
+    "list[Tensor]": "Tensor[]",
+    "list[int]": "int[]",
+    "torch.dtype": "ScalarType",
+    **{kind: kind for kind in ("Tensor", "bool", "int", "float", "str")},
 }
-_SCHEMA_TYPES |= {kind | None: f"{text}?" for kind, text in _SCHEMA_TYPES.items()}
+"""By the text of an annotation, since Python 3.9 cannot evaluate `int | None`."""
+_SCHEMA_TYPES |= {f"{kind} | None": f"{text}?" for kind, text in _SCHEMA_TYPES.items()}
 
 
 def _schema(name: str, translate: Callable[..., Launch], returns: str) -> str:

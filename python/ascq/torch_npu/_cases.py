@@ -45,7 +45,7 @@ def _stored(operand: Operand, tensor: torch.Tensor) -> Tensor:
 
 
 def _listed(result: Any) -> Sequence[Any]:
-    return result if isinstance(result, list | tuple) else [result]
+    return result if isinstance(result, (list, tuple)) else [result]
 
 
 def _device_output(operand: Operand, launch: Launch, result: Any) -> Tensor:
@@ -59,7 +59,7 @@ def _device_output(operand: Operand, launch: Launch, result: Any) -> Tensor:
     ours = operand.tensor
     if not ours.numel():
         return _stored(operand, ours)
-    theirs = next(one for one, own in zip(given, expected, strict=True) if own is ours)
+    theirs = next(one for one, own in zip(given, expected) if own is ours)
     # Which dtypes of one byte come as uint8 depends on the version.
     dtypes = {ours.dtype, theirs.dtype} - {torch.uint8}
     require(

@@ -1,5 +1,7 @@
 """The chip that the calls stand for."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from .. import _c
@@ -15,7 +17,7 @@ class Chip(NamedTuple):
     def is_950(self) -> bool:
         return self.soc == "ascend950"
 
-    def for_op(self, op: str) -> "Chip":
+    def for_op(self, op: str) -> Chip:
         """An operator without a chip has no mode: its translation makes that an attribute."""
         return self if find_op(op).default_soc else self._replace(overflow_mode=None)
 

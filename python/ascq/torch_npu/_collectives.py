@@ -1,5 +1,7 @@
 """torch_npu's matmuls that are fused with a collective."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 

@@ -1,5 +1,7 @@
 """Makes the device "npu" another name for the CPU."""
 
+from __future__ import annotations
+
 import sys
 import threading
 from collections.abc import Callable

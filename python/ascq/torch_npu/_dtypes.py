@@ -1,5 +1,7 @@
 """The dispatcher hands a dtype over as an integer: PyTorch's own, or torch_npu's from 256 on."""
 
+from __future__ import annotations
+
 import torch
 
 from .. import _dtypes

@@ -1,5 +1,7 @@
 """What code needs around the kernels: formats, casts and packing."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch

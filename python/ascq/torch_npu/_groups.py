@@ -1,5 +1,7 @@
 """The collectives' ranks are those of a torch.distributed group, over gloo in place of HCCL."""
 
+from __future__ import annotations
+
 import ctypes
 import functools
 from collections.abc import Callable

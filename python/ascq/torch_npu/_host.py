@@ -1,5 +1,7 @@
 """What the host learns from the torch_npu in use: its chip, its versions, and its tensors."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import platform

@@ -1,5 +1,7 @@
 """Stands in for the package torch_npu."""
 
+from __future__ import annotations
+
 import enum
 import functools
 import importlib.util

@@ -1,5 +1,7 @@
 """One torch_npu call, translated into one of the registry's."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import torch

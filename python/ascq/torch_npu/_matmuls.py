@@ -1,5 +1,7 @@
 """torch_npu's linear layers and mixtures of experts."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 

@@ -1,5 +1,7 @@
 """PyTorch's tensors as the kernels see them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

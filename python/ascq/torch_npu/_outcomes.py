@@ -1,5 +1,7 @@
 """What became of a call, and the words in which reports say it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -67,8 +69,8 @@ def judge(shares: Sequence[Share | Outcome], chip: Chip) -> Outcome:
 
 def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
     """The first row has the titles. Numbers go to the right."""
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]
     sides = [">" if isinstance(cell, int) else "<" for cell in rows[-1]]
     for row in rows:
-        cells = zip(row, sides, widths, strict=True)
+        cells = zip(row, sides, widths)
         yield "  ".join(f"{cell!s:{side}{width}}" for cell, side, width in cells).rstrip()

@@ -1,5 +1,7 @@
 """Brings the ranks' shares of a collective to its first rank, and the verdict back to all."""
 
+from __future__ import annotations
+
 import pickle
 from contextlib import suppress
 from datetime import timedelta
@@ -56,9 +58,7 @@ class _Peers:
             answer: Outcome = self._receive(0, timeout)
             return answer
         others = range(1, group.size())
-        turns, shares = zip(
-            (turn, share), *(self._receive(r, timeout) for r in others), strict=True
-        )
+        turns, shares = zip((turn, share), *(self._receive(r, timeout) for r in others))
         require(set(turns) == {turn}, "the ranks chose different calls to check")
         outcome = judge(shares, chip)
         for rank in others:

@@ -1,5 +1,7 @@
 """torch_npu's quantizers."""
 
+from __future__ import annotations
+
 import math
 
 from torch import Tensor

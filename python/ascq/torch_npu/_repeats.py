@@ -1,5 +1,7 @@
 """A model repeats each call thousands of times, and only the addresses change."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any, NamedTuple

@@ -172,7 +172,7 @@ def arguments_for(folder: Path, chip: Chip, rank: int = 0, hcom: str = "") -> Ar
         if isinstance(value, str) and value in CARRIERS:
             value = _number_of(value)
         if isinstance(value, torch.Tensor):
-            is_list = parameter.annotation in (list[torch.Tensor], list[torch.Tensor] | None)
+            is_list = parameter.annotation in ("list[Tensor]", "list[Tensor] | None")
             chosen[name] = [value] if is_list else value
         elif parameter.default is parameter.empty or value not in (None, parameter.default):
             chosen[name] = value

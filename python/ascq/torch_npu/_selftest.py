@@ -1,5 +1,7 @@
 """Holds the model against this machine's NPU, and writes the verdicts into one archive."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import os
@@ -177,7 +179,8 @@ def _selftest(given: argparse.Namespace, undo: ExitStack) -> int:
         "--out is {}, but that is in no folder that can be written",
         path,
     )
-    undo.enter_context(warnings.catch_warnings(action="ignore", category=CaveatWarning))
+    undo.enter_context(warnings.catch_warnings())
+    warnings.simplefilter("ignore", CaveatWarning)
     run = Run(chip, Path(undo.enter_context(TemporaryDirectory())))
     run.test(list(dict.fromkeys(given.only or operators())))
     if run.rank:

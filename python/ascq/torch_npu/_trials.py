@@ -1,5 +1,7 @@
 """The selftest's cases, which the command makes: the covering lists, and the inferred steps."""
 
+from __future__ import annotations
+
 import csv
 import json
 import os
