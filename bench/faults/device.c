@@ -157,7 +157,7 @@ float device_amax(const device *device, const float *values, size_t count)
 {
     float amax = 0.0f;
     for (size_t i = 0; i < count; i++)
-        amax = max_or_nan(amax, device->bug == SIGNED_PEAK ? values[i] : fabsf(values[i]));
+        amax = max_or_nan(amax, device->bug == SIGNED_AMAX ? values[i] : fabsf(values[i]));
     return fabsf(amax);
 }
 

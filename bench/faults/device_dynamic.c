@@ -48,7 +48,7 @@ static extremes reduce(const dynamic *d, const float *v, size_t begin, size_t en
     for (size_t i = begin; i < end; i++) {
         const float value = v[i * d->stride];
         if (!is_in_gap(d, i))
-            found.amax = max_or_nan(found.amax, d->bug == SIGNED_PEAK ? value : fabsf(value));
+            found.amax = max_or_nan(found.amax, d->bug == SIGNED_AMAX ? value : fabsf(value));
         found.high = max_or_nan(found.high, value);
         found.low = min_or_nan(found.low, value);
     }
@@ -105,7 +105,7 @@ static void quantize_asymmetric(const dynamic *d, size_t unit, size_t first, con
     const float width = found.high - found.low;
     float scale = d->is_950 && d->bug != SCALE_BY_DIVISION ? width * (1.0f / d->span) + 0.0f
                                                            : width / d->span + 0.0f;
-    if (!d->is_950 && d->bug != MISSING_MIN_PEAK)
+    if (!d->is_950 && d->bug != MISSING_MIN_AMAX)
         scale = scale > 1e-12f ? scale : 1e-12f;
     const float offset = d->top - found.high / scale;
     store_scale(d->device, d->result->outputs[1], unit, unit + 1 == d->units, scale);

@@ -42,7 +42,7 @@ static float activation(const swiglu *s, size_t row, size_t column)
 
 static float at_least(const swiglu *s, float amax, float least)
 {
-    return s->bug == MISSING_MIN_PEAK ? amax : max_or_nan(amax, least);
+    return s->bug == MISSING_MIN_AMAX ? amax : max_or_nan(amax, least);
 }
 
 static float over_top(const swiglu *s, float amax)

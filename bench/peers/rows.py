@@ -417,15 +417,15 @@ def check_of(layer: Callable[[Settings], Row], accumulate: str, settings: Settin
     return row
 
 
-def generate(law: str, dtype: str, settings: Settings) -> Row:
+def generate(distribution: str, dtype: str, settings: Settings) -> Row:
     """NumPy's generator fills float32, and then casts."""
     shape = settings.rows(TOKENS), HIDDEN
     call = "cast", {"x": ascq.Spec(dtype, shape)}, {"dst_type": "int8"}
     random = np.random.default_rng(0)
-    draw: Any = random.random if law.startswith("uniform") else random.standard_normal
+    draw: Any = random.random if distribution.startswith("uniform") else random.standard_normal
 
     def ours(threads: int) -> Any:
-        return ascq.generate(*call, distributions={"x": law}, threads=threads)["x"]
+        return ascq.generate(*call, distributions={"x": distribution}, threads=threads)["x"]
 
     row = Row(partial(ours, settings.threads), ours, ours(1), tolerance=0.05, is_random=True)
     row.peers = {NUMPY: lambda: draw(shape, np.float32).astype(dtype, copy=False)}

@@ -24,8 +24,8 @@ def _recipe(call: Call, seed: int, data: str, distributions: Mapping[str, str] |
         with naming(f"{call.name}: {call.input_name(index)}"):
             if index not in call.inputs:
                 raise InvalidError("it has a distribution, but is not among the inputs")
-            law = _c.encode("the distribution", text)
-            _c.call(_c.lib.ascq_distribution_parse, law, byref(recipe.inputs[index]))
+            encoded = _c.encode("the distribution", text)
+            _c.call(_c.lib.ascq_distribution_parse, encoded, byref(recipe.inputs[index]))
     return recipe
 
 

@@ -182,8 +182,8 @@ def run(
 
     In a collective each input and output is a list with one array a rank; an input that is one
     array is the same on every rank. An input or attribute that is None is left out. `out` gives
-    memory for some or all outputs, as arrays of their dtypes or as carriers. An input that seems
-    a mistake gets a CaveatWarning.
+    memory for some or all outputs, as arrays of their dtypes or as packed tensors. An input that
+    seems a mistake gets a CaveatWarning.
     """
     signature = None if out else _signature(op, inputs, attrs, soc, options)
     prepared = _repeats.get(signature)

@@ -26,7 +26,7 @@ _NZ_FLOAT32_STRIP = 16
 _NZ_ROW_MULTIPLE = 16
 
 _16_BIT_INTEGERS = ("int16", "uint16")
-_CARRIERS = {
+_STORAGE_DTYPES = {
     **dict.fromkeys(("bfloat16", "float16"), _16_BIT_INTEGERS),
     **dict.fromkeys(("float8_e4m3fn", "float8_e5m2", "float8_e8m0", "hifloat8"), ("uint8",)),
     **dict.fromkeys(("float4_e2m1", "float4_e1m2"), ("uint8",)),
@@ -68,8 +68,8 @@ class Spec:
 class Tensor:
     """Bytes as a device stores them, for what an array cannot say by itself.
 
-    `Tensor(codes, "hifloat8")` reads a uint8 carrier. `Tensor(pairs, "float4_e2m1")` reads two
-    elements from each byte, so its last dimension is twice the carrier's. With `shape`, any array
+    `Tensor(codes, "hifloat8")` reads codes in uint8. `Tensor(pairs, "float4_e2m1")` reads two
+    elements from each byte, so its last dimension is twice that of `pairs`. With `shape`, any array
     of the right size will do; FRACTAL_NZ needs it. An array in storage shape, as from `to_nz`,
     tells its `strip`. A flat one needs that only where it is not the usual one.
     """
@@ -116,11 +116,11 @@ def naming(subject: str) -> Iterator[None]:
 
 
 def _carried_shape(array: Array, bits: int) -> tuple[int, ...]:
-    carrier_bits = 4 if is_unpacked(array) else 8 * array.itemsize
-    if carrier_bits == bits:
+    stored_bits = 4 if is_unpacked(array) else 8 * array.itemsize
+    if stored_bits == bits:
         return array.shape
     *leading, last = array.shape or (1,)
-    return (*leading, last * carrier_bits // bits)
+    return (*leading, last * stored_bits // bits)
 
 
 def _is_torch(value: object) -> bool:
@@ -147,7 +147,7 @@ def _view_of_torch(tensor: Any) -> Array:
         raise InvalidError(f"the tensor is on {tensor.device}, but it must be on the CPU")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise InvalidError("the tensor is sparse or nested, but it must be dense")
-    # 4-bit pairs stay bytes, and the integer carriers that the library has no dtype for stay too.
+    # 4-bit pairs stay bytes, and the integers that the library has no dtype for stay too.
     text = str(tensor.dtype).removeprefix("torch.")
     if text in (*_16_BIT_INTEGERS, "uint32"):
         dtype = np.dtype(text)
@@ -264,10 +264,10 @@ def spec_of(tensor: _c.Tensor) -> Spec:
     return Spec(tensor.dtype, tensor.shape[: tensor.ndim], layout)
 
 
-def _is_carrier(array: Array, spec: Spec) -> bool:
+def _is_packed_form(array: Array, spec: Spec) -> bool:
     """Whether `array` is one of the forms in which frameworks hold a tensor like `spec`."""
     given = dtype_text(array.dtype)
-    if given != spec.dtype and given not in _CARRIERS.get(spec.dtype, ()):
+    if given != spec.dtype and given not in _STORAGE_DTYPES.get(spec.dtype, ()):
         return False
     stored = stored_shape(spec)
     shapes = [stored]
@@ -288,7 +288,7 @@ def as_tensor_like(value: TensorLike, spec: Spec) -> Tensor:
         given = str(value.spec)
     else:
         array = as_array(value)
-        if _is_carrier(array, spec):
+        if _is_packed_form(array, spec):
             return Tensor(array, spec.dtype, spec.shape, spec.layout)
         given = f"{dtype_text(array.dtype)} {list(array.shape)}"
     stored = "" if spec.layout == "ND" else f", stored as {list(stored_shape(spec))}"

@@ -119,7 +119,7 @@ static ascq_status refuse_unnamed_dtype(const test_case *test, int input, ascq_e
                   name, file, name, file);
 }
 
-/* Headers are read literally if the operator takes that. Else uint8 may be a carrier, a void may be
+/* Headers are read literally if the operator takes that. Else uint8 may be packed, a void may be
  * any one-byte dtype, and MX scales may lack their last dimension; then only one reading may fit.
  */
 static ascq_status choose_readings(search *search, ascq_error *error)

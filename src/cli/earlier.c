@@ -116,15 +116,15 @@ static ascq_status recall_recipe(const test_case *test, ascq_recipe *recipe)
     for (char *option, *value;
          (option = strtok_r(rest, " ", &rest)) && (value = strtok_r(rest, " ", &rest));) {
         int input = 0;
-        const char *law = NULL;
+        const char *distribution = NULL;
         if (strcmp(option, "--seed") == 0) {
             recipe->seed = strtoull(value, NULL, 10);
         } else if (strcmp(option, "--data") == 0) {
             TRY(ascq_data_kind_parse(value, &recipe->kind, NULL));
         } else {
             TRY(split_assignment(value, NAMES_IN(test->op->inputs, test->op->input_count), "input",
-                                 &input, &law, NULL));
-            TRY(ascq_distribution_parse(law, &recipe->inputs[input], NULL));
+                                 &input, &distribution, NULL));
+            TRY(ascq_distribution_parse(distribution, &recipe->inputs[input], NULL));
         }
     }
     return ASCQ_OK;

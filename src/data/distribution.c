@@ -8,15 +8,15 @@ enum {
     LONGEST_TEXT = 127
 };
 
-static const struct law {
+static const struct {
     const char *name;
     int numbers;
     const char *form;
-} laws[] = {[ASCQ_LAW_DEFAULT] = {"default", 0, "default"},
-            [ASCQ_LAW_UNIFORM] = {"uniform", 2, "uniform:LOW:HIGH"},
-            [ASCQ_LAW_NORMAL] = {"normal", 2, "normal:MEAN:SD"},
-            [ASCQ_LAW_CONSTANT] = {"constant", 1, "constant:VALUE"},
-            [ASCQ_LAW_BITS] = {"bits", 0, "bits"}};
+} families[] = {[ASCQ_LAW_DEFAULT] = {"default", 0, "default"},
+                [ASCQ_LAW_UNIFORM] = {"uniform", 2, "uniform:LOW:HIGH"},
+                [ASCQ_LAW_NORMAL] = {"normal", 2, "normal:MEAN:SD"},
+                [ASCQ_LAW_CONSTANT] = {"constant", 1, "constant:VALUE"},
+                [ASCQ_LAW_BITS] = {"bits", 0, "bits"}};
 
 ascq_status check_distribution(ascq_distribution distribution, ascq_error *error)
 {
@@ -80,17 +80,18 @@ static ascq_status parse_distribution(const char *string, ascq_distribution *dis
                       string, LONGEST_TEXT);
     char copy[LONGEST_TEXT + 1];
     char *rest = memcpy(copy, string, length + 1);
-    int law = 0;
-    TRY(find_name(NAMES_IN(laws, COUNT_OF(laws)), "distribution", strsep(&rest, ":"), &law, error));
+    int family = 0;
+    TRY(find_name(NAMES_IN(families, COUNT_OF(families)), "distribution", strsep(&rest, ":"),
+                  &family, error));
 
     float numbers[2] = {0.0f, 0.0f};
     bool is_whole = true;
-    for (int i = 0; i < laws[law].numbers; i++)
+    for (int i = 0; i < families[family].numbers; i++)
         is_whole = is_whole && rest && parse_float(strsep(&rest, ":"), &numbers[i]);
     if (!is_whole || rest)
         return refuse(error, "the distribution is \"%s\", but it must be like %s", string,
-                      laws[law].form);
-    const ascq_distribution parsed = {(ascq_law)law, numbers[0], numbers[1]};
+                      families[family].form);
+    const ascq_distribution parsed = {(ascq_law)family, numbers[0], numbers[1]};
     TRY(check_distribution(parsed, error));
     *distribution = parsed;
     return ASCQ_OK;

@@ -6,7 +6,7 @@
 
 ascq_status check_distribution(ascq_distribution distribution, ascq_error *error);
 
-/* For the uniform, normal and constant laws. */
+/* For the uniform, normal and constant distributions. */
 void draw_distribution(const batch *batch, ascq_distribution distribution);
 
 #endif

@@ -45,7 +45,7 @@ static void draw_factor(const product_outline *o, const factor_outline *f)
     if (f == &o->x) {
         draw_activations(o->batch, f->deviation,
                          (channel_axis){f->depth_is_last ? 1 : f->lines, o->depth});
-    } else if (f->carrier == OWN_ELEMENTS) {
+    } else if (f->holder == OWN_ELEMENTS) {
         const product_line usual = column_of_weight(o, 0, 0);
         draw_bell(o->batch, f->deviation * base_of(o, &usual) * USUAL_LEVEL);
     } else {
@@ -130,7 +130,7 @@ static float odd_term(const product_outline *o, const product_line *line, float 
 static void mark_terms(const product_outline *o, const product_line *line, size_t k, size_t count,
                        float *values)
 {
-    for (size_t i = 0, run = 0; line->factor->carrier == MX_SCALES && i < count; i += run) {
+    for (size_t i = 0, run = 0; line->factor->holder == MX_SCALES && i < count; i += run) {
         run = min_size(count - i, MX_BLOCK - (k + i) % MX_BLOCK);
         if (is_zero_block(o, line, (k + i) / MX_BLOCK))
             memset(values + i, 0, run * sizeof *values);
@@ -147,7 +147,7 @@ static void make_along(term_source from, stored_run run, float *restrict values)
     const product_line line = line_of(from.o, from.f, run.matrix, run.line);
     const uint64_t stream = random_word(from.stream, run.matrix * from.f->lines + run.line);
     float unit = from.f->unit;
-    if (from.f->carrier == OWN_ELEMENTS)
+    if (from.f->holder == OWN_ELEMENTS)
         unit *= base_of(from.o, &line) * line_level(from.o, &line);
     for (size_t i = 0; i < run.count; i++)
         values[i] = unit * term_in_units(&from, line.pattern.terms, stream, run.k + i);
@@ -158,7 +158,7 @@ static void make_along(term_source from, stored_run run, float *restrict values)
 static void make_across(term_source from, stored_run run, float *restrict values)
 {
     const size_t period = period_of_patterns(from.o, from.f);
-    const bool has_levels = from.f->carrier == OWN_ELEMENTS;
+    const bool has_levels = from.f->holder == OWN_ELEMENTS;
     for (size_t first = 0; first < min_size(period, run.count); first++) {
         product_line line = line_of(from.o, from.f, run.matrix, run.line + first);
         const line_pattern pattern = line.pattern;
@@ -169,7 +169,7 @@ static void make_across(term_source from, stored_run run, float *restrict values
             values[i] = unit * term_in_units(&from, pattern.terms, stream, run.k);
         }
         const bool has_marks = pattern.terms == SINGLE || pattern.purpose == NOT_FINITE ||
-                               (from.f->carrier == MX_SCALES &&
+                               (from.f->holder == MX_SCALES &&
                                 from.o->batch->kind == ASCQ_DATA_EDGES && pattern.terms >= DENSE);
         for (size_t i = first; (has_levels || has_marks) && i < run.count; i += period) {
             if (has_levels)

@@ -75,10 +75,10 @@ static line_pattern column_pattern(const product_outline *o, size_t place)
         {SINGLE, TAKEN_BACK, false}};
     const line_pattern pattern = cycle[place % COUNT_OF(cycle)];
     if (pattern.purpose == HUGE_BIAS &&
-        (dtype_of_input(o, o->bias) != ASCQ_INT32 || o->weight.carrier == ONE_SCALE))
+        (dtype_of_input(o, o->bias) != ASCQ_INT32 || o->weight.holder == ONE_SCALE))
         return (line_pattern){SINGLE, USUAL_LINE, false};
     if (pattern.purpose == TAKEN_BACK &&
-        (o->bias == ABSENT || o->scales_bias || o->weight.carrier != LINE_SCALES))
+        (o->bias == ABSENT || o->scales_bias || o->weight.holder != LINE_SCALES))
         return rough_line;
     /* One rank alone has these, so that the order of ranks cannot move an overflow or a tie. */
     const bool is_alone = pattern.purpose == LARGE_LINE || pattern.purpose == HUGE_BIAS ||
@@ -134,7 +134,7 @@ bool spoils_scale(const product_outline *o, const product_line *line)
 {
     const factor_outline *f = line->factor;
     if (line->pattern.purpose != NOT_FINITE ||
-        (f->carrier != LINE_SCALES && f->carrier != MX_SCALES) ||
+        (f->holder != LINE_SCALES && f->holder != MX_SCALES) ||
         (f == &o->weight && has_packed_scales(o)))
         return false;
     dice dice = line_dice(line, OF_VALUE);
@@ -151,7 +151,7 @@ size_t odd_place(const product_outline *o, const product_line *line)
 
 bool is_zero_block(const product_outline *o, const product_line *line, size_t block)
 {
-    if (o->batch->kind != ASCQ_DATA_EDGES || line->factor->carrier != MX_SCALES)
+    if (o->batch->kind != ASCQ_DATA_EDGES || line->factor->holder != MX_SCALES)
         return false;
     if (line->pattern.terms != DENSE || (block + 1) * MX_BLOCK >= o->depth)
         return line->pattern.terms == ZEROS;
@@ -171,12 +171,12 @@ float line_level(const product_outline *o, const product_line *line)
     dice dice = line_dice(line, OF_LEVEL);
     if (o->parts == 1 || o->batch->kind != ASCQ_DATA_EXACT)
         dice = dice_at(dice.rest, (uint64_t)o->batch->rank);
-    if ((line->factor->carrier == ONE_SCALE && !o->is_drawn) ||
+    if ((line->factor->holder == ONE_SCALE && !o->is_drawn) ||
         (line->factor == &o->x && line->pattern.purpose == NEAR_POWER))
         return 2.0f;
     return roll_level(&dice, line->parity,
                       line->pattern.is_rough &&
-                          (o->is_drawn || line->factor->carrier != OWN_ELEMENTS));
+                          (o->is_drawn || line->factor->holder != OWN_ELEMENTS));
 }
 
 /* ---- Sizes. */
@@ -225,14 +225,14 @@ static float nearest_power(float magnitude)
 
 float row_base(const product_outline *o)
 {
-    return o->x.carrier == NO_CARRIER ? 1.0f : nearest_power(1.0f / (x_size(o) * USUAL_LEVEL));
+    return o->x.holder == NO_HOLDER ? 1.0f : nearest_power(1.0f / (x_size(o) * USUAL_LEVEL));
 }
 
 /* Under MX, a large row and a column of the code 0 make up for each other. */
 static float base_of_row(const product_outline *o, const product_line *row)
 {
-    const bool reaches_ends = o->x.carrier == MX_SCALES && !o->is_gated;
-    if (o->x.carrier != LINE_SCALES && o->x.carrier != MX_SCALES)
+    const bool reaches_ends = o->x.holder == MX_SCALES && !o->is_gated;
+    if (o->x.holder != LINE_SCALES && o->x.holder != MX_SCALES)
         return row_base(o);
     if (row->pattern.purpose == SHUT_GATES)
         return 0x1p40f;
@@ -266,27 +266,27 @@ static float shared_base(const product_outline *o, float scaling)
 
 static float base_of_column(const product_outline *o, const product_line *column)
 {
-    const carrier carrier = o->weight.carrier;
+    const size_holder holder = o->weight.holder;
     const line_purpose purpose = column->pattern.purpose;
-    if (carrier == NO_CARRIER ||
+    if (holder == NO_HOLDER ||
         (o->batch->kind == ASCQ_DATA_EXACT && o->y_dtype == ASCQ_INT8 && !o->is_gated) ||
-        (carrier == OWN_ELEMENTS && column->pattern.terms == SINGLE))
+        (holder == OWN_ELEMENTS && column->pattern.terms == SINGLE))
         return 1.0f;
-    if (purpose == LEAST_LINE && carrier == MX_SCALES)
+    if (purpose == LEAST_LINE && holder == MX_SCALES)
         return 0x1p-127f;
     /* An overflow of float32 inside the sum would depend on its order, but after it does not. */
-    if (purpose == LARGE_LINE && carrier == LINE_SCALES && !o->is_gated &&
+    if (purpose == LARGE_LINE && holder == LINE_SCALES && !o->is_gated &&
         dtype_in(o->y_dtype, BIT(ASCQ_BFLOAT16) | BIT(ASCQ_FLOAT32)))
         return nearest_power(0x1p126f / sum_size(o, column));
     const float scaling =
-        row_base(o) * USUAL_LEVEL * (o->x.carrier == NO_CARRIER ? 1.0f : USUAL_LEVEL);
-    const float base = carrier == ONE_SCALE || carrier == BLOCK_SCALES
+        row_base(o) * USUAL_LEVEL * (o->x.holder == NO_HOLDER ? 1.0f : USUAL_LEVEL);
+    const float base = holder == ONE_SCALE || holder == BLOCK_SCALES
                            ? shared_base(o, scaling)
                            : wanted_size(o, purpose) / (sum_size(o, column) * scaling);
-    if (o->is_drawn && carrier != MX_SCALES)
+    if (o->is_drawn && holder != MX_SCALES)
         return base;
     /* The elements must stay integers that float16 holds. */
-    return nearest_power(carrier == OWN_ELEMENTS ? fminf(fmaxf(base, 0x1p-20f), 0x1p10f) : base);
+    return nearest_power(holder == OWN_ELEMENTS ? fminf(fmaxf(base, 0x1p-20f), 0x1p10f) : base);
 }
 
 float base_of(const product_outline *o, const product_line *line)

@@ -24,7 +24,7 @@ static factor_outline outline_factor(const batch *batch, const matmul_factor *fa
                         .lines_per_scale = factor->lines_per_scale,
                         .choices = random_word(~common_stream(batch), (uint64_t)factor->input)};
     if (f.scales != ABSENT)
-        f.carrier = job->in[f.scales]->dtype == ASCQ_FLOAT8_E8M0 ? MX_SCALES : BLOCK_SCALES;
+        f.holder = job->in[f.scales]->dtype == ASCQ_FLOAT8_E8M0 ? MX_SCALES : BLOCK_SCALES;
     const bool is_integer = dtype_in(f.dtype, INTEGER_DTYPES);
     f.unit = is_integer ? 1.0f : dtype_in(f.dtype, FP4_DTYPES) ? 0.5f : 0x1p-4f;
     /* HiFloat8 has three bits from 2^-7 to 2^8. */
@@ -37,7 +37,7 @@ static factor_outline outline_factor(const batch *batch, const matmul_factor *fa
 static void give_scales(const job *job, factor_outline *f, int input)
 {
     f->scales = input;
-    f->carrier = element_count(job->in[input]) == 1 ? ONE_SCALE : LINE_SCALES;
+    f->holder = element_count(job->in[input]) == 1 ? ONE_SCALE : LINE_SCALES;
 }
 
 /* A scale of one element says nothing of its side, so it takes the one that is left. */
@@ -58,7 +58,7 @@ static void find_scales(const steps *s, product_outline *o)
                 give_scales(s->job, side, own->tensor);
         }
     if (dtype_in(o->weight.dtype, HALF_DTYPES))
-        o->weight.carrier = OWN_ELEMENTS;
+        o->weight.holder = OWN_ELEMENTS;
 }
 
 static void find_bias(const steps *s, product_outline *o)
@@ -69,7 +69,7 @@ static void find_bias(const steps *s, product_outline *o)
         if (job->in[i] && signature_of(job->op)->inputs[i] == ROLE_BIASES)
             o->bias = i;
     o->scales_bias = o->bias == s->matmul.bias &&
-                     (o->weight.carrier == ONE_SCALE || o->weight.carrier == LINE_SCALES);
+                     (o->weight.holder == ONE_SCALE || o->weight.holder == LINE_SCALES);
 }
 
 /* Lowers both until their product is within `budget`. */
@@ -86,9 +86,9 @@ static void plan_stretches(product_outline *o)
     o->climb = (o->depth - o->core) / 2;
     o->stride = 1;
     if (!has_integers(o)) {
-        const size_t terms = o->x.carrier == BLOCK_SCALES ? SCALED_BLOCK
-                             : o->x.carrier == MX_SCALES  ? o->depth * MX_SPREAD
-                                                          : o->depth;
+        const size_t terms = o->x.holder == BLOCK_SCALES ? SCALED_BLOCK
+                             : o->x.holder == MX_SCALES  ? o->depth * MX_SPREAD
+                                                         : o->depth;
         o->stride = ceil_div(terms, CLIMB_BUDGET);
         share_budget(CLIMB_BUDGET / max_size(terms, 1), &o->x.climb_most, &o->weight.climb_most);
     }
@@ -101,13 +101,13 @@ static void plan_stretches(product_outline *o)
         /* Then the core's sum has a bit or two more than y holds, and is often a tie. */
         o->x.core_most = min_size(o->x.core_most, EDGE_CORE_MOST);
         /* Under one scale the longer sums saturate int8, so this one must pass 11 bits. */
-        const bool is_longest = o->y_dtype == ASCQ_INT8 && o->weight.carrier == ONE_SCALE;
+        const bool is_longest = o->y_dtype == ASCQ_INT8 && o->weight.holder == ONE_SCALE;
         if (o->y_dtype != ASCQ_FLOAT16 && !is_longest)
             o->weight.core_most = min_size(o->weight.core_most, EDGE_CORE_MOST);
         return;
     }
     /* Half of the share is left to a bias and an addend, and a row's level multiplies by 4. */
-    const size_t budget = max_size(o->share / (o->x.carrier == NO_CARRIER ? 2 : 8), 1);
+    const size_t budget = max_size(o->share / (o->x.holder == NO_HOLDER ? 2 : 8), 1);
     o->live_core = live_core_length(o->core, budget);
     share_budget(budget / o->live_core, &o->x.core_most, &o->weight.core_most);
 }
@@ -116,7 +116,7 @@ static void plan_stretches(product_outline *o)
 static void plan_draws(product_outline *o)
 {
     const bool is_llm = o->batch->kind == ASCQ_DATA_LLM;
-    if (o->weight.carrier == OWN_ELEMENTS) {
+    if (o->weight.holder == OWN_ELEMENTS) {
         o->x.deviation = o->weight.deviation = 1.0f;
         return;
     }
@@ -156,8 +156,8 @@ void draw_product_outline(const batch *batch, product_outline *o)
     find_scales(&s, o);
     find_bias(&s, o);
     const ascq_tensor x = unpacked_input(job, o->x.input);
-    o->rows = o->x.carrier == LINE_SCALES ? element_count(job->in[o->x.scales])
-                                          : element_count(&x) / o->depth;
+    o->rows = o->x.holder == LINE_SCALES ? element_count(job->in[o->x.scales])
+                                         : element_count(&x) / o->depth;
     o->groups = o->has_experts ? grouping_of(batch, s.groups, o->rows)
                                : (grouping){.groups = 1, .rows = o->rows};
     o->limit = attribute_or(job, "swiglu_limit", 0.0f);

@@ -13,13 +13,13 @@
 
 /* What holds a line's size. */
 typedef enum {
-    NO_CARRIER,
+    NO_HOLDER,
     OWN_ELEMENTS,
     ONE_SCALE,
     LINE_SCALES,
     MX_SCALES,
     BLOCK_SCALES
-} carrier;
+} size_holder;
 
 /* x, whose lines are rows, or the weight, whose lines are columns. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     ascq_dtype dtype;
     size_t lines; /* Of one matrix. */
     bool depth_is_last;
-    carrier carrier;
+    size_holder holder;
     int scales; /* The input; or ABSENT. */
     size_t lines_per_scale;
     uint64_t choices; /* A stream that all inputs and ranks share. */
@@ -68,7 +68,7 @@ void draw_product_outline(const batch *batch, product_outline *o);
 
 static inline bool has_depth_scales(const product_outline *o)
 {
-    return o->weight.carrier >= MX_SCALES;
+    return o->weight.holder >= MX_SCALES;
 }
 
 static inline bool has_integers(const product_outline *o)

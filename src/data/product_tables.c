@@ -41,7 +41,7 @@ static float line_scale(const product_outline *o, const product_line *line)
     dice dice = dice_at(own_stream(o->batch), line->number);
     const bool is_column = line->factor == &o->weight;
     const float scale = base_of(o, line) * line_level(o, line);
-    if (line->factor->carrier == ONE_SCALE)
+    if (line->factor->holder == ONE_SCALE)
         return o->is_drawn                   ? roughened(scale)
                : is_column && makes_edges(o) ? scale * BARELY_ROUGH
                                              : scale;
@@ -51,10 +51,10 @@ static float line_scale(const product_outline *o, const product_line *line)
         return roll_sign(&dice) * 0.0f;
     if (line->pattern.purpose == TAKEN_BACK)
         return scale * NEAR_COLUMN;
-    if (line->pattern.purpose == NEAR_POWER && o->weight.carrier == LINE_SCALES)
+    if (line->pattern.purpose == NEAR_POWER && o->weight.holder == LINE_SCALES)
         return scale * (is_column ? tie_factor(o, line, &dice) * NEAR_COLUMN : NEAR_ROW);
     if (!line->pattern.is_rough) {
-        const bool undoes = makes_edges(o) && o->weight.carrier == ONE_SCALE &&
+        const bool undoes = makes_edges(o) && o->weight.holder == ONE_SCALE &&
                             dtype_of_input(o, o->weight.scales) == ASCQ_FLOAT32;
         return undoes ? scale / BARELY_ROUGH : scale * tie_factor(o, line, &dice);
     }
@@ -82,7 +82,7 @@ static float mx_scale_at(const product_outline *o, const product_line *line, siz
 /* Scales lie as their factor does, and those of MX in pairs. */
 static float depth_scale_at(const product_outline *o, const factor_outline *f, size_t index)
 {
-    const bool is_mx = f->carrier == MX_SCALES;
+    const bool is_mx = f->holder == MX_SCALES;
     const size_t together = is_mx ? 2 : 1;
     const size_t lines = ceil_div(f->lines, f->lines_per_scale);
     const size_t steps = ceil_div(o->depth, is_mx ? MX_PAIR : SCALED_BLOCK);
@@ -109,7 +109,7 @@ void make_factor_scales(const product_outline *o, const factor_outline *f)
 {
     const batch *batch = o->batch;
     for (size_t i = 0; i < batch->count; i++) {
-        if (f->carrier >= MX_SCALES) {
+        if (f->holder >= MX_SCALES) {
             batch->values[i] = depth_scale_at(o, f, batch->first + i);
         } else if (batch->kind == ASCQ_DATA_TIES) {
             batch->values[i] = tied_scale(o, f, (batch->first + i) % f->lines);
@@ -125,7 +125,7 @@ uint64_t packed_scale_at(const product_outline *o, size_t index)
 {
     const product_line column = line_of_entry(o, &o->weight, index);
     dice dice = dice_at(~own_stream(o->batch), index);
-    const bool has_own = makes_edges(o) && o->weight.carrier == LINE_SCALES;
+    const bool has_own = makes_edges(o) && o->weight.holder == LINE_SCALES;
     float offset = roll_nonzero(&dice, o->batch->kind == ASCQ_DATA_EXACT ? 15 : 24);
     if (has_own && column.pattern.purpose == LARGE_LINE)
         offset = column.pattern.is_rough
@@ -152,7 +152,7 @@ static double huge_bias(const product_outline *o, dice *dice)
 /* What a unit of a column's sum with a usual row comes to in d, at the least. */
 static float unit_in_d(const product_outline *o, const product_line *column)
 {
-    const bool has_level = o->weight.carrier != NO_CARRIER && !has_depth_scales(o);
+    const bool has_level = o->weight.holder != NO_HOLDER && !has_depth_scales(o);
     return row_base(o) * base_of(o, column) * (has_level ? line_level(o, column) : 1.0f);
 }
 
@@ -165,7 +165,7 @@ static float roll_term(const product_outline *o, const product_line *column, dic
     if (o->is_drawn) {
         const float sign = roll_sign(dice);
         return sign * roll_between(dice, size / 8, size / 2) *
-               (o->x.carrier && !o->scales_bias && levels == 1.0f ? USUAL_LEVEL : 1.0f);
+               (o->x.holder && !o->scales_bias && levels == 1.0f ? USUAL_LEVEL : 1.0f);
     }
     const float unit = o->x.unit * o->weight.unit;
     if (column->pattern.terms == ZEROS && roll(dice, 4))
@@ -190,15 +190,14 @@ double bias_at(const product_outline *o, size_t index)
         return huge_bias(o, &dice);
     if (column.pattern.purpose == TAKEN_BACK)
         return -sum_size(o, &column) * unit_in_d(o, &column) *
-               (o->x.carrier == NO_CARRIER ? 1.0f : 2.0f);
-    const float term =
-        roll_term(o, &column, &dice, o->share / (o->x.carrier == NO_CARRIER ? 4 : 16));
+               (o->x.holder == NO_HOLDER ? 1.0f : 2.0f);
+    const float term = roll_term(o, &column, &dice, o->share / (o->x.holder == NO_HOLDER ? 4 : 16));
     if (dtype == ASCQ_INT32)
         return rintf(term);
     const float bias = finite_in(dtype, o->scales_bias ? term : term * unit_in_d(o, &column));
     /* A term of the sum must stay a multiple of its unit. */
     const bool is_late =
-        !o->scales_bias && o->weight.carrier != OWN_ELEMENTS && !has_depth_scales(o);
+        !o->scales_bias && o->weight.holder != OWN_ELEMENTS && !has_depth_scales(o);
     return is_late && column.pattern.is_rough && bias != 0.0f
                ? finite_in(dtype, bias * roll_between(&dice, 0.9f, 1.1f))
                : bias;

@@ -15,7 +15,7 @@ enum {
 
 static bool has_line_scales(const factor_outline *f)
 {
-    return f->carrier == LINE_SCALES || f->carrier == MX_SCALES;
+    return f->holder == LINE_SCALES || f->holder == MX_SCALES;
 }
 
 bool product_has_ties(const batch *batch)

@@ -49,7 +49,7 @@ static void add_partials(sample *sample, int rank, device device, size_t side, f
 }
 
 static sample *made_call(const char *dtype, int ranks, int side, int depth, ascq_data_kind kind,
-                         const char *law)
+                         const char *distribution)
 {
     text words = {""};
     text_append(&words, "matmul_all_reduce ranks=%d a=%s[%d,%d]{} b=%s[%d,%d]{}", ranks, dtype,
@@ -58,7 +58,7 @@ static sample *made_call(const char *dtype, int ranks, int side, int depth, ascq
     ascq_recipe recipe = ASCQ_RECIPE_INIT;
     recipe.kind = kind;
     for (int i = 0; i < 2; i++)
-        assert_int_equal(ascq_distribution_parse(law, &recipe.inputs[i], NULL), ASCQ_OK);
+        assert_int_equal(ascq_distribution_parse(distribution, &recipe.inputs[i], NULL), ASCQ_OK);
     const ascq_call call = sample_call(sample);
     assert_int_equal(ascq_generate(&call, &recipe, NULL, NULL), ASCQ_OK);
     return sample;
@@ -84,14 +84,14 @@ TEST(biased_adders_pass_on_every_kind_of_data)
 {
     static const struct {
         ascq_data_kind kind;
-        const char *law;
+        const char *distribution;
     } data[] = {{ASCQ_DATA_DEFAULT, "default"},      {ASCQ_DATA_DEFAULT, "uniform:0:1"},
                 {ASCQ_DATA_DEFAULT, "constant:0.3"}, {ASCQ_DATA_DEFAULT, "normal:0.2:1"},
                 {ASCQ_DATA_LLM, "default"},          {ASCQ_DATA_EXACT, "default"}};
     static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD};
     for (size_t i = 0; i < 2 * COUNT_OF(data); i++) {
         sample *sample = made_call(i % 2 ? "float16" : "bfloat16", i % 2 ? 1 : 3, 12, 8192,
-                                   data[i / 2].kind, data[i / 2].law);
+                                   data[i / 2].kind, data[i / 2].distribution);
         for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
             if (!device_passes(sample, (device){modes[mode], 0, 0}, false))
                 give_up("data %zu, mode %zu: %s", i, mode, verdict_words());

@@ -183,7 +183,7 @@ def test_files_can_be_named_and_shared(ascq, tmp_path):
         ("--shared=c", 'no input "c"'),
     ],
 )
-def test_gen_refuses_a_bad_name_or_law(ascq, tmp_path, option, message):
+def test_gen_refuses_a_bad_name_or_distribution(ascq, tmp_path, option, message):
     assert message in ascq.refusal("gen", *ALL_REDUCE, option, "--out", "new/c")
     assert snapshot(tmp_path) == {}
 
@@ -193,7 +193,7 @@ def test_gen_does_not_take_a_file_for_an_input(ascq):
 
 
 @pytest.mark.parametrize(
-    ("call", "law", "warning"),
+    ("call", "distribution", "warning"),
     [
         ("x=float32:99999 dst_type=int8", "uniform:-0.6:0.6", "mostly zero: about 8"),
         ("x=float32:500 dst_type=int8", "uniform:-1000:1000", "mostly saturated"),
@@ -201,8 +201,8 @@ def test_gen_does_not_take_a_file_for_an_input(ascq):
         ("x=float32:500 dst_type=int8", "uniform:-100:100", None),
     ],
 )
-def test_a_golden_that_tests_nothing_gets_a_warning(ascq, call, law, warning):
-    done = ascq("gen", "cast", *call.split(), f"--dist=x={law}", "--out", "c", "--json")
+def test_a_golden_that_tests_nothing_gets_a_warning(ascq, call, distribution, warning):
+    done = ascq("gen", "cast", *call.split(), f"--dist=x={distribution}", "--out", "c", "--json")
     assert [warning in each for each in json.loads(done.stdout)["warnings"]] == [True] * bool(
         warning
     )

@@ -9,7 +9,7 @@ from cli_support import packed
 X = (np.arange(48, dtype=np.float32).reshape(3, 16) * 5 % 13) - 6
 NIBBLES = np.frombuffer(packed(X.astype(np.int8).view(np.uint8) & 15), np.uint8).reshape(3, 8)
 BFLOAT16 = (X.view(np.uint32) >> 16).astype(np.uint16)
-CARRIERS = [
+PACKED_TENSORS = [
     ("bfloat16", BFLOAT16),
     ("bfloat16", BFLOAT16.view(np.int16)),
     ("float16", X.astype(np.float16).view(np.uint16)),
@@ -27,11 +27,11 @@ def check(ascq, actual, dtype="int8", **keywords):
 
 
 @pytest.mark.parametrize("name", ["y.npy", "y.safetensors", "swapped.npy"])
-@pytest.mark.parametrize(("dtype", "carrier"), CARRIERS)
-def test_plain_integers_carry_a_known_dtype(ascq, tmp_path, dtype, carrier, name):
-    np.save(tmp_path / "y.npy", carrier)
-    np.save(tmp_path / "swapped.npy", carrier.astype(carrier.dtype.newbyteorder(), order="F"))
-    safetensors.numpy.save_file({"y": carrier}, tmp_path / "y.safetensors")
+@pytest.mark.parametrize(("dtype", "stored"), PACKED_TENSORS)
+def test_plain_integers_carry_a_known_dtype(ascq, tmp_path, dtype, stored, name):
+    np.save(tmp_path / "y.npy", stored)
+    np.save(tmp_path / "swapped.npy", stored.astype(stored.dtype.newbyteorder(), order="F"))
+    safetensors.numpy.save_file({"y": stored}, tmp_path / "y.safetensors")
     assert "note" not in check(ascq, name, dtype).stderr
     shown = ascq.json("show", f"{dtype}:{name}", "--count=48")
     assert (shown["shape"], shown["values"]) == ([3, 16], X.ravel().tolist())
@@ -55,12 +55,12 @@ def test_16_bit_integers_are_never_guessed_or_converted(ascq, tmp_path):
     assert "astype" not in ascq.refusal("show", "x.npy")
 
 
-@pytest.mark.parametrize("carrier", ["i1", "<i4", ">i4"])
-def test_one_int4_to_an_integer_is_not_taken_for_packed(ascq, tmp_path, carrier):
-    np.save(tmp_path / "y.npy", X.astype(carrier))
+@pytest.mark.parametrize("stored", ["i1", "<i4", ">i4"])
+def test_one_int4_to_an_integer_is_not_taken_for_packed(ascq, tmp_path, stored):
+    np.save(tmp_path / "y.npy", X.astype(stored))
     assert "may not be packed" in ascq.refusal("show", "int4:y.npy")
     assert "int4 [3, 16] is expected" in check(ascq, "y.npy", "int4", status=2).stderr
-    np.save(tmp_path / "zeros.npy", np.zeros(4 // np.dtype(carrier).itemsize, carrier))
+    np.save(tmp_path / "zeros.npy", np.zeros(4 // np.dtype(stored).itemsize, stored))
     assert ascq.json("show", "int4:8:zeros.npy")["values"] == [0] * 8
 
 

@@ -133,7 +133,7 @@ def test_pytorchs_mx_dtypes_are_read_and_written(ascq, tmp_path):
         ((4, 6), "float16:4x3", False),
     ],
 )
-def test_only_the_usual_carriers_may_conflict(ascq, tmp_path, extension, held, wanted, is_taken):
+def test_only_the_usual_packings_may_conflict(ascq, tmp_path, extension, held, wanted, is_taken):
     array = np.arange(24, dtype=np.uint8).reshape(held)
     np.save(tmp_path / "x.npy", array)
     safetensors.numpy.save_file({"x": array}, tmp_path / "x.safetensors")
@@ -161,7 +161,7 @@ def test_run_needs_no_case_file(ascq, tmp_path):
 
 
 @pytest.mark.parametrize("scale_dtype", [np.uint8, ml_dtypes.float8_e8m0fnu])
-def test_flat_mx_scales_in_a_carrier_need_no_description(ascq, tmp_path, scale_dtype):
+def test_flat_mx_scales_in_a_packed_tensor_need_no_description(ascq, tmp_path, scale_dtype):
     for rank in range(2):
         np.save(tmp_path / f"x{rank}.npy", np.full((2, 1024), rank + 1, ml_dtypes.float8_e5m2))
     exponents = np.arange(64, dtype=np.uint8).reshape(2, 32)

@@ -377,7 +377,7 @@ static void assert_same_matrix(const char *form, int strip, ascq_recipe recipe)
     sample_free(calls[1]);
 }
 
-TEST(an_nz_weight_is_the_nd_one_with_zero_padding_under_any_law)
+TEST(an_nz_weight_is_the_nd_one_with_zero_padding_under_any_distribution)
 {
     for (int i = 0; i < KIND_COUNT + 2; i++) {
         ascq_recipe recipe = recipe_of(i % KIND_COUNT, 3);
@@ -392,7 +392,7 @@ TEST(an_nz_weight_is_the_nd_one_with_zero_padding_under_any_law)
     }
 }
 
-TEST(int32_that_packs_int4_has_the_bytes_of_int4_under_any_law)
+TEST(int32_that_packs_int4_has_the_bytes_of_int4_under_any_distribution)
 {
     for (int i = 0; i <= KIND_COUNT; i++) {
         ascq_recipe recipe = recipe_of(i % KIND_COUNT, 3);
@@ -409,7 +409,7 @@ TEST(int32_that_packs_int4_has_the_bytes_of_int4_under_any_law)
     }
 }
 
-TEST(a_law_gives_packed_scales_their_multipliers_and_never_the_shift_mode)
+TEST(a_distribution_gives_packed_scales_their_multipliers_and_never_the_shift_mode)
 {
     sample *call = blank_call(STATIC_INT8);
     ascq_recipe recipe = recipe_of(ASCQ_DATA_DEFAULT, 1);
@@ -443,9 +443,10 @@ int run_product_tests(void)
         cmocka_unit_test(mx_edges_have_the_codes_0_254_and_255),
         cmocka_unit_test(gated_edges_lie_on_both_sides_of_the_limit_and_overflow_exp),
         cmocka_unit_test(groups_are_uneven_alike_as_ends_and_as_counts_and_leave_rows_in_edges),
-        cmocka_unit_test(an_nz_weight_is_the_nd_one_with_zero_padding_under_any_law),
-        cmocka_unit_test(int32_that_packs_int4_has_the_bytes_of_int4_under_any_law),
-        cmocka_unit_test(a_law_gives_packed_scales_their_multipliers_and_never_the_shift_mode),
+        cmocka_unit_test(an_nz_weight_is_the_nd_one_with_zero_padding_under_any_distribution),
+        cmocka_unit_test(int32_that_packs_int4_has_the_bytes_of_int4_under_any_distribution),
+        cmocka_unit_test(
+            a_distribution_gives_packed_scales_their_multipliers_and_never_the_shift_mode),
     };
     return cmocka_run_group_tests_name("products", tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-"""Arrays of every form, carriers, output buffers and FRACTAL_NZ."""
+"""Arrays of every form, packed tensors, output buffers and FRACTAL_NZ."""
 
 import tracemalloc
 
@@ -76,7 +76,7 @@ def test_a_refused_call_copies_nothing():
         ascq.run("cast", {"x": huge})
 
 
-def test_a_tensor_reads_a_carrier():
+def test_a_tensor_reads_a_packed_tensor():
     codes = np.uint8([[0x21, 0xF7]])
     assert ascq.cast(ascq.Tensor(codes, "float4_e2m1"), "float32").tolist() == [[0.5, 1, 6, -6]]
     assert ascq.Tensor(codes, "int4", [3]).numpy().tolist() == [1, 2, 7]
@@ -212,7 +212,7 @@ def test_a_dtype_may_be_torch_npus_integer(number, name):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "carrier"),
+    ("dtype", "stored"),
     [
         ("bfloat16", np.uint16([0x3F80, 0xC000] * 4)),
         ("bfloat16", np.int16([0x3F80, -0x4000] * 4)),
@@ -223,10 +223,10 @@ def test_a_dtype_may_be_torch_npus_integer(number, name):
         ("int4", np.int32([-0x1E1E1E1F])),
     ],
 )
-def test_plain_integers_carry_an_output(dtype, carrier):
+def test_plain_integers_carry_an_output(dtype, stored):
     x = np.float32([1, -2] * 4)
-    assert ascq.check("cast", {"x": x}, carrier, {"dst_type": dtype})
-    assert not ascq.check("cast", {"x": -x}, carrier, {"dst_type": dtype})
+    assert ascq.check("cast", {"x": x}, stored, {"dst_type": dtype})
+    assert not ascq.check("cast", {"x": -x}, stored, {"dst_type": dtype})
 
 
 def test_odd_rows_of_int4_are_packed_as_one_run():

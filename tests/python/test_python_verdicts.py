@@ -76,7 +76,7 @@ def test_absent_outputs_and_ranks_go_unchecked():
         ascq.check("all_gather_matmul", inputs, {}, attrs)
 
 
-def test_outputs_may_come_in_carriers():
+def test_outputs_may_come_as_packed_tensors():
     inputs = {"x": normal((3, 256))}
     attrs = {"quant_mode": 1, "dst_type": "float4_e2m1", "round_scale": True}
     y, y_scale, _ = ascq.swiglu_group_quant(**inputs, **attrs)

@@ -47,13 +47,13 @@ _NAMES: dict[int | torch.dtype, str] = {
 FOUR_BITS = frozenset(("int4", "float4_e2m1", "float4_e1m2"))
 BITS = {name: _dtypes.bits_of(_dtypes.code_of(name)) for name in _NAMES.values()}
 
-CARRIERS = {
+STORAGE_DTYPES = {
     name: torch.uint8 if name in (*FOUR_BITS, "hifloat8", "float8_e8m0") else getattr(torch, name)
     for name in _NAMES.values()
 }
 """The dtype of the tensor in which torch_npu returns each."""
 
-NEWER_CARRIERS = {
+NEWER_STORAGE_DTYPES = {
     "float8_e8m0": getattr(torch, "float8_e8m0fnu", torch.uint8),
     "float4_e2m1": getattr(torch, "float4_e2m1fn_x2", torch.uint8),
 }

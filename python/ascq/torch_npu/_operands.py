@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .._tensors import Layout
-from ._dtypes import BITS, CARRIERS, CONSTANTS, FOUR_BITS, NEWER_CARRIERS, name_of
+from ._dtypes import BITS, STORAGE_DTYPES, CONSTANTS, FOUR_BITS, NEWER_STORAGE_DTYPES, name_of
 from ._errors import require
 
 ND, FRACTAL_NZ = 2, 29
@@ -123,7 +123,7 @@ def output(like: Tensor, shape: Sequence[int], dtype: str) -> Operand:
             dtype,
         )
         held = (*shape[:-1], shape[-1] // 2)
-    return Operand(like.new_empty(held, dtype=CARRIERS[dtype]), dtype, tuple(shape))
+    return Operand(like.new_empty(held, dtype=STORAGE_DTYPES[dtype]), dtype, tuple(shape))
 
 
 def quantized_output(like: Tensor, shape: Sequence[int], dtype: str) -> Operand:
@@ -144,7 +144,7 @@ def mx_scales(like: Tensor, leading: Sequence[int], count: int) -> Operand:
 
 def in_newer_dtypes(*outputs: Operand) -> tuple[Operand, ...]:
     return tuple(
-        one._replace(tensor=one.tensor.view(NEWER_CARRIERS.get(one.dtype, one.tensor.dtype)))
+        one._replace(tensor=one.tensor.view(NEWER_STORAGE_DTYPES.get(one.dtype, one.tensor.dtype)))
         for one in outputs
     )
 

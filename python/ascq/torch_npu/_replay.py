@@ -17,7 +17,7 @@ from .._call import Call
 from .._tensors import Spec, Tensor, from_nz, storage_of
 from ._calls import CALLS
 from ._chip import Chip
-from ._dtypes import _SCALAR_TYPES, CARRIERS, CONSTANTS, FOUR_BITS, name_of
+from ._dtypes import _SCALAR_TYPES, STORAGE_DTYPES, CONSTANTS, FOUR_BITS, name_of
 from ._errors import require
 from ._operands import FRACTAL_NZ, mark_format
 from ._quantizers import _QUINT4X2, _ROUND_MODES
@@ -71,16 +71,16 @@ class Arguments(NamedTuple):
 
 def _number_of(dtype: str) -> int:
     """PyTorch's where it carries the dtype itself, since every torch_npu knows those."""
-    if dtype == "uint8" or CARRIERS[dtype] != torch.uint8:
+    if dtype == "uint8" or STORAGE_DTYPES[dtype] != torch.uint8:
         return next(number for number in _SCALAR_TYPES if name_of(number) == dtype)
     return next(number for number in CONSTANTS.values() if name_of(number) == dtype)
 
 
 def _carried(name: str, stored: Any, spec: Spec) -> torch.Tensor:
-    dtype = {"int4": torch.int32, "uint64": torch.int64}.get(spec.dtype, CARRIERS[spec.dtype])
+    dtype = {"int4": torch.int32, "uint64": torch.int64}.get(spec.dtype, STORAGE_DTYPES[spec.dtype])
     packed = 2 * dtype.itemsize if spec.dtype in FOUR_BITS else 1
     *leading, last = spec.shape or (1,)
-    require(last % packed == 0, "the rows of {} do not fill their carrier, {}", name, dtype)
+    require(last % packed == 0, "the rows of {} do not fill whole elements of {}", name, dtype)
     tensor = torch.empty((*leading, last // packed) if spec.shape else (), dtype=dtype)
     tensor.reshape(-1).view(torch.uint8).numpy()[:] = stored
     return tensor
@@ -101,7 +101,7 @@ def _tensors(folder: Path, case: dict[str, Any], chip: Chip, rank: int) -> dict[
             strips = Tensor(stored, spec.dtype, spec.shape, spec.layout, call.strip(index))
             stored = storage_of(from_nz(strips, spec.shape))
         tensors[name] = _carried(name, stored, spec)
-        # npu_format_cast sees a carrier's elements, not the 4-bit ones.
+        # npu_format_cast sees the packed tensor's elements, not the 4-bit ones.
         if spec.layout != "ND" and spec.dtype not in FOUR_BITS and name != "x":
             mark_format(tensors[name], FRACTAL_NZ)
     return tensors
@@ -169,7 +169,7 @@ def arguments_for(folder: Path, chip: Chip, rank: int = 0, hcom: str = "") -> Ar
     chosen = {}
     for name, parameter in list(inspect.signature(CALLS[call].translate).parameters.items())[1:]:
         value = next((values[n] for n in (name, *_OTHER_NAMES.get(name, ())) if n in values), None)
-        if isinstance(value, str) and value in CARRIERS:
+        if isinstance(value, str) and value in STORAGE_DTYPES:
             value = _number_of(value)
         if isinstance(value, torch.Tensor):
             is_list = parameter.annotation in ("list[Tensor]", "list[Tensor] | None")

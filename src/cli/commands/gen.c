@@ -31,10 +31,10 @@ static ascq_status read_distribution(const char *argument, const test_case *test
 {
     const name_list inputs = NAMES_IN(test->op->inputs, test->op->input_count);
     int index = 0;
-    const char *law = NULL;
-    TRY(split_assignment(argument, inputs, "input", &index, &law, error));
+    const char *distribution = NULL;
+    TRY(split_assignment(argument, inputs, "input", &index, &distribution, error));
     TRY(require_given(test, index, error));
-    TRY(ascq_distribution_parse(law, &recipe->inputs[index], error));
+    TRY(ascq_distribution_parse(distribution, &recipe->inputs[index], error));
     if (recipe->inputs[index].law == ASCQ_LAW_KEEP)
         return refuse(error, "there is no data to keep; `ascq run` takes your own inputs");
     return ASCQ_OK;
@@ -120,7 +120,7 @@ static const option_info options[] = {
     {"out", "DIR", "gets the inputs, the goldens and case.json"},
     {"seed", "N", "0 by default; a seed gives the same bytes everywhere"},
     {"data", "KIND", "default, edges (limits), exact (in any order), llm or ties"},
-    {"dist", "INPUT=LAW", "uniform:LOW:HIGH, normal:MEAN:SD, constant:VALUE or bits"},
+    {"dist", "INPUT=DIST", "uniform:LOW:HIGH, normal:MEAN:SD, constant:VALUE or bits"},
     {"shared", "INPUT", "gives all ranks the same data, in one file"},
 };
 

@@ -131,11 +131,11 @@ static bool has_axes_in_another_order(const ascq_tensor *one, const ascq_tensor 
 static bool holds_transposed(const tensor_header *header, const ascq_tensor *tensor)
 {
     const ascq_tensor held = held_as(header, tensor->dtype);
-    ascq_tensor carrier = *tensor;
-    if (carrier.ndim > 0)
-        carrier.shape[carrier.ndim - 1] /= packing(header, tensor->dtype);
+    ascq_tensor packed = *tensor;
+    if (packed.ndim > 0)
+        packed.shape[packed.ndim - 1] /= packing(header, tensor->dtype);
     return has_axes_in_another_order(&held, tensor) ||
-           has_axes_in_another_order(&header->stored, &carrier);
+           has_axes_in_another_order(&header->stored, &packed);
 }
 
 /* In FRACTAL_NZ only a flat run will do, since any other shape speaks of another order. */
@@ -154,7 +154,7 @@ static ascq_status apply_note(const tensor_header *header, ascq_tensor *tensor, 
     const ascq_tensor *note = &header->note;
     if (tensor->dtype == header->stored.dtype && tensor->dtype != note->dtype &&
         tensor->dtype != ASCQ_NO_DTYPE)
-        return ASCQ_OK; /* The carrier itself is wanted. */
+        return ASCQ_OK; /* The packed tensor itself is wanted. */
     const bool was_described = is_described(tensor);
     const ascq_tensor wanted = *tensor;
     if (tensor->dtype == ASCQ_NO_DTYPE)

@@ -134,7 +134,7 @@ static const char *type_of(ascq_dtype dtype)
 }
 
 /* What the format lacks travels as uint8, and so do 4-bit rows that are not whole bytes. */
-static ascq_tensor carrier_of(const ascq_tensor *tensor)
+static ascq_tensor as_packed(const ascq_tensor *tensor)
 {
     const ascq_tensor stored = as_stored(tensor);
     const bool is_packed = ascq_dtype_bits(stored.dtype) == 4;
@@ -149,11 +149,11 @@ static ascq_tensor carrier_of(const ascq_tensor *tensor)
 ascq_status make_safetensors_header(const ascq_tensor *tensor, const char *name,
                                     written_header *header, ascq_error *error)
 {
-    const ascq_tensor carrier = carrier_of(tensor);
+    const ascq_tensor packed = as_packed(tensor);
     json_t *entries =
-        json_pack("{s:{s:s, s:o, s:[iI]}}", name, "dtype", type_of(carrier.dtype), "shape",
-                  shape_json(&carrier), "data_offsets", 0, (json_int_t)storage_bytes(tensor));
-    if (carrier.dtype != tensor->dtype || tensor->layout != ASCQ_ND)
+        json_pack("{s:{s:s, s:o, s:[iI]}}", name, "dtype", type_of(packed.dtype), "shape",
+                  shape_json(&packed), "data_offsets", 0, (json_int_t)storage_bytes(tensor));
+    if (packed.dtype != tensor->dtype || tensor->layout != ASCQ_ND)
         json_object_set_new(
             entries, metadata_key,
             json_pack("{s:s}", note_key(name).chars, tensor_spec_text(tensor).chars));

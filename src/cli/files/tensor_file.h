@@ -60,7 +60,7 @@ typedef enum {
 } leeway;
 
 /* Maps a file as the dtype, shape and layout of `wanted`. An unknown dtype or shape comes from the
- * header; a raw file without a shape is a vector. Refuses a conflict, but for the usual carriers.
+ * header; a raw file without a shape is a vector. Refuses a conflict, but for the usual packings.
  */
 ascq_status open_tensor_file(const char *name, const ascq_tensor *wanted, tensor_file *file,
                              ascq_error *error);

@@ -27,9 +27,9 @@ static json_t *input_versions(const test_case *test, int input)
 
 static json_t *input_definition(const row_input *input, const test_case *test, int index)
 {
-    const ascq_distribution law = input->distribution;
-    return json_pack("[sissO?O?o]", tensor_text(&test->inputs[index].tensor).chars, (int)law.law,
-                     float_text(law.a).chars, float_text(law.b).chars, input->planted,
+    const ascq_distribution given = input->distribution;
+    return json_pack("[sissO?O?o]", tensor_text(&test->inputs[index].tensor).chars, (int)given.law,
+                     float_text(given.a).chars, float_text(given.b).chars, input->planted,
                      input->elements, input_versions(test, index));
 }
 
