@@ -37,6 +37,7 @@ typedef struct {
     tally legal;
     int legal_differing;
     int legal_suspect;
+    tally on_ties;  /* Of the legal outputs, with the suspect ones as flagged. */
     int unfaithful; /* Outputs of an ideal quantizer or layer that are not the golden. */
     int moved_pins;
     tally quantizers; /* These two with edges data. */
@@ -120,10 +121,12 @@ static void try_legal_device(const trial *trial, device device, scores *scores)
         print_report(verdict);
         scores->legal.flagged++;
     }
-    if (is_suspect()) {
+    if (is_suspect())
         print_miss(trial, "suspect", device.name, "", verdict);
-        scores->legal_suspect++;
-    }
+    if (trial->kind == ASCQ_DATA_TIES)
+        add_tally(&scores->on_ties, (tally){1, is_suspect(), 0, 0});
+    else
+        scores->legal_suspect += is_suspect();
     /* TTK cannot know which bytes a kernel leaves unwritten, so it gets zeros there. */
     if (device.dirt) {
         device.dirt = 0;
@@ -207,7 +210,7 @@ static void run_trial(trial trial, size_t number, scores *scores)
 static void run_family(const settings *settings, int family, scores *scores)
 {
     const char *const *calls = families[family].calls;
-    const ascq_data_kind last = settings->quick ? ASCQ_DATA_EXACT : ASCQ_DATA_LLM;
+    const ascq_data_kind last = settings->quick ? ASCQ_DATA_EXACT : ASCQ_DATA_TIES;
     const size_t quick_calls = settings->quick ? families[family].quick_calls : 0;
     for (size_t i = 0; calls[i] && (!quick_calls || i < quick_calls); i++)
         for (ascq_data_kind kind = ASCQ_DATA_DEFAULT; kind <= last; kind++)
@@ -271,14 +274,17 @@ static bool print_table(const scores *scores, bool quick)
     if (!quick)
         print_row("faulty outputs caught, default data", all.usual);
     print_row("legal outputs flagged", scores->legal);
-    printf("%-44s %s\n", "legal outputs called suspect",
-           share(scores->legal_suspect, scores->legal.outputs).chars);
+    const int usual = scores->legal.outputs - scores->on_ties.outputs;
+    printf("%-44s %s\n", "legal outputs called suspect", share(scores->legal_suspect, usual).chars);
+    if (!quick)
+        printf("%-44s %s\n", "  with ties data",
+               share(scores->on_ties.flagged, scores->on_ties.outputs).chars);
     const int named = all.targeted.named + all.usual.named;
     const int caught = all.targeted.flagged + all.usual.flagged;
     if (!quick)
         printf("%-44s %s\n", "the right bug named first, of all caught",
                share(named, caught).chars);
-    return scores->legal.flagged == 0 && 1000 * scores->legal_suspect <= scores->legal.outputs &&
+    return scores->legal.flagged == 0 && 1000 * scores->legal_suspect <= usual &&
            scores->unfaithful == 0 && scores->moved_pins == 0 && all.targeted.outputs > 0 &&
            catches_enough(all.targeted) && catches_enough(scores->quantizers) &&
            catches_enough(scores->layers);

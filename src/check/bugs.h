@@ -64,6 +64,9 @@ static inline bool is_in_cast(fault fault)
     return fault.bug && fault.bug->cast;
 }
 
+/* Whether the fault is a cast that is not to nearest. */
+bool rounds_one_way(fault fault);
+
 /* Whether the fault is that of a device in the other overflow mode. */
 bool is_other_overflow_mode(fault fault);
 

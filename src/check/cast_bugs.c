@@ -83,6 +83,13 @@ static const bug narrow_range = {"narrow_range", .cast = in_narrow_range};
 static const bug flushed_subnormals = {"flushed_subnormals", .cast = flushed};
 static const bug double_rounding = {"double_rounding", .cast = rounded_twice};
 
+bool rounds_one_way(fault fault)
+{
+    return (fault.bug == &rounding_mode && fault.variant != ASCQ_RINT &&
+            fault.variant != ASCQ_ROUND) ||
+           (fault.bug == &floor_half && fault.variant);
+}
+
 bool is_other_overflow_mode(fault fault)
 {
     return fault.bug == &no_saturation || fault.bug == &saturation_mode;

@@ -61,6 +61,9 @@ static void qualify(diagnosis *diagnosis, fit fit, cause *found)
 
 void consider(diagnosis *diagnosis, fault fault, const char *words, ...)
 {
+    /* Such a cast fails on any data but ties, where a division that leans one way looks like it. */
+    if (diagnosis->is_of_pass && rounds_one_way(fault))
+        return;
     const fit fit =
         weigh(diagnosis, fault.bug == &swapped_nibbles ? predict_swapped : predict_fault, &fault,
               UINT32_MAX);

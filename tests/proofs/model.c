@@ -9,6 +9,7 @@
 #define format_of model_format_of
 #define resolve_rounding model_resolve_rounding
 #define rounding_names model_rounding_names
+#define ulps_between model_ulps_between
 #include "formats/format.c" /* NOLINT(bugprone-suspicious-include) */
 
 /* The compiler shares the rounding between the two calls. */

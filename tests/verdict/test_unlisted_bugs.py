@@ -338,3 +338,12 @@ def test_a_division_that_errs_either_way_is_not_suspect(seed):
     verdict = check_swiglu(activation, ties_of_fp8(), strict=True)
     assert verdict
     assert verdict.outputs["y"].admissible > 100
+
+
+def test_a_division_that_errs_toward_zero_is_not_suspect():
+    def activation(a, b):
+        return np.where(b == 14, silu(a), np.nextafter(silu(a), F32(0))) * b
+
+    verdict = check_swiglu(activation, ties_of_fp8(), strict=True)
+    assert verdict
+    assert verdict.outputs["y"].admissible > 100
