@@ -61,6 +61,10 @@ static void qualify(diagnosis *diagnosis, fit fit, cause *found)
 
 void consider(diagnosis *diagnosis, fault fault, const char *words, ...)
 {
+    if (diagnosis->visitor) {
+        diagnosis->visitor->visit(diagnosis->visitor->context, fault.bug->id);
+        return;
+    }
     /* Such a cast fails on any data but ties, where a division that leans one way looks like it. */
     if (diagnosis->is_of_pass && rounds_one_way(fault))
         return;
@@ -111,15 +115,26 @@ void try_edits(diagnosis *diagnosis, const bug *table)
         try_edit(diagnosis, row);
 }
 
+static void try_known_bugs(diagnosis *diagnosis)
+{
+    const checker *checker = diagnosis->checker;
+    checker->checks->list_bugs(checker, diagnosis);
+    if (ascq_dtype_bits(output_shape(checker, 0)->dtype) == 4)
+        consider(diagnosis, (fault){&swapped_nibbles, 0, 0},
+                 "the nibbles of each byte are swapped: the even element belongs in the low one");
+}
+
+void visit_known_bugs(const checker *checker, const bug_visitor *visitor)
+{
+    try_known_bugs(&(diagnosis){.checker = checker, .visitor = visitor});
+}
+
 static void find_causes(diagnosis *diagnosis)
 {
     const checker *checker = diagnosis->checker;
     /* Ranks that are processes predict together, so none may stop early or search on its own. */
     const bool is_alone = !checker->job->options.transport;
-    checker->checks->list_bugs(checker, diagnosis);
-    if (ascq_dtype_bits(output_shape(checker, 0)->dtype) == 4)
-        consider(diagnosis, (fault){&swapped_nibbles, 0, 0},
-                 "the nibbles of each byte are swapped: the even element belongs in the low one");
+    try_known_bugs(diagnosis);
     diagnosis->tried = EDITED_STEP;
     if (checker->checks->open_edit && !(is_alone && is_settled(diagnosis, KNOWN_BUG)))
         try_edits(diagnosis, step_edits);

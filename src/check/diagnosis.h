@@ -7,6 +7,15 @@
  * transport, every rank calls it. */
 ascq_status diagnose(const checker *checker);
 
+typedef struct bug_visitor {
+    void (*visit)(void *context, const char *id);
+    void *context;
+} bug_visitor;
+
+/* Gives the id of each known bug that `diagnose` would try, once for each of its variants, and
+ * tries none. The checker needs its memory, but no outputs. */
+void visit_known_bugs(const checker *checker, const bug_visitor *visitor);
+
 /* Whether a pass has enough admissible differences to be looked into. */
 bool may_be_suspect(const checker *checker);
 

@@ -45,6 +45,8 @@ struct diagnosis {
     ascq_status status;
     /* While the ranks are processes that predict together. */
     const ascq_transport *transport;
+    /* If set, `consider` only hands each fault's id to it. */
+    const struct bug_visitor *visitor;
     bool is_of_pass; /* The admissible elements then stand for the errors. */
     standing tried;  /* Of what `consider` is given now. */
     size_t starts[SAMPLES + 1];
