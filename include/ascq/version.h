@@ -4,7 +4,7 @@
 
 #include "ascq/status.h"
 
-#define ASCQ_VERSION "1.0.0"
+#define ASCQ_VERSION "1.1.0"
 
 /* The version of the library that is loaded, which may be later than ASCQ_VERSION. */
 ASCQ_API const char *ascq_version(void);
