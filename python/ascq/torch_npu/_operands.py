@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from .._tensors import Layout
-from ._dtypes import BITS, STORAGE_DTYPES, CONSTANTS, FOUR_BITS, NEWER_STORAGE_DTYPES, name_of
+from ._dtypes import BITS, CONSTANTS, FOUR_BITS, NEWER_STORAGE_DTYPES, STORAGE_DTYPES, name_of
 from ._errors import require
 
 ND, FRACTAL_NZ = 2, 29

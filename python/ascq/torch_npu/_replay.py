@@ -17,7 +17,7 @@ from .._call import Call
 from .._tensors import Spec, Tensor, from_nz, storage_of
 from ._calls import CALLS
 from ._chip import Chip
-from ._dtypes import _SCALAR_TYPES, STORAGE_DTYPES, CONSTANTS, FOUR_BITS, name_of
+from ._dtypes import _SCALAR_TYPES, CONSTANTS, FOUR_BITS, STORAGE_DTYPES, name_of
 from ._errors import require
 from ._operands import FRACTAL_NZ, mark_format
 from ._quantizers import _QUINT4X2, _ROUND_MODES
