@@ -1,4 +1,4 @@
-/* Static quantization, y = cast(x * scale + offset). See docs/ascend_quant_v2.md. */
+/* Static quantization, y = cast(x * scale + offset). See docs/operators/ascend_quant_v2.md. */
 #ifndef ASCQ_ASCEND_QUANT_V2_H
 #define ASCQ_ASCEND_QUANT_V2_H
 

@@ -1,4 +1,5 @@
-/* Scales a matmul's result, applies SwiGLU and quantizes. See docs/dequant_swiglu_quant.md. */
+/* Scales a matmul's result, applies SwiGLU and quantizes. See
+ * docs/operators/dequant_swiglu_quant.md. */
 #ifndef ASCQ_DEQUANT_SWIGLU_QUANT_H
 #define ASCQ_DEQUANT_SWIGLU_QUANT_H
 

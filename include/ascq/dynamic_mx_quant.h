@@ -1,4 +1,4 @@
-/* Microscaling quantization, on the Ascend 950. See docs/dynamic_mx_quant.md. */
+/* Microscaling quantization, on the Ascend 950. See docs/operators/dynamic_mx_quant.md. */
 #ifndef ASCQ_DYNAMIC_MX_QUANT_H
 #define ASCQ_DYNAMIC_MX_QUANT_H
 

@@ -1,4 +1,4 @@
-/* Quantization with a scale that is taken from the data. See docs/dynamic_quant.md. */
+/* Quantization with a scale that is taken from the data. See docs/operators/dynamic_quant.md. */
 #ifndef ASCQ_DYNAMIC_QUANT_H
 #define ASCQ_DYNAMIC_QUANT_H
 

@@ -1,5 +1,5 @@
 /* FlatQuant: P1 * X * P2 for each token, then dynamic quantization to 4 bits. See
- * docs/flat_quant.md. */
+ * docs/operators/flat_quant.md. */
 #ifndef ASCQ_FLAT_QUANT_H
 #define ASCQ_FLAT_QUANT_H
 

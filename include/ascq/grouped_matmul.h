@@ -1,6 +1,6 @@
 /* Consecutive groups of rows, each multiplied by its own weight: the experts of a mixture. See
- * docs/grouped_matmul.md and docs/grouped_matmul_swiglu_quant.md. Rows after the last group become
- * zero, where a device leaves them unwritten. */
+ * docs/operators/grouped_matmul.md and docs/operators/grouped_matmul_swiglu_quant.md. Rows after
+ * the last group become zero, where a device leaves them unwritten. */
 #ifndef ASCQ_GROUPED_MATMUL_H
 #define ASCQ_GROUPED_MATMUL_H
 

@@ -1,5 +1,6 @@
-/* A matmul fused with a collective, on the Ascend 910B. See docs/mc2.md. Each array has one tensor
- * a rank: a is [M, K] and b is [K, N], both float16 or both bfloat16. `attrs` may be NULL. */
+/* A matmul fused with a collective, on the Ascend 910B. See docs/operators/mc2-shmem.md. Each array
+ * has one tensor a rank: a is [M, K] and b is [K, N], both float16 or both bfloat16. `attrs` may be
+ * NULL. */
 #ifndef ASCQ_MC2_H
 #define ASCQ_MC2_H
 

@@ -1,5 +1,5 @@
-/* The matmuls with a collective that torch_npu calls. See docs/mc2_aclnn.md. Each array has one
- * tensor a rank. Only x1, x2 and the outputs are required; `attrs` may be NULL. */
+/* The matmuls with a collective that torch_npu calls. See docs/operators/mc2-aclnn.md. Each array
+ * has one tensor a rank. Only x1, x2 and the outputs are required; `attrs` may be NULL. */
 #ifndef ASCQ_MC2_ACLNN_H
 #define ASCQ_MC2_ACLNN_H
 

@@ -1,4 +1,5 @@
-/* The sum of all ranks' dequantized data, on the Ascend 950. See docs/quant_all_reduce.md. */
+/* The sum of all ranks' dequantized data, on the Ascend 950. See
+ * docs/operators/quant_all_reduce.md. */
 #ifndef ASCQ_QUANT_ALL_REDUCE_H
 #define ASCQ_QUANT_ALL_REDUCE_H
 

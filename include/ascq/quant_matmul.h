@@ -1,4 +1,4 @@
-/* y = dequantize(x1 * x2), for a linear layer. See docs/quant_matmul.md. */
+/* y = dequantize(x1 * x2), for a linear layer. See docs/operators/quant_matmul.md. */
 #ifndef ASCQ_QUANT_MATMUL_H
 #define ASCQ_QUANT_MATMUL_H
 

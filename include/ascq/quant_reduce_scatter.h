@@ -1,5 +1,5 @@
 /* Each rank's band of rows of the sum of all ranks' dequantized data, on the Ascend 950. See
- * docs/quant_reduce_scatter.md. */
+ * docs/operators/quant_reduce_scatter.md. */
 #ifndef ASCQ_QUANT_REDUCE_SCATTER_H
 #define ASCQ_QUANT_REDUCE_SCATTER_H
 

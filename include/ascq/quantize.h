@@ -1,4 +1,4 @@
-/* Static quantization that divides, on the Ascend 950. See docs/quantize.md. */
+/* Static quantization that divides, on the Ascend 950. See docs/operators/quantize.md. */
 #ifndef ASCQ_QUANTIZE_H
 #define ASCQ_QUANTIZE_H
 

@@ -1,4 +1,4 @@
-/* SwiGLU fused with quantization, on the Ascend 950. See docs/swiglu_group_quant.md. */
+/* SwiGLU fused with quantization, on the Ascend 950. See docs/operators/swiglu_group_quant.md. */
 #ifndef ASCQ_SWIGLU_GROUP_QUANT_H
 #define ASCQ_SWIGLU_GROUP_QUANT_H
 

@@ -1,4 +1,5 @@
-/* Packs scales and offsets into the 64-bit words of quant_matmul. See docs/trans_quant_param.md. */
+/* Packs scales and offsets into the 64-bit words of quant_matmul. See
+ * docs/operators/trans_quant_param.md. */
 #ifndef ASCQ_TRANS_QUANT_PARAM_H
 #define ASCQ_TRANS_QUANT_PARAM_H
 

@@ -1,4 +1,4 @@
-/* Known bugs, and how the diagnosis tries one. docs/check-diagnosis.md describes each. */
+/* Known bugs, and how the diagnosis tries one. docs/operators/bugs.md describes each. */
 #ifndef ASCQ_CHECK_BUGS_H
 #define ASCQ_CHECK_BUGS_H
 

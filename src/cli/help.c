@@ -14,18 +14,33 @@ static void print_indented(const char *title, const char *lines)
 
 void print_overview(FILE *to, const command *const *commands, size_t count)
 {
-    fputs("ascq computes on a CPU, bit for bit, what Huawei Ascend NPU kernels compute.\n\n"
-          "usage:\n  ascq COMMAND [ARGUMENT...]\n  ascq help COMMAND|OPERATOR\n  ascq --version\n\n"
-          "commands:\n",
-          to);
+    fputs(
+        "ascq computes on a CPU, bit for bit, what Huawei Ascend NPU kernels compute.\n\n"
+        "It makes inputs and goldens, and judges a device's outputs. Its models come from the\n"
+        "kernels' source, and have not been run beside an NPU. The files of a run appear together\n"
+        "or not at all, and never replace an input. A case replaces only a case that ascq made,\n"
+        "and a report only a report of its kind.\n\n"
+        "usage:\n  ascq COMMAND [ARGUMENT...]\n  ascq help COMMAND|OPERATOR\n  ascq --version\n\n"
+        "commands:\n",
+        to);
     for (size_t i = 0; i < count; i++)
         fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\noperators:\n", to);
     for (int i = 0; ascq_op_at(i); i++)
-        fprintf(to, "  %-23s%s\n", ascq_op_at(i)->name, ascq_op_at(i)->about);
-    fputs("\nexample:\n"
-          "  ascq gen ascend_quant_v2 x=float16:64x256 scale=float16:256 --out quant\n\n"
-          "Exit status: 0 for success, 1 for a comparison that failed, 2 for a refusal.\n",
+        fprintf(to, "  %-27s  %s\n", ascq_op_at(i)->name, ascq_op_at(i)->about);
+    fprintf(to, "\nchips (--soc):\n  %s\n",
+            soc_set_text(SOC_310P | SOC_910B | SOC_950 | SOC_KIRIN).chars);
+    fputs("\nenvironment:\n"
+          "  ASCQ_ISA         caps the instruction set, as --isa does, and changes no result\n"
+          "  OMP_NUM_THREADS  the number of threads, which changes no result\n"
+          "  TMPDIR           holds large tensors while they are rearranged\n"
+          "\nexit status:\n"
+          "  0  success\n"
+          "  1  a comparison failed\n"
+          "  2  a refusal, with its cause on standard error\n"
+          "\nexample:\n"
+          "  ascq gen ascend_quant_v2 x=float16:64x256 scale=float16:256 --out quant\n"
+          "  ascq check quant --actual device_outputs\n",
           to);
 }
 
@@ -37,7 +52,7 @@ void print_command_help(const command *command)
     for (size_t i = 0; (info = command_option(command, i)); i++) {
         text typed = {""};
         text_append(&typed, "--%s %s", info->name, info->value ? info->value : "");
-        printf("  %-23s %s\n", typed.chars, info->about);
+        printf("  %-22s  %s\n", typed.chars, info->about);
     }
     print_indented("\nexample:", command->examples);
 }
@@ -46,7 +61,7 @@ static void print_tensors(const char *title, const ascq_tensor_info *tensors, in
 {
     printf("\n%s:\n", title);
     for (int i = 0; i < count; i++)
-        printf("  %-28s %s%s\n", tensors[i].name, tensors[i].optional ? "optional; " : "",
+        printf("  %-27s  %s%s\n", tensors[i].name, tensors[i].optional ? "optional; " : "",
                tensors[i].about);
 }
 
@@ -56,7 +71,7 @@ static void print_attribute(const ascq_op *op, const ascq_attr_info *info)
     ascq_attrs_get(op, NULL, info->name, value, NULL);
     text typed = {""};
     text_append(&typed, "%s%s%s", info->name, *value ? "=" : "", value);
-    printf("  %-28s %s", typed.chars, info->about);
+    printf("  %-27s  %s", typed.chars, info->about);
     for (size_t i = 0; info->kind == ASCQ_ATTR_CHOICE && info->choices[i]; i++)
         printf("%s%s%s", i ? "|" : " (", info->choices[i], info->choices[i + 1] ? "" : ")");
     putchar('\n');

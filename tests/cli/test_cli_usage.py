@@ -1,9 +1,7 @@
 """Help, options and the commands that only report."""
 
-import re
 import shlex
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from cli_support import ALL_REDUCE, QUANT, quant_case, save_case
 
 COMMANDS = ["gen", "run", "plan", "check", "explain", "compare", "suite"]
 COMMANDS += ["cast", "show", "keys", "info"]
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def examples(ascq, command):
@@ -36,14 +33,6 @@ def test_the_examples_in_the_help_run(ascq, tmp_path, command):
         (tmp_path / f"{name}.bin").write_bytes(bytes(size))
     for words in examples(ascq, command):
         assert ascq(*words[1:]).stdout
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_man_page_has_every_option(ascq, command):
-    page = (DOCS / "ascq.1").read_text().replace("\\-", "-")
-    assert f".SS {command}\n" in page
-    options = re.findall(r"^  (--[\w-]+)", ascq(command, "--help").stdout, re.MULTILINE)
-    assert options and [option for option in options if option not in page] == []
 
 
 def test_an_operators_help_has_its_inputs_and_defaults(ascq):

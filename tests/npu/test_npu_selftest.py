@@ -58,10 +58,10 @@ def test_a_step_is_not_run_by_a_call_that_only_resembles_it():
     assert skipped == {"hybrid": "torch_npu has no arguments for this case"}
 
 
-def test_each_step_can_be_made_by_hand_and_is_in_the_recipe(ascq):
-    recipe = (Path(__file__).parents[2] / "docs/npu-recipe.md").read_text()
+def test_each_step_can_be_made_by_hand_and_is_on_its_operators_page(ascq):
+    pages = Path(__file__).parents[2] / "docs/operators"
     for name, socs, call in INFERRED:
-        assert f"`{name}`" in recipe
+        assert f"`{name}`" in (pages / f"{call.split()[0]}.md").read_text(encoding="utf-8")
         for soc in socs:
             ascq("gen", *call.split(), "--soc", soc, "--out", name)
 

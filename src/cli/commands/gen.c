@@ -119,7 +119,9 @@ static ascq_status gen(invocation *call)
 static const option_info options[] = {
     {"out", "DIR", "gets the inputs, the goldens and case.json"},
     {"seed", "N", "0 by default; a seed gives the same bytes everywhere"},
-    {"data", "KIND", "default, edges (limits), exact (in any order), llm or ties"},
+    {"data", "KIND",
+     "default, edges (limits, special values), exact (sums in any order), llm (heavy tails) or "
+     "ties (of the last cast)"},
     {"dist", "INPUT=DIST", "uniform:LOW:HIGH, normal:MEAN:SD, constant:VALUE or bits"},
     {"shared", "INPUT", "gives all ranks the same data, in one file"},
 };

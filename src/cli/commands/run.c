@@ -26,7 +26,8 @@ const command command_run = {
     .about =
         "CASE is a JSON file, or the folder of a case.json. A FILE is x.npy,\n"
         "x.safetensors:name, or raw bytes, which need their DTYPE and SHAPE. In a collective,\n"
-        "{rank} in a FILE stands for the rank; all ranks share a FILE without it.",
+        "{rank} in a FILE stands for the rank; all ranks share a FILE without it. What a\n"
+        "file's header says need not be repeated.",
     .examples =
         "ascq run mycase --out golden\n"
         "ascq run ascend_quant_v2 x=x.npy scale=s.npy dst_type=int8 --out golden\n"

@@ -109,9 +109,11 @@ static const option_info options[] = {
     {"only", "NAME,...", "checks only these outputs"},
     {"rank", "R", "checks only this rank of a collective"},
     {"proof-only", NULL, "turns the statistical test of matmuls off"},
-    {"strict", NULL, "fails a pass that has a warning"},
+    {"strict", NULL, "fails a pass that has a warning, such as that it tests little"},
     {"junit", "FILE", "also writes the verdict as JUnit XML"},
-    {"html", "FILE", "also writes the report as one page, with maps and charts"},
+    {"html", "FILE",
+     "also writes the report as one offline page: maps, charts, and the first wrong element's "
+     "steps"},
     {"picture", "FILE.png", "also draws where the errors lie: red is wrong, blue admissible"},
     {"criterion", "NAME,...", "adds " CRITERION_NAMES},
     TOLERANCE_OPTIONS,
@@ -125,7 +127,8 @@ const command command_check = {
     "ascq check OP NAME=FILE... ATTR=VALUE... --actual DIR",
     "Holds each element against the range that a correct device may give. Exits with 0 if all\n"
     "lie within, else with 1; --criterion does not change that. The files in DIR are named as\n"
-    "`ascq run` or the case names them. One file may hold all ranks' outputs, one after another.",
+    "`ascq run` or the case names them. One file may hold all ranks' outputs, one after another.\n"
+    "A failing report names the bug that it looks like, and ends with an `ascq explain` command.",
     "ascq check mycase --actual device_out\n"
     "ascq check mycase --actual 'c=out_{rank}.bin' --criterion mixed --junit report.xml",
     options,

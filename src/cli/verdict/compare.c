@@ -171,7 +171,7 @@ const command command_compare = {
     "ascq compare ACTUAL GOLDEN [--dtype DTYPE] [--shape SHAPE]",
     "Exits with 0 if every criterion passes, else with 1. The default is TTK's for the dtype.\n"
     "A file may also be typed as DTYPE:SHAPE:FILE. This knows nothing of the operator, so prefer\n"
-    "`ascq check` where there is a case.",
+    "`ascq check` where there is a case. The criteria that end in _v2 are a newer TTK's.",
     "ascq compare out.bin golden.bin --dtype float16 --shape 64x128\n"
     "ascq compare out.npy golden.npy --ulp 2",
     options,

@@ -4,7 +4,7 @@ typedef ascq_cast_attrs attrs_type;
 
 static const attrs_type defaults = ASCQ_CAST_ATTRS_INIT;
 
-static const ascq_tensor_info inputs[] = {{"x", "any dtype but int32 and int64", false}};
+static const ascq_tensor_info inputs[] = {{"x", "any dtype but int32, int64 and uint64", false}};
 static const ascq_tensor_info outputs[] = {{"y", "the shape of x", false}};
 static const ascq_attr_info attributes[] = {
     ATTR(attrs_type, dst_type, ASCQ_ATTR_DTYPE, NULL, "required; any dtype but int64 and uint64"),

@@ -33,7 +33,7 @@ typedef enum {
     REDUCE_SCATTER
 } mc2_collective;
 
-/* docs/mc2_aclnn.md has the arithmetic of each part and sum. */
+/* docs/operators/mc2-aclnn.md has the arithmetic of each part and sum. */
 typedef enum {
     CUBE,
     LATE,

@@ -1,0 +1,2 @@
+add_executable(tried_bugs tried_bugs.c)
+target_link_libraries(tried_bugs PRIVATE ascq_test_support)
