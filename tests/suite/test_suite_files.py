@@ -69,7 +69,7 @@ def test_a_row_whose_cells_have_moved_is_refused_with_its_line(ascq, tmp_path):
 def test_json_with_a_byte_order_mark_is_the_same_list(ascq, tmp_path):
     file = tmp_path / write_atk(tmp_path, "aclnnFlatQuant", flat_quant([-1, 1]))
     clean = plan(ascq, file, status=0)
-    file.write_text("\ufeff" + file.read_text(), newline="\r\n")
+    file.write_bytes(("\ufeff" + file.read_text()).replace("\n", "\r\n").encode())
     assert plan(ascq, file) == clean
 
 
