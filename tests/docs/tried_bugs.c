@@ -12,11 +12,15 @@ enum {
     PAIR_SLOTS = 1 << 22
 };
 
-/* What the samples lack: a weight that fills whole fractals, and an input that a kernel ignores. */
+/* What the samples lack: a weight that fills whole fractals, an odd number of MX blocks, and an
+ * input that a kernel ignores. */
 static const char *const further_calls[] = {
     "quant_matmul dtype=int32 x1=int8[2,32]{} x2=int8[32,32]{} scale=float32[32]{}",
     "grouped_matmul split_item=2 group_type=0 x=float16[2,32]{} weight=float16[1,32,32]{} "
     "group_list=int64[1]{2}",
+    "grouped_matmul_swiglu_quant soc=ascend950 quant_mode=2 dequant_mode=2 "
+    "x=float8_e4m3fn[2,64]{} weight=float8_e4m3fn[1,64,64]{} group_list=int64[1]{2} "
+    "weight_scale=float8_e8m0[1,1,64,2]{} x_scale=float8_e8m0[2,1,2]{}",
     "mm_all_reduce ranks=2 x1=float16[2,256]{} x2=float16[256,32]{}",
     "all_gather_mm ranks=2 x1=float16[2,256]{} x2=float16[256,32]{}",
     "mm_reduce_scatter ranks=2 comm_mode=aiv x1=int8[2,256]{} x2=int8[256,32]{} "
