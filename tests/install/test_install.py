@@ -34,6 +34,11 @@ def run(*command, cwd=None, status=0, **environment):
     return done.stdout
 
 
+def openblas():
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return Path(re.search(r"ASCQ_OPENBLAS_LIBRARY:\w+=(.*)", cache)[1])
+
+
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     """An install tree that is no longer where it was installed."""
@@ -61,7 +66,7 @@ def packages(tmp_path_factory):
 
 @pytest.fixture
 def deb(packages):
-    if "/openblas-openmp/libopenblas" not in (BUILD / "CMakeCache.txt").read_text():
+    if openblas().parent.name != "openblas-openmp":
         pytest.skip("not built with Debian's OpenBLAS")
     return next(packages.glob("*.deb"))
 
@@ -107,6 +112,8 @@ def test_nothing_that_finds_the_library_names_the_checkout_or_the_first_prefix(p
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in libraries.rglob(kind)]
     binaries = [*libraries.glob("*.so"), *(prefix / "bin").iterdir()]
     texts += [run("readelf", "--dynamic", path) for path in binaries]
+    # The path of OpenBLAS is kept on purpose, and may lie in the build folder.
+    texts = [text.replace(str(openblas().parent), "") for text in texts]
     for place in (SOURCE, BUILD, prefix.parent):
         assert not [text for text in texts if str(place) in text]
 
@@ -171,11 +178,9 @@ def test_pkg_config_links_the_shared_library(libraries, examples, tmp_path):
 
 def test_pkg_config_links_a_wholly_static_program(libraries, examples, tmp_path):
     flags = pkg_config(libraries, "--static", "--cflags", "--libs", "ascq")
-    blas = next(flag for flag in flags if flag.startswith("-lopenblas"))
-    folder = flags[flags.index(blas) - 1].removeprefix("-L")
-    archives = Path(folder, f"lib{blas[2:]}.a"), Path(run("cc", "-print-file-name=libc.a").strip())
-    if not all(archive.exists() for archive in archives):
-        pytest.skip("this system has no static OpenBLAS or C library")
+    compilers = [Path(run("cc", f"-print-file-name=lib{name}.a").strip()) for name in ("c", "gomp")]
+    if not all(archive.exists() for archive in (openblas().with_suffix(".a"), *compilers)):
+        pytest.skip("this system lacks a static OpenBLAS, OpenMP or C library")
     run("cc", "-static", examples / "c/quantize.c", *flags, cwd=tmp_path)
     assert QUANTIZED in run(tmp_path / "a.out")
 
