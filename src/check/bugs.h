@@ -26,10 +26,11 @@ struct fault {
 /* An element on which faults are tried. */
 typedef struct {
     position at;
-    float likeliest;   /* With the fault, on a device that takes no freedom. */
-    range allowed;     /* With the fault, on a usual device. NO_VALUE if that cannot be told. */
-    bool is_unwritten; /* With the fault, the kernel does not write it. */
-    float uncast;      /* `likeliest` before the last cast, or NaN. */
+    float likeliest;      /* With the fault, on a device that takes no freedom. */
+    range allowed;        /* With the fault, on a usual device. NO_VALUE if that cannot be told. */
+    bool is_unwritten;    /* With the fault, the kernel does not write it. */
+    float uncast;         /* `likeliest` before the last cast, or NaN. */
+    float rank_roundings; /* What the roundings of a sum over ranks add to `likeliest`. */
 } probe;
 
 enum {
@@ -38,7 +39,7 @@ enum {
 
 static inline probe untold_probe(position at)
 {
-    return (probe){at, NAN, NO_VALUE, false, NAN};
+    return (probe){at, NAN, NO_VALUE, false, NAN, 0.0f};
 }
 
 static inline void predict_exactly(probe *probe, float value)

@@ -46,13 +46,16 @@ static void predict_swapped(diagnosis *diagnosis, const void *context, probe *pr
 static void qualify(diagnosis *diagnosis, fit fit, cause *found)
 {
     const uint32_t sound_outputs = fit.refuted & ~diagnosis->wrong_outputs;
+    if (fit.absent > 0.01)
+        text_append(&found->words, ", nearly everywhere");
     if (fit.local) {
         text_append(&found->words, ", but only in a part of the output");
         found->standing = IN_PART;
     }
     if (sound_outputs) {
         const text words = found->words;
-        *found = (cause){"outputs_disagree", IN_ONE_OUTPUT, fit.share, {""}, fit.matches};
+        *found =
+            (cause){"outputs_disagree", IN_ONE_OUTPUT, fit.share, {""}, fit.matches, fit.absent};
         text_append(&found->words, "in %s, but not in %s, %s",
                     output_names(diagnosis->checker, diagnosis->wrong_outputs).chars,
                     output_names(diagnosis->checker, sound_outputs).chars, words.chars);
@@ -74,7 +77,7 @@ void consider(diagnosis *diagnosis, fault fault, const char *words, ...)
     const bool is_whole = diagnosis->tried == KNOWN_BUG && !fit.refuted;
     if (fit.share < LEAST_PARTIAL_SHARE || fit.bits < (is_whole ? KNOWN_BUG_BITS : EDIT_BITS))
         return;
-    cause found = {fault.bug->id, diagnosis->tried, fit.share, {""}, fit.matches};
+    cause found = {fault.bug->id, diagnosis->tried, fit.share, {""}, fit.matches, fit.absent};
     va_list arguments;
     va_start(arguments, words);
     vsnprintf(found.words.chars, sizeof found.words.chars, words, arguments);

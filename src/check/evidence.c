@@ -54,13 +54,17 @@ static void add_facts(output_facts *all, const output_facts *part)
         }
 }
 
-/* The facts gather on their way from rank 0 to the last, which tells all the others. */
-static ascq_status gather_facts(const checker *checker, int output, output_facts *all)
+/* The facts gather on their way from rank 0 to the last, which tells all the others. Inlined, it
+ * would take a check past a stack of 128 KiB. */
+__attribute__((noinline)) static ascq_status gather_facts(const checker *checker, int output,
+                                                          output_facts *all)
 {
     const ascq_output_verdict *verdict = &checker->verdict->outputs[output];
     const tally *own = tally_of(checker, 0, output);
-    *all = (output_facts){(double)(verdict->identical + verdict->admissible + verdict->wrong),
-                          (double)own->loosely_admitted, own->widths, checker->samples[output]};
+    all->judged = (double)(verdict->identical + verdict->admissible + verdict->wrong);
+    all->loosely_admitted = (double)own->loosely_admitted;
+    all->widths = own->widths;
+    all->sample = checker->samples[output];
     const ascq_transport *transport = checker->job->options.transport;
     if (!transport)
         return ASCQ_OK;

@@ -187,6 +187,7 @@ static ascq_status read_faulty(const steps *s, const step *own, void *memory, wi
                                float *values)
 {
     sum_ledger *ledger = memory;
+    part.row = (part.row + s->matmul.rows_moved) % s->rows;
     size_t element = 0;
     size_t known = 0;
     for (const kept_sum *kept;
@@ -232,7 +233,7 @@ static ascq_status usual_range(const steps *s, const step *own, void *memory, si
     float radius = kept ? kept->radius : -1.0f;
     if (radius < 0) {
         ledger->work += (double)work(s, 1);
-        radius = usual_radius(s, own, row, column);
+        radius = usual_radius(s, own, (row + s->matmul.rows_moved) % s->rows, column);
     }
     if (kept)
         kept->radius = radius;

@@ -1,4 +1,4 @@
-/* What a matrix unit may make of each element of a product. docs/check-ranges.md derives it. */
+/* What a matrix unit may make of each element of a product. docs/appendix/ranges.md derives it. */
 #ifndef ASCQ_RANGE_SUMS_H
 #define ASCQ_RANGE_SUMS_H
 

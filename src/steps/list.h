@@ -143,6 +143,7 @@ typedef struct {
     size_t lost_terms;
     size_t (*weight_taken)(const steps *s, size_t matrix);
     size_t other_weight; /* For that function. */
+    size_t rows_moved;   /* Each row takes the sums of the one so far on. */
     /* A term of each sum, with one line, or one for each batch or group; or ABSENT. */
     int bias;
     ascq_accumulate accumulate;

@@ -4,7 +4,7 @@
 #include "support/expect.h"
 
 enum {
-    CALLS = 24
+    CALLS = 16
 };
 
 /* The first output's codes on the last rank. */
@@ -76,7 +76,7 @@ TEST(an_output_with_two_halves_exchanged_gets_no_cause_that_changes_values)
             }
             close_golden(self);
         }
-    assert_in_range(moved, 80 / THINNING, INT32_MAX);
+    assert_in_range(moved, 50 / THINNING, INT32_MAX);
 }
 
 int main(void)

@@ -197,10 +197,10 @@ TEST(a_cast_that_wraps_can_have_another_rounding_mode)
 {
 #define WRAPS                                                                                      \
     "grouped_matmul_swiglu_quant soc=ascend950 group_list=int64[1]{1} x=int8[1,1]{1} "             \
-    "weight=int8[1,1,18]{9*127,127,4*11,4*3} x_scale=float32[1]{1} "                               \
+    "weight=int8[1,1,18]{9*127,127,6*11,2*3} x_scale=float32[1]{1} "                               \
     "weight_scale=float32[1,18]{10*1,8*0.25}"
-    assert_true(judge_words(WRAPS, "int8[1,9]{127,4*3,4*1}", "float32[1]{127}"));
-    expect_cause("rounding_mode", WRAPS, "int8[1,9]{127,4*2,4*0}", "float32[1]{127}");
+    assert_true(judge_words(WRAPS, "int8[1,9]{127,6*3,2*1}", "float32[1]{127}"));
+    expect_cause("rounding_mode", WRAPS, "int8[1,9]{127,6*2,2*0}", "float32[1]{127}");
 }
 
 /* 3 * (1 + 2^-23) rounds up by 2^-23 before the bias cancels the rest. */

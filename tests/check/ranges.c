@@ -160,8 +160,8 @@ TEST(an_order_may_overflow_only_if_its_terms_can)
     assert_false(judge_words(ranks, "float16[1,1]{#FC00}", NULL));
     assert_false(judge_words(ranks, "float16[1,1]{#7E00}", NULL));
     const char *infinite =
-        "matmul_all_reduce ranks=2 a=float16[1,2]{#7C00,1|1,1} b=float16[2,1]{1,1}";
-    judge_words(infinite, "float16[1,1]{65504}", NULL);
+        "matmul_all_reduce ranks=2 a=float16[2,2]{#7C00,1,1,1|4*1} b=float16[2,8]{16*1}";
+    judge_words(infinite, "float16[2,8]{8*65504,8*4}", NULL);
     assert_first_range(0, INFINITY, INFINITY);
     assert_string_equal(first_hypothesis(), "saturation_mode");
     assert_true(*verdict.inferred_step);

@@ -97,16 +97,18 @@ TEST(bugs_of_the_scale_are_named)
     expect_cause(PACK SCALES, "uint64[2]{2*#40003F800000}", "wrong_broadcast");
 }
 
-#define OFFSETS PACK "scale=float32[1]{1} offset=float32[2]{2.5,257}"
+#define OFFSETS PACK "scale=float32[1]{1} offset=float32[4]{2.5,257,2.5,257}"
+#define TWICE(words) "uint64[4]{" words "," words "}"
 
 TEST(bugs_of_the_offset_are_named)
 {
-    expect_cause(OFFSETS, "uint64[2]{2*#40003F800000}", "missing_offset");
-    expect_cause(OFFSETS, "uint64[2]{#40603F800000,#5FE03F800000}", "offset_rounding");
-    expect_cause(OFFSETS, "uint64[2]{#40403F800000,#60203F800000}", "unclamped_offset");
-    expect_cause(OFFSETS, "uint64[2]{#40403F800000,#4FE03F800000}", "unclamped_offset");
-    expect_cause(OFFSETS, "uint64[2]{2*#40403F800000}", "wrong_broadcast");
-    expect_cause(OFFSETS, "uint64[2]{#40403F800000,#5FE000000000}", "wrong_broadcast");
+    expect_cause(OFFSETS, TWICE("2*#40003F800000"), "missing_offset");
+    expect_cause(OFFSETS, TWICE("#40603F800000,#5FE03F800000"), "offset_rounding");
+    expect_cause(OFFSETS, TWICE("#40403F800000,#60203F800000"), "unclamped_offset");
+    expect_cause(OFFSETS, TWICE("#40403F800000,#4FE03F800000"), "unclamped_offset");
+    expect_cause(OFFSETS, TWICE("2*#40403F800000"), "wrong_broadcast");
+    expect_cause(OFFSETS, "uint64[4]{#40403F800000,#5FE000000000,#404000000000,#5FE000000000}",
+                 "wrong_broadcast");
 }
 
 int main(void)

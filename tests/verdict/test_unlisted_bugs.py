@@ -1,5 +1,7 @@
 """Bugs that are in no list. The kernels are written here, and each cause must be true of them."""
 
+import threading
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -66,6 +68,9 @@ def with_part(part, values, whole=Y):
             with_part(np.s_[16:32, 64:128], Y[:16, 128:192]),
             "y[16, 64] holds what belongs at y[0, 128]",
         ),
+        (with_part(np.s_[:, 5], Y[:, 9]), "in y, column 5 holds what belongs in column 9"),
+        (np.repeat(Y[:, ::2], 2, axis=1), "all that is wrong comes from 1 column before"),
+        (np.pad(Y, ((0, 0), (0, 64))).ravel()[: Y.size].reshape(Y.shape), "others hold a filling"),
         (np.random.default_rng(0).permutation(Y.ravel()).reshape(Y.shape), "in another order"),
     ],
 )
@@ -88,6 +93,12 @@ V = F32(X) * F32(STATIC["scale"])
             with_part(np.s_[:, :9], to_int8(V[:, :9] - 5)),
             "constant_offset: a part of y is 5 too low",
         ),
+        (Y * np.int8(2), "constant_factor: y is 2 times the golden"),
+        (
+            with_part(np.s_[1:], to_int8(V[1:] + 7)),
+            "constant_offset: nearly all of y is 7 too high",
+        ),
+        (to_int8(V / 1000), "unwritten_region: "),
         (Y.clip(-100, 100), "clamped_output: y is clamped: its magnitude is never above 100"),
         (Y.clip(0), "clamped_output: y is clamped: it is never below 0"),
     ],
@@ -148,6 +159,17 @@ def test_any_rule_for_an_mx_scale_is_solved_for(rule, words):
     assert cause(check_mx(rule)) == (
         f"scale_rule: the scales are {words}, where the kernel takes 2^(floor(log2(amax)) - 8); "
         "y is right for those scales"
+    )
+
+
+def test_a_rule_that_raises_nearly_each_scale_is_not_taken_for_one_that_raises_all():
+    named = cause(check_mx(lambda amax: np.ceil(np.log2(amax)) - 8))
+    assert named.startswith("scale_rule: the scales are 2^(ceil(log2(amax)) - 8)")
+
+
+def test_scales_that_the_data_follows_are_never_called_unwritten():
+    assert cause(check_mx(lambda amax: amax * 0 - 3)).startswith(
+        "wrong_scales: all units have one scale, 0.125"
     )
 
 
@@ -257,8 +279,8 @@ X1, X2 = int8(64, 256), int8(256, 96, seed=1)
 MATMUL = {"x1": X1, "x2": X2, "scale": positive(F32, 96) / 512, "pertoken_scale": positive(F32, 64)}
 
 
-def check_matmul(times=1, rows=np.s_[:]):
-    sums = F32((X1.astype(np.int64) * times) @ X2)
+def check_matmul(times=1, rows=np.s_[:], x1=X1):
+    sums = F32((x1.astype(np.int64) * times) @ X2)
     y = sums * MATMUL["scale"] * MATMUL["pertoken_scale"][rows, None]
     return ascq.check("quant_matmul", MATMUL, y.astype(BF16), {"dtype": "bfloat16"}, "ascend950")
 
@@ -268,6 +290,21 @@ def test_an_input_that_is_read_at_the_wrong_place_is_traced():
     assert cause(check_matmul(rows=np.arange(64) % 32)).startswith(
         "misplaced_input: pertoken_scale is read at the wrong place: row 32 takes row 0's"
     )
+
+
+def test_activations_of_other_rows_are_traced():
+    assert cause(check_matmul(x1=np.roll(X1, 1, axis=0))).startswith(
+        "misplaced_input: x1 is read at the wrong place: row 0 takes row 63's"
+    )
+
+
+def test_a_factor_on_a_finished_matmul_is_a_factor_and_scattered_zeros_are_nothing():
+    attrs = {"dtype": "bfloat16"}
+    y = ascq.run("quant_matmul", MATMUL, attrs)["y"]
+    scaled = ascq.check("quant_matmul", MATMUL, (F32(y) * F32(1.1)).astype(BF16), attrs)
+    assert cause(scaled) == "constant_factor: y is 1.1 times the golden"
+    y[np.random.default_rng(0).random(y.shape) < 0.02] = 0
+    assert not cause(ascq.check("quant_matmul", MATMUL, y, attrs))
 
 
 def test_stretches_of_k_that_count_wrongly_are_found():
@@ -299,6 +336,16 @@ def test_a_stale_part_of_one_rank_is_found():
         lambda parts: np.copyto(parts[1, 24:], 16 * normal(np.float16, 8, 128, seed=9))
     )
     assert cause(verdict).endswith("rank 1's part is replaced by something else")
+
+
+def test_a_diagnosis_fits_a_stack_of_128_kib():
+    verdicts = []
+    threading.stack_size(128 << 10)
+    thread = threading.Thread(target=lambda: verdicts.append(check_matmul(times=int8(256) % 3)))
+    thread.start()
+    threading.stack_size(0)
+    thread.join()
+    assert not verdicts[0]
 
 
 # ---- A pass.

@@ -281,7 +281,11 @@ static bool reverse_constant(steps *s, int variant, text *words)
         return false;
     float *number = &s->list[own.at].constant;
     const float reversed = own.way ? -*number : 1 / *number;
-    if (*number == 0 || reversed == *number)
+    bool serves_unit = false; /* Negated, it would only be a factor of -1. */
+    for (const step *user = s->list; own.way && user < s->list + s->count; user++)
+        serves_unit |=
+            user->stage == PER_UNIT && (user->operands[0] == own.at || user->operands[1] == own.at);
+    if (*number == 0 || reversed == *number || serves_unit)
         return false;
     if (own.way && own.at + 2 < s->count && s->list[own.at + 2].kind == EXP)
         text_append(words, "the exp in the sigmoid has the wrong sign");

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const output_data *data;
     bool is_offset;
+    bool follows_cast; /* It changes the finished golden. */
     double number;
     size_t count;
     interval intervals[MOST_INTERVALS];
@@ -54,22 +55,38 @@ static encoding last_cast_of(const output_data *data)
 }
 
 /* The numbers that the last cast may have made this value of. */
-static interval cast_from(const output_data *data, float value)
+static interval cast_from(const output_data *data, float value, bool rounds_any_way)
 {
     const ascq_rounding mode = last_cast_of(data).rounding;
-    const double part = mode == ASCQ_RINT || mode == ASCQ_ROUND ? 0.5 : 1;
+    const double part = !rounds_any_way && (mode == ASCQ_RINT || mode == ASCQ_ROUND) ? 0.5 : 1;
     return (interval){value + (next_value(data->format, value, -1) - value) * part,
                       value + (next_value(data->format, value, 1) - value) * part};
 }
 
-/* What a usual device has before the last cast. A change in an earlier step rounds otherwise. */
-static interval before_cast(const output_data *data, const probe *sound)
+/* Arithmetic on finished integers may well truncate. */
+static bool rounds_any_way(const change *self)
 {
-    if (data->format->kind == FORMAT_EXPONENT)
-        return (interval){sound->likeliest, sound->likeliest};
+    return self->follows_cast && self->data->format->kind == FORMAT_INTEGER;
+}
+
+static double unchanged_value(const change *self, const probe *sound)
+{
+    const bool is_finished = self->follows_cast || self->data->format->kind == FORMAT_EXPONENT;
+    return is_finished || isnan(sound->uncast) ? sound->likeliest : sound->uncast;
+}
+
+/* What a usual device has before the change. One in an earlier step rounds otherwise. */
+static interval before_change(const change *self, const probe *sound)
+{
+    const output_data *data = self->data;
+    if (self->follows_cast && is_finite_range(sound->allowed))
+        return (interval){sound->allowed.low, sound->allowed.high};
+    const double middle = unchanged_value(self, sound);
+    if (self->follows_cast || data->format->kind == FORMAT_EXPONENT)
+        return (interval){middle, middle};
     const bool is_told = !isnan(sound->uncast);
-    const double middle = is_told ? sound->uncast : sound->likeliest;
-    const interval own = is_told ? (interval){middle, middle} : cast_from(data, sound->likeliest);
+    const interval own =
+        is_told ? (interval){middle, middle} : cast_from(data, sound->likeliest, false);
     const double part = is_told && data->format->bits == 16 ? 0 : data->relative_noise;
     const double noise = fabs(middle) * fmax(part, 0x1p-20) + data->noise;
     return (interval){own.low - noise, own.high + noise};
@@ -81,8 +98,8 @@ static void add_interval(change *self, const probe *sound)
     const float value = actual_value(data->checker, sound->at);
     if (self->count == MOST_INTERVALS || !isfinite(value) || !isfinite(sound->likeliest))
         return;
-    const interval from = before_cast(data, sound);
-    const interval to = cast_from(data, value);
+    const interval from = before_change(self, sound);
+    const interval to = cast_from(data, value, rounds_any_way(self));
     if (self->is_offset) {
         self->intervals[self->count++] = (interval){to.low - from.high, to.high - from.low};
     } else if (from.low * from.high > 0 && isfinite(from.low + from.high)) {
@@ -127,7 +144,11 @@ static bool solve(change *self)
     if (!most || !isfinite(best.low + best.high) ||
         (best.low <= unchanged && unchanged <= best.high))
         return false;
-    self->number = simplest_in(best);
+    /* A round number often lies on an end, since it takes some golden to a tie. */
+    const double slack = 0x1p-22 * fmax(fabs(best.low), fabs(best.high));
+    self->number = simplest_in((interval){best.low - slack, best.high + slack});
+    if (self->data->format->kind == FORMAT_EXPONENT)
+        self->number = bits_float(float_bits((float)self->number) & ~F32_FRACTION);
     return self->number != 0;
 }
 
@@ -141,14 +162,22 @@ static void apply_change(const change *self, const probe *sound, probe *own)
         return;
     }
     const encoding to = last_cast_of(self->data);
-    const interval from = before_cast(self->data, sound);
-    const double middle = isnan(sound->uncast) ? sound->likeliest : sound->uncast;
+    const interval from = before_change(self, sound);
+    const double middle = unchanged_value(self, sound);
     const double points[] = {from.low, from.high, middle};
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         const double point = isnan(points[i]) ? middle : points[i];
-        own->likeliest =
-            cast_value(to, (float)(self->is_offset ? point + self->number : point * self->number));
+        const float changed =
+            (float)(self->is_offset ? point + self->number : point * self->number);
+        own->likeliest = cast_value(to, changed);
         own->allowed = hull(own->allowed, only(own->likeliest));
+        if (!rounds_any_way(self))
+            continue;
+        const float value = actual_value(self->data->checker, own->at);
+        /* They may wrap round, too. */
+        for (ascq_rounding mode = ASCQ_FLOOR; mode <= ASCQ_CEIL; mode++)
+            if (cast_value((encoding){to.format, mode, false}, changed) == value)
+                predict_exactly(own, value);
     }
 }
 
@@ -186,22 +215,32 @@ static text change_words(const change *self)
     return words;
 }
 
+static bool find_change(change *self, bool takes_all, cause *found)
+{
+    if ((self->is_offset && self->data->format->kind == FORMAT_EXPONENT) ||
+        !fits_change(self, takes_all, found))
+        return false;
+    found->id = self->is_offset ? "constant_offset" : "constant_factor";
+    text_append(&found->words, "%s%s is %s",
+                found->standing == IN_PART  ? "a part of "
+                : found->absent > 0.005     ? "nearly all of "
+                : found->standing == FITTED ? "each wrong value of "
+                                            : "",
+                self->data->name, change_words(self).chars);
+    return true;
+}
+
 bool find_factor_or_offset(output_data *data, cause *found)
 {
-    for (int turn = 0; turn < 4; turn++) {
-        change self = {data, .is_offset = turn % 2};
-        if ((self.is_offset && data->format->kind == FORMAT_EXPONENT) ||
-            !fits_change(&self, turn < 2, found))
-            continue;
-        found->id = self.is_offset ? "constant_offset" : "constant_factor";
-        text_append(&found->words, "%s%s is %s",
-                    found->standing == IN_PART  ? "a part of "
-                    : found->standing == FITTED ? "each wrong value of "
-                                                : "",
-                    data->name, change_words(&self).chars);
-        return true;
+    /* A change before the last cast and one after it nearly fit each other's errors. */
+    for (int turn = 0; turn < 8 && !(turn % 2 == 0 && found->id); turn++) {
+        cause own = {.matches = 1};
+        if (find_change(&(change){data, .is_offset = turn / 2 % 2, .follows_cast = turn % 2},
+                        turn < 4, &own) &&
+            (!found->id || own.share > found->share))
+            *found = own;
     }
-    return false;
+    return found->id;
 }
 
 static void predict_changed(const void *context, probe *own)
@@ -227,6 +266,8 @@ static bool fits_line(change *self, probe *line, size_t count, size_t stride)
     for (size_t i = 0; i < count; i++) {
         probe own;
         apply_change(self, &line[i], &own);
+        if (i == 0 && !explains(data->checker, &own))
+            return false; /* The report quotes that one. */
         hits += explains(data->checker, &own);
         bits += i && explains(data->checker, &own)
                     ? bits_of_hit(data->checker, &own, line[i].likeliest)
@@ -271,7 +312,7 @@ static bool fits_lines(change *self, line_kind kind, cause *found)
                      FITTED,
                      (double)solved / (double)tried,
                      {""},
-                     1};
+                     .matches = 1};
     text_append(&found->words, "%s is right but for %s each %s: it is %s", data->name,
                 self->is_offset ? "an offset in" : "a factor in", kind.words, examples.chars);
     return true;

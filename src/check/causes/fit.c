@@ -37,6 +37,8 @@ static double values_between(const format *target, float a, float b)
 
 double bits_of_hit(const checker *checker, const probe *faulty, float golden)
 {
+    if (is_in_filled_run(checker, faulty->at))
+        return 0; /* Many faults give a run of one value. */
     const format *target = format_at(checker, faulty->at.output);
     const double as_near =
         2 * values_between(target, golden, actual_value(checker, faulty->at)) - 1;
@@ -77,11 +79,13 @@ static void count_hit(const diagnosis *diagnosis, size_t index, hit_counts *coun
         explains(checker, faulty) && (!diagnosis->is_of_pass || is_likeliest(checker, faulty));
     const bool is_right =
         explains(checker, sound) && (!diagnosis->is_of_pass || is_likeliest(checker, sound));
-    /* An error that only many elements together show is allowed without a fault too. */
     const bool only_widens = holds(only(faulty->likeliest), sound->likeliest) &&
                              !is_same_range(faulty->allowed, sound->allowed);
+    /* An error that only many elements together show is allowed without a fault too. Other
+     * roundings alone would often come nearer to such an outlier, so the golden's stay. */
+    const float moved = faulty->likeliest - faulty->rank_roundings + sound->rank_roundings;
     const bool comes_nearer =
-        only_widens || !(fabsf(faulty->likeliest - value) >= fabsf(sound->likeliest - value));
+        is_likeliest(checker, faulty) || !(fabsf(moved - value) >= fabsf(sound->likeliest - value));
     counts->told++;
     counts->absent += is_right && !fits;
     counts->changed += only_widens || !holds(only(faulty->likeliest), sound->likeliest);
@@ -195,18 +199,20 @@ fit weigh(diagnosis *diagnosis, predictor *predictor, const void *context, uint3
         const hit_counts *errors = &self.counts[ERRORS][output];
         const hit_counts *others = &self.counts[OTHERS][output];
         fit.local |= holds_around_errors(&self, output) ? fit.refuted & BIT(output) : 0;
+        if (!(fit.refuted & BIT(output)))
+            fit.absent = fmax(fit.absent, others->absent / (others->absent + others->explained +
+                                                            errors->explained + 1));
         /* A fault that changes few elements is unlikely to pick just the wrong ones. */
         const double part = (others->changed + 1) / (others->told + 1);
         /* But of the many faults, one changes any element near a tie. */
-        fit.bits += errors->bits + fmax(errors->explained - 2, 0) * bits_of_chance(part);
+        fit.bits +=
+            errors->bits + fmax(errors->explained - 2, 0) * bits_of_chance(part < 0.85 ? part : 1);
     }
     const hit_counts all = of_all_outputs(&self, ERRORS);
     fit.errors = all.explained;
     fit.far_bits = all.bits;
     fit.share = all.explained / fmax(all.told, 1);
-    const hit_counts others = of_all_outputs(&self, OTHERS);
-    fit.matches = all.matches / fmax(all.told, 1) -
-                  (fit.refuted ? 0 : others.absent / (others.absent + others.explained + 1));
+    fit.matches = all.matches / fmax(all.told, 1);
     return fit;
 }
 

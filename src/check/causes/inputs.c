@@ -13,7 +13,8 @@ enum {
     MOVE_BITS = 22,
     NEAREST_LINES = 64,
     FARTHER_LINES = 256,      /* In steps of 8 or more. */
-    WEIGHT = ASCQ_MAX_INPUTS, /* The bit of a matmul's weight. */
+    WEIGHT = ASCQ_MAX_INPUTS, /* The bits of a matmul's factors. */
+    FIRST_FACTOR,
     MOST_SETS = 4 * ASCQ_MAX_INPUTS,
     MOST_WORK = 1 << 26
 };
@@ -78,6 +79,8 @@ static bool move_inputs(input_search *self, size_t place, size_t source, bool ha
             own->variant = self->is_along_row;
             own->amount = (int64_t)((source + length - place) % length);
         }
+    if (self->inputs & BIT(FIRST_FACTOR))
+        s->matmul.rows_moved = (source + length - place) % length;
     if (self->inputs & BIT(WEIGHT)) {
         s->matmul.weight_taken = chosen_weight;
         s->matmul.other_weight = slab_of_row(s, source).weight_matrix;
@@ -85,7 +88,8 @@ static bool move_inputs(input_search *self, size_t place, size_t source, bool ha
     if (!has_own_scales && checker->steps && scale_output(s) != ABSENT &&
         actual_data(checker, scale_output(s), 0))
         take_device_scales(s);
-    self->work_left -= 4096 + (double)s->matmul.depth * checker->verdict->ranks;
+    self->work_left -=
+        4096 + (double)s->matmul.depth * (s->matmul.rows_moved ? 8 : checker->verdict->ranks);
     return checker->checks->close_edit(checker);
 }
 
@@ -103,9 +107,7 @@ static bool explains_all(input_search *self, const probe *sound, size_t count, s
         probe own = sound[i];
         predict_moved(self, &own);
         if (explains(checker, &own))
-            bits += looks_unwritten(checker, own.at)
-                        ? 0
-                        : bits_of_hit(checker, &own, sound[i].likeliest);
+            bits += bits_of_hit(checker, &own, sound[i].likeliest);
         else
             misses++;
     }
@@ -133,7 +135,7 @@ static size_t source_at(const input_search *self, size_t place, size_t turn)
 
 static bool is_by_group(const input_search *self)
 {
-    bool all = !self->is_along_row;
+    bool all = !self->is_along_row && !(self->inputs & BIT(FIRST_FACTOR));
     for (const step *own = self->base->list; own < self->base->list + self->base->count; own++)
         all &= own->kind != READ || !(self->inputs & BIT(own->tensor)) || own->reading.by_group;
     return all && self->base->groups > 1;
@@ -160,7 +162,8 @@ static bool solve_anchor(input_search *self, position anchor)
 
     const size_t turns =
         2 * self->count + s->groups + (is_by_group(self) ? 0 : 2 * (NEAREST_LINES + FARTHER_LINES));
-    for (size_t turn = 0; count > 1 && turn < turns && self->work_left > 0; turn++) {
+    for (size_t turn = 0;
+         count > 1 && turn < turns && self->work_left > 0 && goes_on(self->diagnosis); turn++) {
         const size_t source = source_at(self, place, turn);
         if (source >= length || source == place || !move_inputs(self, place, source, false) ||
             !explains_all(self, near, count, stride))
@@ -181,13 +184,17 @@ static text moves_words(const input_search *self)
     const steps *s = self->base;
     const char *noun = self->is_along_row ? "column" : "row";
     text words = {""};
-    for (int input = 0; input <= WEIGHT; input++)
+    for (int input = 0; input <= FIRST_FACTOR; input++)
         if (self->inputs & BIT(input))
             text_append(&words, "%s%s",
                         !*words.chars                ? ""
                         : self->inputs >> input == 1 ? " and "
                                                      : ", ",
-                        s->job->op->inputs[input == WEIGHT ? s->matmul.weight.input : input].name);
+                        s->job->op
+                            ->inputs[input == WEIGHT         ? s->matmul.weight.input
+                                     : input == FIRST_FACTOR ? s->matmul.x.input
+                                                             : input]
+                            .name);
     text_append(&words, " %s read at the wrong place:",
                 __builtin_popcount(self->inputs) > 1 ? "are" : "is");
     for (size_t i = 0, shown = 0; i < self->count && shown < 3; i++) {
@@ -217,7 +224,7 @@ static bool solve_set(input_search *self)
     const double share = (double)self->count / (double)max_size(tried, 1);
     if (share >= LEAST_SHARE)
         keep_cause(self->diagnosis,
-                   &(cause){misplaced_input.id, SOLVED, share, moves_words(self), 1});
+                   &(cause){misplaced_input.id, SOLVED, share, moves_words(self), .matches = 1});
     return share >= LEAST_SHARE;
 }
 
@@ -231,7 +238,8 @@ static void add_set(uint32_t sets[MOST_SETS], size_t *count, uint32_t inputs)
 }
 
 /* Each input alone, those of one shape together, and the tables of experts with their weights. */
-static size_t list_sets(const steps *s, bool is_along_row, uint32_t sets[MOST_SETS])
+static size_t list_sets(const checker *checker, const steps *s, bool is_along_row,
+                        uint32_t sets[MOST_SETS])
 {
     size_t count = 0;
     uint32_t tables = 0;
@@ -251,6 +259,8 @@ static size_t list_sets(const steps *s, bool is_along_row, uint32_t sets[MOST_SE
         add_set(sets, &count, BIT(WEIGHT));
         add_set(sets, &count, BIT(WEIGHT) | tables);
     }
+    if (!is_along_row && checker->steps && has_matmul(s) && s->rows > 1)
+        add_set(sets, &count, BIT(FIRST_FACTOR));
     return count;
 }
 
@@ -266,7 +276,7 @@ void solve_for_inputs(diagnosis *diagnosis)
     bool is_solved = false;
     for (int is_along_row = 0; is_along_row < 2; is_along_row++) {
         uint32_t sets[MOST_SETS];
-        const size_t count = list_sets(&base, is_along_row, sets);
+        const size_t count = list_sets(checker, &base, is_along_row, sets);
         for (size_t i = 0; i < count && !is_solved; i++)
             is_solved = solve_set(&(input_search){diagnosis, &base, sets[i], is_along_row,
                                                   .work_left = (double)MOST_WORK / (double)count});

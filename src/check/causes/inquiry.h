@@ -37,7 +37,8 @@ typedef struct {
     standing standing;
     double share;
     text words;
-    double matches; /* The part of the errors that are its likeliest value, less the absent. */
+    double matches; /* The part of the errors that are its likeliest value. */
+    double absent;  /* The part of the errors that it predicts which are not there. */
 } cause;
 
 struct diagnosis {
@@ -105,6 +106,7 @@ typedef void predictor(diagnosis *diagnosis, const void *context, probe *probes,
 typedef struct {
     double share;
     double matches;
+    double absent;
     double errors;      /* How many it explains, */
     double far_bits;    /* and the bits of their values alone. */
     double bits;        /* Chance fits so well once in 2^bits. */
@@ -144,5 +146,8 @@ text output_names(const checker *checker, uint32_t outputs);
 
 /* Whether an element lies in a stretch of one code that a buffer may have been filled with. */
 bool looks_unwritten(const checker *checker, position at);
+
+/* The same, without the last few elements of an output, which may be so by chance. */
+bool is_in_filled_run(const checker *checker, position at);
 
 #endif

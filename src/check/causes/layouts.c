@@ -59,7 +59,13 @@ static bool fits(const layout *rule, bool is_whole, cause *found)
     for (size_t i = 0; i < min_size(errors->count, 24) && misses < 4; i++) {
         probe own = {.at = errors->items[i].at};
         predict_one(rule, &own);
-        misses += !explains(data->checker, &own);
+        /* A copy leaves its source as it was; another order does not. */
+        probe partner = {.at = {data->index, own.at.rank, source_of(rule, own.at.index)}};
+        if (!is_whole && partner.at.index < data->count)
+            predict_one(rule, &partner);
+        misses +=
+            !explains(data->checker, &own) ||
+            (!is_whole && !(partner.at.index < data->count && explains(data->checker, &partner)));
     }
     return misses < 4 && fits_output(data, predict_layout, rule, SEARCH_BITS, found) &&
            found->standing == (is_whole ? SOLVED : IN_PART);
@@ -211,7 +217,7 @@ bool find_other_order(output_data *data, cause *found)
         }
     }
     free(values);
-    *found = (cause){"moved_elements", FITTED, 1, {""}, 1};
+    *found = (cause){"moved_elements", FITTED, 1, {""}, .matches = 1};
     text_append(&found->words,
                 "%s has just the right values, but in another order: a layout that is no plain "
                 "transposition",

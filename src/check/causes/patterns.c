@@ -41,6 +41,7 @@ bool fits_output(const output_data *data, predictor *predictor, const void *cont
 {
     const fit fit = weigh(data->diagnosis, predictor, context, BIT(data->index));
     found->share = fit.share;
+    found->absent = fit.absent;
     found->standing = !fit.refuted ? SOLVED : fit.local ? IN_PART : FITTED;
     /* Few or scattered errors must lie far from the golden: near ones fit many a small change. */
     const double least =
@@ -108,6 +109,7 @@ void describe_outputs(diagnosis *diagnosis, uint32_t outputs, uint32_t accounted
             continue;
         const output_data before = data;
         data = open_output(diagnosis, output);
+        data.is_followed = accounted;
         data.known_moves = before.known_moves;
         memcpy(data.moves, before.moves, sizeof data.moves);
         count += find_pattern(&data, &found[count]);

@@ -21,6 +21,7 @@ typedef struct {
     matrix_view view;
     size_t count; /* Of one rank. */
     const tally *errors;
+    bool is_followed; /* These are scales, and wrong data is right for them. */
     /* How far a usual device lies from the golden: as a part of it, and for a matmul besides. */
     float relative_noise;
     float noise;

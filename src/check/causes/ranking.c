@@ -10,7 +10,8 @@
 
 static double merit(const cause *own)
 {
-    return own->share + (own->standing < DESCRIBED ? own->matches / 16 : 0) - own->standing / 128.0;
+    return own->share - 4 * own->absent + (own->standing < DESCRIBED ? own->matches / 16 : 0) -
+           own->standing / 128.0;
 }
 
 /* Of two that fit alike, the earlier stays ahead. */
@@ -35,7 +36,7 @@ bool is_settled(const diagnosis *diagnosis, standing least)
     const cause *best = diagnosis->causes;
     /* A fault that only widens ranges predicts no value. */
     return diagnosis->cause_count && best->standing <= least && best->share >= SETTLED_SHARE &&
-           best->matches >= 0.25;
+           best->matches >= 0.25 && best->absent == 0;
 }
 
 void observe(diagnosis *diagnosis, const char *id, const char *words, ...)

@@ -15,6 +15,7 @@ enum {
 typedef struct {
     output_data *data;
     bool adds;
+    int64_t stride; /* Within a run: along a row, or down a column. */
     int64_t total;
     int64_t anchor;
     int64_t work_left;
@@ -66,9 +67,10 @@ static void look_around(run_search *self, int64_t anchor)
         float golden = 0;
         self->wanted[i] = NO_VALUE;
         self->bits[i] = 0;
-        if (!golden_at(self, anchor - REACH + i, &golden))
+        if (!golden_at(self, anchor + (i - REACH) * self->stride, &golden))
             continue;
-        const float value = actual_value(data->checker, position_of(data, anchor - REACH + i));
+        const float value =
+            actual_value(data->checker, position_of(data, anchor + (i - REACH) * self->stride));
         self->wanted[i] = wanted_at(self, value, golden);
         /* A value that is right where it lies, or that repeats, is no evidence of a move. */
         const bool tells =
@@ -85,7 +87,7 @@ static bool matches(run_search *self, int offset, int64_t distance)
 {
     float golden = 0;
     self->work_left--;
-    return golden_at(self, self->anchor + offset + distance, &golden) &&
+    return golden_at(self, self->anchor + offset * self->stride + distance, &golden) &&
            holds(self->wanted[REACH + offset], golden);
 }
 
@@ -121,14 +123,23 @@ static bool find_distance(run_search *self, int64_t *distance)
     return false;
 }
 
-static void append_move(text *words, const run_search *self, size_t which, bool by_rows)
+static text column_words(const output_data *data, position at)
+{
+    text words = {""};
+    text_append(&words, "column %zu", at.index % data->view.columns);
+    return words;
+}
+
+static void append_move(text *words, const run_search *self, size_t which, bool by_lines)
 {
     const output_data *data = self->data;
-    text (*place)(const output_data *, position) = by_rows ? row_words : element_words;
+    text (*place)(const output_data *, position) = !by_lines          ? element_words
+                                                   : self->stride > 1 ? column_words
+                                                                      : row_words;
     const int64_t element = self->anchors[which];
     text_append(words, "%s holds %swhat belongs %s %s",
                 place(data, position_of(data, element)).chars, self->adds ? "its own plus " : "",
-                by_rows ? "in" : "at",
+                by_lines ? "in" : "at",
                 place(data, position_of(data, element + self->distances[which])).chars);
 }
 
@@ -137,48 +148,65 @@ static void describe_moves(const run_search *self, text *words)
     const output_data *data = self->data;
     const int64_t columns = (int64_t)data->view.columns;
     const int64_t distance = *self->distances;
-    bool by_rows = columns > 1;
+    const bool goes_down = self->stride > 1;
+    bool by_lines = columns > 1;
     size_t other = 0;
-    bool is_one_row = true;
+    bool is_one_line = true;
     for (size_t i = 0; i < self->count; i++) {
-        by_rows &= self->distances[i] % columns == 0;
-        is_one_row &= self->anchors[i] / columns == *self->anchors / columns;
+        const int64_t anchor = self->anchors[i];
+        by_lines &= goes_down ? (anchor + self->distances[i]) / columns == anchor / columns
+                              : self->distances[i] % columns == 0;
+        is_one_line &= goes_down ? anchor % columns == *self->anchors % columns
+                                 : anchor / columns == *self->anchors / columns;
         other = other || self->distances[i] == distance ? other : i;
     }
-    if (by_rows)
+    if (by_lines)
         text_append(words, "in %s, ", data->name);
-    append_move(words, self, 0, by_rows);
-    const int64_t steps = (distance < 0 ? -distance : distance) / (by_rows ? columns : 1);
+    append_move(words, self, 0, by_lines);
+    const int64_t steps =
+        (distance < 0 ? -distance : distance) / (by_lines && !goes_down ? columns : 1);
     if (other) {
         text_append(words, ", ");
-        append_move(words, self, other, by_rows);
+        append_move(words, self, other, by_lines);
         text_append(words, ", and so on");
-    } else if (self->count > 1 && !(by_rows && is_one_row)) {
+    } else if (self->count > 1 && !(by_lines && is_one_line)) {
         text_append(words, ": all that is wrong comes from %zu %s%s %s", (size_t)steps,
-                    by_rows ? "row" : "element", steps > 1 ? "s" : "",
-                    distance < 0 ? "before" : "after");
+                    !by_lines   ? "element"
+                    : goes_down ? "column"
+                                : "row",
+                    steps > 1 ? "s" : "", distance < 0 ? "before" : "after");
     }
 }
 
-static bool find_runs(output_data *data, bool adds, cause *found)
+static bool find_runs(output_data *data, bool adds, size_t stride, cause *found)
 {
     const checker *checker = data->checker;
-    run_search self = {data, adds, (int64_t)data->count * checker->verdict->ranks,
-                       .work_left = (int64_t)8 * FARTHEST};
+    run_search self = {data, adds, (int64_t)stride, (int64_t)data->count * checker->verdict->ranks,
+                       .work_left = (int64_t)(stride > 1 ? 2 : 8) * FARTHEST};
     size_t tried = 0;
+    size_t filled = 0; /* As between rows that were stored too far apart. */
     for (position anchor; tried < ANCHORS && tried - self.count <= MOST_UNSOLVED &&
-                          find_anchor(checker, data->index, tried, &anchor);
-         tried++) {
+                          filled <= ANCHORS / 2 &&
+                          find_anchor(checker, data->index, tried + filled, &anchor);) {
+        if (looks_unwritten(checker, anchor) && data->errors->wrong > ANCHORS) {
+            filled++;
+            continue;
+        }
         look_around(&self, (int64_t)((size_t)anchor.rank * data->count + anchor.index));
         self.anchors[self.count] = self.anchor;
         self.count += find_distance(&self, &self.distances[self.count]);
+        tried++;
     }
+    if (filled > ANCHORS / 2)
+        return false;
     found->share = (double)self.count / (double)tried;
     if (found->share < LEAST_SHARE)
         return false;
     found->id = adds ? "added_elements" : "moved_elements";
     found->standing = SOLVED;
     describe_moves(&self, &found->words);
+    if (filled > 1)
+        text_append(&found->words, "; others hold a filling");
     for (data->known_moves = 0; !adds && data->known_moves < self.count; data->known_moves++)
         data->moves[data->known_moves] =
             (double)self.distances[data->known_moves] / (double)data->count;
@@ -187,11 +215,12 @@ static bool find_runs(output_data *data, bool adds, cause *found)
 
 bool find_moved_runs(output_data *data, cause *found)
 {
-    return find_runs(data, false, found);
+    return find_runs(data, false, 1, found) ||
+           (data->view.columns > 1 && find_runs(data, false, data->view.columns, found));
 }
 
 bool find_added_runs(output_data *data, cause *found)
 {
     return data->format->kind == FORMAT_BINARY && data->format->bits >= 16 &&
-           find_runs(data, true, found);
+           find_runs(data, true, 1, found);
 }

@@ -7,8 +7,7 @@
 
 enum {
     MOST_UNITS = 768,
-    RULE_BITS = 16,
-    FOLLOWING_BITS = 8
+    RULE_BITS = 16
 };
 
 typedef struct {
@@ -70,13 +69,16 @@ static text rule_words(power_rule rule, float top)
     const float high = rule.raised * unit;
     const text largest = float_text(top);
     text words = {""};
-    if (rule.kept > 0 && rule.raised < 2 && low <= top && top < high)
+    /* Few scales leave room for many a rule. */
+    const bool is_narrow = rule.kept > 0 && rule.raised < 2 && rule.raised - rule.kept < 0.05f;
+    if (is_narrow && low <= top && top < high)
         text_append(&words, "2^ceil(log2(amax / %s))", largest.chars);
-    else if (rule.kept > 0 && rule.raised < 2 && low < 2 * top && 2 * top <= high)
+    else if (is_narrow && low < 2 * top && 2 * top <= high)
         text_append(&words, "2^floor(log2(amax / %s))", largest.chars);
-    else if (rule.kept > 0 && rule.raised < 2 && low < root * top && root * top < high)
+    else if (is_narrow && low < root * top && root * top < high)
         text_append(&words, "2^round(log2(amax / %s))", largest.chars);
-    else if (rule.kept > 1 && rule.raised < 2 && !(rule.kept < root && root < rule.raised))
+    else if (rule.kept > 1 && rule.raised < 2 &&
+             !(is_narrow && rule.kept < root && root < rule.raised))
         text_append(&words, "2^ceil(log2(amax / d)), for some d from %s to %s",
                     float_text(low).chars, float_text(high).chars);
     else {
@@ -152,7 +154,7 @@ static bool find_power_rule(const diagnosis *diagnosis, cause *found)
     const float top = largest_value(s->list[s->stores[0]].to.format->dtype);
     if (rule.share < 0.97 || rule.wrong_share < LEAST_SHARE || rule.bits < RULE_BITS)
         return false;
-    *found = (cause){"scale_rule", EDITED_STEP, rule.wrong_share, {""}, 1};
+    *found = (cause){"scale_rule", EDITED_STEP, rule.wrong_share, {""}, .matches = 1};
     text_append(&found->words, "the scales are %s", rule_words(rule, top).chars);
     if (ours.share >= 0.97)
         text_append(&found->words, ", where the kernel takes %s", rule_words(ours, top).chars);
@@ -200,6 +202,17 @@ static text missed_elements(const checker *checker)
     return strcmp(words.chars, "throughout") ? words : (text){""};
 }
 
+static bool are_all_alike(const checker *checker)
+{
+    const position first = tally_of(checker, 0, scale_output(checker->steps))->first.at;
+    size_t number = 0;
+    for (position at; find_scale(checker, number, &at); number++)
+        if (window_size(unit_of_scale(checker->steps, at.index).elements) &&
+            actual_code(checker, at) != actual_code(checker, first))
+            return false;
+    return tally_of(checker, 0, first.output)->wrong >= 3;
+}
+
 /* All that can be said of scales that follow no rule. */
 static cause describe_scales(const diagnosis *diagnosis)
 {
@@ -211,7 +224,7 @@ static cause describe_scales(const diagnosis *diagnosis)
     for (const miss *own = errors->items; own < errors->items + errors->count; own++)
         ratios = hull(ratios, only(actual_value(checker, own->at) /
                                    decode(format_at(checker, output), own->golden_code)));
-    cause found = {"wrong_scales", DESCRIBED, 1, {""}, 1};
+    cause found = {"wrong_scales", DESCRIBED, 1, {""}, .matches = 1};
     const size_t line = s->units.kind == DOWN_COLUMNS ? s->columns : s->scales_per_line;
     if (is_shared(checker, 1) || is_shared(checker, line)) {
         text_append(&found.words, "each wrong scale is too large, and is also a neighbour's: the "
@@ -254,8 +267,7 @@ static bool data_follows_scales(diagnosis *diagnosis, text *where)
     const fit fit = weigh(diagnosis, predict_fault, &(fault){0}, BIT(0));
     *where = where_still_wrong(diagnosis);
     restore_list(checker);
-    return !fit.refuted &&
-           (!(diagnosis->wrong_outputs & BIT(0)) || (fit.explained && fit.bits >= FOLLOWING_BITS));
+    return !fit.refuted && (!(diagnosis->wrong_outputs & BIT(0)) || fit.explained);
 }
 
 uint32_t relate_scales_and_data(diagnosis *diagnosis)
@@ -291,7 +303,14 @@ uint32_t relate_scales_and_data(diagnosis *diagnosis)
     if (!(wrong & BIT(output)) || (wrong & ~scales & ~(follows ? BIT(0) : 0)))
         return follows ? wrong & BIT(0) : 0;
     cause found;
-    const bool has_rule = find_power_rule(diagnosis, &found);
+    const bool are_alike = follows && are_all_alike(checker);
+    if (are_alike) {
+        found = (cause){"wrong_scales", EDITED_STEP, 1, {""}, .matches = 1};
+        text_append(
+            &found.words, "all units have one scale, %s, and not each its own",
+            float_text(actual_value(checker, tally_of(checker, 0, output)->first.at)).chars);
+    }
+    const bool has_rule = are_alike || find_power_rule(diagnosis, &found);
     if (!has_rule && follows)
         found = describe_scales(diagnosis);
     if (follows)

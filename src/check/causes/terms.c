@@ -184,6 +184,17 @@ static text times_words(const term_fit *self)
     return words;
 }
 
+/* That is a factor, and says nothing of the terms. */
+static bool all_count_alike(const term_fit *self)
+{
+    bool are_alike = true;
+    for (size_t term = 1; term < self->count; term++) {
+        const double off = self->times[term] - *self->times;
+        are_alike &= off * off <= 16 * (self->variances[term] + *self->variances);
+    }
+    return are_alike && self->is_exact;
+}
+
 static bool solve_around(term_fit *self, position anchor)
 {
     const output_data *data = &self->data;
@@ -198,12 +209,12 @@ static bool solve_around(term_fit *self, position anchor)
             continue;
         self->work_left -=
             (double)(count * self->count * self->depth) * data->checker->verdict->ranks / 2;
-        if (self->work_left < 0)
+        if (self->work_left < 0 || !goes_on(data->diagnosis))
             return false;
         find_terms(self, near, count);
         if ((solve(self, true) || (i == 2 && solve(self, false) && has_one_replaced(self))) &&
             *times_words(self).chars)
-            return true;
+            return !all_count_alike(self);
     }
     return false;
 }
@@ -211,7 +222,7 @@ static bool solve_around(term_fit *self, position anchor)
 static bool solve_terms(term_fit *self)
 {
     const output_data *data = &self->data;
-    cause found = {"miscounted_terms", FITTED, 0, {""}, 1};
+    cause found = {"miscounted_terms", FITTED, 0, {""}, .matches = 1};
     text first = {""};
     bool is_uniform = true;
     size_t tried = 0;

@@ -9,6 +9,9 @@ enum {
 static bool is_filling(const format *format, uint32_t code)
 {
     const float value = decode(format, code);
+    /* Neighbouring scales of this format are often alike. */
+    if (format->kind == FORMAT_EXPONENT)
+        return code - 96 > 48;
     return format->bits <= 8 || code == (code & 0xFF) * (0x01010101U >> (32 - format->bits)) ||
            isnan(value) || fabsf(value) == 1.0f;
 }
@@ -32,7 +35,7 @@ static bool is_in_run(const checker *checker, position at, size_t step, size_t s
     return length >= SURE_RUN || (reaches_end && length >= shortest_tail);
 }
 
-bool looks_unwritten(const checker *checker, position at)
+static bool is_filled(const checker *checker, position at, bool counts_tails)
 {
     const ascq_tensor *shape = output_shape(checker, at.output);
     const format *target = format_of(shape->dtype);
@@ -42,6 +45,17 @@ bool looks_unwritten(const checker *checker, position at)
         return false;
     /* A byte of filling is two 4-bit elements, which may differ. */
     const size_t step = target->bits == 4 ? 2 : 1;
-    return is_in_run(checker, at, step, code == 0 || target->bits > 8 ? 1 : 3) ||
-           is_in_run(checker, at, view.columns, max_size(view.rows, 2));
+    const size_t shortest_tail = !counts_tails ? SURE_RUN : code == 0 || target->bits > 8 ? 1 : 3;
+    return is_in_run(checker, at, step, shortest_tail) ||
+           is_in_run(checker, at, view.columns, counts_tails ? max_size(view.rows, 2) : SURE_RUN);
+}
+
+bool looks_unwritten(const checker *checker, position at)
+{
+    return is_filled(checker, at, true);
+}
+
+bool is_in_filled_run(const checker *checker, position at)
+{
+    return is_filled(checker, at, false);
 }

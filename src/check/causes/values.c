@@ -11,11 +11,23 @@ bool find_filling(output_data *data, cause *found)
             code = actual_code(data->checker, errors->items[i].at);
             filled++;
         }
-    *found = (cause){"unwritten_region", FILLED, filled / (double)errors->count, {""}, 1};
+    const float value = decode(data->format, code);
+    const bool is_saturated =
+        data->format->kind != FORMAT_EXPONENT && value != 0 &&
+        (fabsf(value) == largest_value(data->format->dtype) || value == (float)data->format->min);
+    *found =
+        (cause){"unwritten_region", FILLED, filled / (double)errors->count, {""}, .matches = 1};
     text_append(&found->words,
-                "a region of %s was left unwritten, or overwritten: it is filled with 0x%X",
-                data->name, code);
-    return found->share >= LEAST_SHARE;
+                "a region of %s was left unwritten, or overwritten%s: it is filled with 0x%X",
+                data->name, is_saturated ? ", or it saturates" : "", code);
+    /* Scales that the data follows were computed, and the end of the range may come of an offset.
+     */
+    cause other = {.matches = 1};
+    if (found->share < LEAST_SHARE || filled < 2 || data->is_followed)
+        return false;
+    if (is_saturated && find_factor_or_offset(data, &other))
+        *found = other;
+    return true;
 }
 
 /* One bit, above those that a small error changes, in every error; or several, all one way. */
@@ -26,20 +38,31 @@ bool find_flipped_bit(output_data *data, cause *found)
     const int bits = data->format->bits;
     const double wrong = (double)data->errors->wrong;
     if (flipped >= 4 && __builtin_popcount(flipped) == 1) {
-        *found = (cause){"flipped_bit", FITTED, 1, {""}, 1};
+        *found = (cause){"flipped_bit", FITTED, 1, {""}, .matches = 1};
         text_append(&found->words, "in %s, bit %d of the code is flipped, and no other", data->name,
                     __builtin_ctz(flipped));
-        /* A stray byte differs from the right one in a single bit once in 32. */
-        if (wrong == 1)
+        /* A stray byte differs from the right one in a given bit once in 255. */
+        const bool is_sure = (wrong - 1) * (bits < 8 ? bits - 1 : 7) >= 14;
+        if (!is_sure && bits >= 8)
             observe(data->diagnosis, found->id, "%s", found->words.chars);
-        return wrong > 1;
+        return is_sure;
     }
-    *found = (cause){"stuck_bits", FITTED, 1, {""}, 1};
+    *found = (cause){"stuck_bits", FITTED, 1, {""}, .matches = 1};
     text_append(&found->words,
                 "in %s, the bits 0x%0*X are %s where they should not be, and no other changes",
                 data->name, bits / 4, flipped, values->raised ? "set" : "clear");
-    return flipped >= 4 && !(values->raised && values->cleared) && wrong >= PATTERN_BITS &&
-           __builtin_popcount(flipped) < bits - 1;
+    /* One value throughout is a filling, whatever bits that takes. */
+    bool are_stuck = true;
+    bool varies = false;
+    for (const miss *own = data->errors->kept.items;
+         own < data->errors->kept.items + data->errors->kept.count; own++) {
+        const uint32_t code = actual_code(data->checker, own->at);
+        are_stuck &=
+            code == (values->raised ? own->golden_code | flipped : own->golden_code & ~flipped);
+        varies |=
+            fabsf(decode(data->format, code)) != fabsf(values->example) && !isnan(values->example);
+    }
+    return flipped >= 4 && are_stuck && varies && wrong >= PATTERN_BITS;
 }
 
 typedef struct {
@@ -86,7 +109,7 @@ bool find_wrong_values(output_data *data, cause *found)
     const text condition = golden_condition(&data->errors->values, data->format,
                                             &checker->samples[data->index], &share);
     const double meeting = share * (double)(output->identical + output->admissible + output->wrong);
-    *found = (cause){"wrong_by_value", DESCRIBED, 1, {""}, 1};
+    *found = (cause){"wrong_by_value", DESCRIBED, 1, {""}, .matches = 1};
     text_append(&found->words, "%s is wrong nearly wherever %s, and nowhere else: %s becomes %s",
                 data->name, condition.chars, float_text((float)output->first.golden).chars,
                 float_text((float)output->first.value).chars);

@@ -342,6 +342,8 @@ static void predict_reduced(const checker *checker, const faulty_call *faulty, p
         return;
     }
     probe->likeliest = sum_of(&call, parts, column);
+    if (isfinite(probe->likeliest - unrounded))
+        probe->rank_roundings = probe->likeliest - unrounded;
     const sum_range all = range_of_orders(&orders, &settings);
     probe->allowed = has_free_product(&faulty->trial->sound)
                          ? part_for(&all, probe->likeliest)
