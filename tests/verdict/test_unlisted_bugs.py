@@ -307,6 +307,30 @@ def test_a_factor_on_a_finished_matmul_is_a_factor_and_scattered_zeros_are_nothi
     assert not cause(ascq.check("quant_matmul", MATMUL, y, attrs))
 
 
+@pytest.mark.parametrize(("to_whole", "words"), [(np.rint, "rounded"), (np.floor, "rounded down")])
+def test_whole_offsets_are_not_blamed_on_the_scales(to_whole, words):
+    v = F32(X)
+    scale = (v.max(1) - v.min(1)) / F32(255)
+    offset = to_whole(127 - v.max(1) / scale)
+    y = to_int8(v * (1 / scale[:, None]) + offset[:, None])
+    actual = {"y": y, "scale": scale, "offset": offset}
+    verdict = ascq.check("dynamic_quant", {"x": X}, actual, {"is_symmetrical": False})
+    assert cause(verdict) == (
+        f"whole_numbers: offset is {words} to whole numbers; y is right for those offsets"
+    )
+    assert verdict.observations[0].words.startswith("the offsets are wrong")
+
+
+@pytest.mark.parametrize(
+    ("mask", "words"),
+    [(0xFFFF << 48, "the bits 0xFFFF000000000000 are set"), (1 << 50, "bit 50 of"), (32, "bit 5 ")],
+)
+def test_the_bits_of_a_word_are_counted_through_both_halves(mask, words):
+    inputs = {"scale": positive(F32, 64), "offset": 20 * normal(F32, 64)}
+    y = ascq.run("trans_quant_param", inputs)["y"]
+    assert words in cause(ascq.check("trans_quant_param", inputs, y | np.uint64(mask)))
+
+
 def test_stretches_of_k_that_count_wrongly_are_found():
     assert cause(check_matmul(times=np.repeat([1, 0, 2, 1], 64))) == (
         "miscounted_terms: around y[0, 0], K from 64 to 127 is missing, "

@@ -84,12 +84,12 @@ static void count_hit(const diagnosis *diagnosis, size_t index, hit_counts *coun
     /* An error that only many elements together show is allowed without a fault too. Other
      * roundings alone would often come nearer to such an outlier, so the golden's stay. */
     const float moved = faulty->likeliest - faulty->rank_roundings + sound->rank_roundings;
-    const bool comes_nearer =
-        is_likeliest(checker, faulty) || !(fabsf(moved - value) >= fabsf(sound->likeliest - value));
+    const bool is_seen = is_likeliest(checker, faulty) && !is_likeliest(checker, sound);
+    const bool comes_nearer = is_seen || !(fabsf(moved - value) >= fabsf(sound->likeliest - value));
     counts->told++;
     counts->absent += is_right && !fits;
     counts->changed += only_widens || !holds(only(faulty->likeliest), sound->likeliest);
-    counts->seen += is_likeliest(checker, faulty) && !is_likeliest(checker, sound);
+    counts->seen += is_seen;
     counts->unseen += is_likeliest(checker, sound) && !is_likeliest(checker, faulty);
     if (!fits || (is_right && !(is_error && comes_nearer)))
         return;

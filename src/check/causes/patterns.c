@@ -1,5 +1,7 @@
 #include "check/causes/patterns.h"
 
+#include "check/scale_ranges.h"
+
 enum {
     FEWEST_NEAR = 24
 };
@@ -49,6 +51,11 @@ bool fits_output(const output_data *data, predictor *predictor, const void *cont
     return fit.explained && fit.bits >= PATTERN_BITS + search_bits && fit.far_bits >= least;
 }
 
+bool is_of_words(const output_data *data)
+{
+    return ascq_dtype_bits(data->checker->job->plan.outputs[data->index].dtype) == 64;
+}
+
 static text rank_words(const output_data *data, position at)
 {
     text words = {""};
@@ -81,15 +88,12 @@ text element_words(const output_data *data, position at)
 
 static bool find_pattern(output_data *data, cause *found)
 {
-    static pattern *const patterns[] = {find_layout,           find_moved_runs,  find_filling,
-                                        find_factor_or_offset, find_limit,       find_local_layout,
-                                        find_added_runs,       find_other_order, find_flipped_bit,
-                                        find_factors_by_line,  find_wrong_values};
-    /* The halves of a 64-bit word are bits, and no numbers. */
-    const bool has_numbers =
-        ascq_dtype_bits(data->checker->job->plan.outputs[data->index].dtype) < 64;
+    static pattern *const patterns[] = {
+        find_layout,      find_moved_runs,    find_filling,         find_factor_or_offset,
+        find_limit,       find_whole_numbers, find_local_layout,    find_added_runs,
+        find_other_order, find_flipped_bit,   find_factors_by_line, find_wrong_values};
     for (size_t i = 0; i < COUNT_OF(patterns) && goes_on(data->diagnosis); i++) {
-        if (!has_numbers &&
+        if (is_of_words(data) &&
             (patterns[i] == find_factor_or_offset || patterns[i] == find_factors_by_line))
             continue;
         *found = (cause){.matches = 1};
@@ -124,8 +128,9 @@ void describe_outputs(diagnosis *diagnosis, uint32_t outputs, uint32_t accounted
         found->share = fmin(found->share, found[i].share);
     }
     if (count && accounted)
-        text_append(&found->words, "; %s is right for those scales",
-                    output_names(diagnosis->checker, accounted).chars);
+        text_append(&found->words, "; %s is right for those %s",
+                    output_names(diagnosis->checker, accounted).chars,
+                    outputs & BIT(scale_output(diagnosis->checker->steps)) ? "scales" : "offsets");
     if (count)
         keep_cause(diagnosis, found);
 }

@@ -34,11 +34,14 @@ typedef struct {
 typedef bool pattern(output_data *data, cause *found);
 pattern find_layout, find_moved_runs, find_added_runs, find_local_layout, find_other_order;
 pattern find_factor_or_offset, find_factors_by_line;
-pattern find_filling, find_flipped_bit, find_limit, find_wrong_values;
+pattern find_filling, find_flipped_bit, find_limit, find_whole_numbers, find_wrong_values;
 
 void observe_sizes(const output_data *data);
 
 output_data open_output(diagnosis *diagnosis, int output);
+
+/* Such an output is judged by the halves of its 64-bit words, which are bits and no numbers. */
+bool is_of_words(const output_data *data);
 
 /* What a usual device gives for a golden. */
 static inline range around(const output_data *data, float golden)

@@ -290,16 +290,18 @@ uint32_t relate_scales_and_data(diagnosis *diagnosis)
     }
     text where = {""};
     const bool follows = data_follows_scales(diagnosis, &where);
+    /* The offsets may be wrong alone. */
+    const char *which = wrong & BIT(output) ? "scales" : "offsets";
     if (follows)
-        observe(diagnosis, "data_follows_scales",
-                "the scales are wrong, and %s is right for those scales", data);
+        observe(diagnosis, "data_follows_scales", "the %s are wrong, and %s is right for those %s",
+                which, data, which);
     else if (wrong & BIT(0))
         observe(diagnosis, "both_wrong",
-                "the scales are wrong, and %s is not right for those scales either%s", data,
+                "the %s are wrong, and %s is not right for those %s either%s", which, data, which,
                 where.chars);
     else
-        observe(diagnosis, "data_right",
-                "the scales are wrong, and %s is right for the golden's scales", data);
+        observe(diagnosis, "data_right", "the %s are wrong, and %s is right for the golden's %s",
+                which, data, which);
     if (!(wrong & BIT(output)) || (wrong & ~scales & ~(follows ? BIT(0) : 0)))
         return follows ? wrong & BIT(0) : 0;
     cause found;

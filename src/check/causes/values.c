@@ -1,4 +1,5 @@
-/* Errors that go with the value: a filling, one bit, a limit, or one band of goldens. */
+/* Errors that go with the value: a filling, one bit, a limit, whole numbers, or one band of
+ * goldens. */
 #include "check/causes/patterns.h"
 
 bool find_filling(output_data *data, cause *found)
@@ -18,8 +19,11 @@ bool find_filling(output_data *data, cause *found)
     *found =
         (cause){"unwritten_region", FILLED, filled / (double)errors->count, {""}, .matches = 1};
     text_append(&found->words,
-                "a region of %s was left unwritten, or overwritten%s: it is filled with 0x%X",
-                data->name, is_saturated ? ", or it saturates" : "", code);
+                "a region of %s is filled with 0x%X: it was left unwritten, or overwritten%s",
+                data->name, code,
+                is_saturated ? ", or it saturates"
+                : value == 0 ? ", or computed from inputs that read as zero"
+                             : "");
     /* Scales that the data follows were computed, and the end of the range may come of an offset.
      */
     cause other = {.matches = 1};
@@ -30,6 +34,15 @@ bool find_filling(output_data *data, cause *found)
     return true;
 }
 
+/* A 64-bit word is judged by halves. Gives the first bit of the half that has all errors, or -1. */
+static int first_bit(const output_data *data)
+{
+    unsigned halves = 0;
+    for (size_t i = 0; is_of_words(data) && i < data->errors->kept.count; i++)
+        halves |= BIT(data->errors->kept.items[i].at.index % 2);
+    return halves == 3 ? -1 : halves == 2 ? 32 : 0;
+}
+
 /* One bit, above those that a small error changes, in every error; or several, all one way. */
 bool find_flipped_bit(output_data *data, cause *found)
 {
@@ -37,10 +50,13 @@ bool find_flipped_bit(output_data *data, cause *found)
     const uint32_t flipped = values->raised | values->cleared;
     const int bits = data->format->bits;
     const double wrong = (double)data->errors->wrong;
+    const int first = first_bit(data);
+    if (first < 0)
+        return false;
     if (flipped >= 4 && __builtin_popcount(flipped) == 1) {
         *found = (cause){"flipped_bit", FITTED, 1, {""}, .matches = 1};
         text_append(&found->words, "in %s, bit %d of the code is flipped, and no other", data->name,
-                    __builtin_ctz(flipped));
+                    first + __builtin_ctz(flipped));
         /* A stray byte differs from the right one in a given bit once in 255. */
         const bool is_sure = (wrong - 1) * (bits < 8 ? bits - 1 : 7) >= 14;
         if (!is_sure && bits >= 8)
@@ -49,8 +65,9 @@ bool find_flipped_bit(output_data *data, cause *found)
     }
     *found = (cause){"stuck_bits", FITTED, 1, {""}, .matches = 1};
     text_append(&found->words,
-                "in %s, the bits 0x%0*X are %s where they should not be, and no other changes",
-                data->name, bits / 4, flipped, values->raised ? "set" : "clear");
+                "in %s, the bits 0x%0*llX are %s where they should not be, and no other changes",
+                data->name, is_of_words(data) ? 16 : bits / 4, (unsigned long long)flipped << first,
+                values->raised ? "set" : "clear");
     /* One value throughout is a filling, whatever bits that takes. */
     bool are_stuck = true;
     bool varies = false;
@@ -98,6 +115,36 @@ bool find_limit(output_data *data, cause *found)
                     self.is_upper ? "above" : "below", float_text(self.limit).chars);
         return true;
     }
+    return false;
+}
+
+static void predict_whole(diagnosis *diagnosis, const void *context, probe *probes, size_t count)
+{
+    float (*const *to_whole)(float) = context;
+    for (probe *own = probes; own < probes + count; own++) {
+        *own = diagnosis->sound[own - diagnosis->probes];
+        if (has_numbers(own->allowed)) {
+            own->likeliest = (*to_whole)(own->likeliest);
+            own->allowed = (range){(*to_whole)(own->allowed.low), (*to_whole)(own->allowed.high),
+                                   own->allowed.has_nan};
+        }
+    }
+}
+
+bool find_whole_numbers(output_data *data, cause *found)
+{
+    static const struct {
+        float (*to_whole)(float);
+        const char *words;
+    } ways[] = {{rintf, "rounded"}, {truncf, "truncated"}, {floorf, "rounded down"}};
+    found->id = "whole_numbers";
+    for (size_t i = 0;
+         data->format->bits >= 16 && data->format->kind == FORMAT_BINARY && i < COUNT_OF(ways); i++)
+        if (fits_output(data, predict_whole, &ways[i].to_whole, 0, found) &&
+            found->standing == SOLVED) {
+            text_append(&found->words, "%s is %s to whole numbers", data->name, ways[i].words);
+            return true;
+        }
     return false;
 }
 
