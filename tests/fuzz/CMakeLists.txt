@@ -1,7 +1,7 @@
 option(ASCQ_FUZZ "Link the fuzz targets with libFuzzer; tests/fuzz/run sets this" OFF)
 
 if(TARGET ascq_cli)
-  foreach(name arguments call case list literal npy safetensors)
+  foreach(name arguments call case element list literal npy safetensors)
     if(ASCQ_FUZZ)
       add_executable(fuzz_${name} ${name}.c)
       target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -75,6 +75,7 @@ SEEDS = {
         "quant_matmul x1=int8:2x8 x2=int8:8x8:nz scale=uint64:1 dtype=int8 group_size=4295032864",
         "swiglu_group_quant x=float16:2x256 clamp_limit=1e1 --soc ascend950 uniform:-1:1",
     ],
+    "element": ["\0y[3, 17]", "\3y[-1,0,2]", "\5scale[0]"],
     "literal": [
         "((2, 256), None, [1e-08, -inf, float('nan')], ())",
         "{'dst_type': 36, \"mode\": 'a\\'b', 'on': True, 'type': torch.int8}",
