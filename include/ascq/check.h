@@ -1,5 +1,5 @@
 /* Is a device's output one that a correct kernel may give, and if not, which bug does it look
- * like? docs/check-ranges.md derives the ranges, and docs/operators/bugs.md lists the bugs. */
+ * like? docs/appendix/ranges.md derives the ranges, and docs/operators/bugs.md lists the bugs. */
 #ifndef ASCQ_CHECK_H
 #define ASCQ_CHECK_H
 

@@ -1,5 +1,5 @@
 /* How one element of an output comes about, step by step, and what a device may give for it. See
- * docs/explain.md. */
+ * docs/checking.md. */
 #ifndef ASCQ_EXPLAIN_H
 #define ASCQ_EXPLAIN_H
 

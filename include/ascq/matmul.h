@@ -1,4 +1,4 @@
-/* The matmul that the operators use, by itself. See docs/matmul.md. */
+/* The matmul that the operators use, by itself. See docs/appendix/matmul.md. */
 #ifndef ASCQ_MATMUL_H
 #define ASCQ_MATMUL_H
 

@@ -1,4 +1,4 @@
-/* libascq_mpi: the collectives with one MPI process a rank. See docs/scale.md.
+/* libascq_mpi: the collectives with one MPI process a rank. See docs/api.md.
  *
  * Every process of the communicator makes the same call, with its own rank's tensors, and gets the
  * bytes that the one-process call gives that rank. If one is refused, fails or is cancelled, or if

@@ -1,4 +1,4 @@
-"""Other implementations of the formats agree with ours. docs/witnesses.md has each difference."""
+"""Other implementations of the formats agree with ours. Each difference is named here."""
 
 import en_dtypes
 import ml_dtypes
