@@ -26,7 +26,7 @@ enum {
 typedef struct {
     const void *default_attrs;
     tensor_role inputs[ASCQ_MAX_INPUTS];
-    tensor_role outputs[ASCQ_MAX_OUTPUTS];
+    tensor_role outputs[ASCQ_MAX_OUTPUTS]; /* The data first; offsets right after their scales. */
     uint32_t nz_inputs;                    /* Bit i: input i may be FRACTAL_NZ. */
     uint32_t common_inputs;                /* Bit i: input i must be the same on all ranks. */
     const char *samples[MAX_SAMPLE_LINES]; /* Calls that reach every key; see samples.h. */

@@ -31,6 +31,7 @@ typedef struct {
     bool is_unwritten;    /* With the fault, the kernel does not write it. */
     float uncast;         /* `likeliest` before the last cast, or NaN. */
     float rank_roundings; /* What the roundings of a sum over ranks add to `likeliest`. */
+    bool is_weighed;      /* A cause rests on its prediction, so a guess will not do. */
 } probe;
 
 enum {
@@ -39,7 +40,7 @@ enum {
 
 static inline probe untold_probe(position at)
 {
-    return (probe){at, NAN, NO_VALUE, false, NAN, 0.0f};
+    return (probe){at, NAN, NO_VALUE, false, NAN, 0.0f, false};
 }
 
 static inline void predict_exactly(probe *probe, float value)
@@ -67,9 +68,6 @@ static inline bool is_in_cast(fault fault)
 
 /* Whether the fault is a cast that is not to nearest. */
 bool rounds_one_way(fault fault);
-
-/* Whether the fault is that of a device in the other overflow mode. */
-bool is_other_overflow_mode(fault fault);
 
 /* The value that a cast gives with a fault; a fault of another step changes nothing. */
 static inline float faulty_cast(fault fault, encoding to, float value)

@@ -90,11 +90,6 @@ bool rounds_one_way(fault fault)
            (fault.bug == &floor_half && fault.variant);
 }
 
-bool is_other_overflow_mode(fault fault)
-{
-    return fault.bug == &no_saturation || fault.bug == &saturation_mode;
-}
-
 void consider_cast_faults(diagnosis *diagnosis, encoding to)
 {
     static const char *const ways[] = {[ASCQ_RINT] = "to nearest, ties to even",

@@ -17,7 +17,7 @@ typedef struct {
     double dot;
     double actual_squares;
     double golden_squares;
-} tally;
+} comparison_sums;
 
 typedef struct {
     const ascq_tensor *actual;
@@ -25,19 +25,19 @@ typedef struct {
     ascq_tolerance used;
     ascq_isa isa;
     size_t grain;
-    tally tallies[PIECES];
+    comparison_sums pieces[PIECES];
 } comparer;
 
-static const tally empty_tally = {.counts = {.first_outside = -1, .worst = -1}};
+static const comparison_sums no_sums = {.counts = {.first_outside = -1, .worst = -1}};
 
-static void count_difference(const comparer *comparer, const difference *element, double error,
-                             size_t index, tally *tally)
+static void count_difference(const comparer *comparer, const compared_pair *element, double error,
+                             size_t index, comparison_sums *sums)
 {
-    ascq_comparison *counts = &tally->counts;
+    ascq_comparison *counts = &sums->counts;
     counts->different++;
     if (error > counts->max_error) {
         counts->max_error = error;
-        tally->golden_at_max_error = element->golden;
+        sums->golden_at_max_error = element->golden;
     }
     if (counts->worst < 0 || element->ulps > counts->max_ulps) {
         counts->worst = (int64_t)index;
@@ -47,7 +47,7 @@ static void count_difference(const comparer *comparer, const difference *element
         counts->first_outside = (int64_t)index;
 }
 
-static void compare_words(const comparer *comparer, span elements, tally *tally)
+static void compare_words(const comparer *comparer, span elements, comparison_sums *sums)
 {
     /* With its sign flipped, an int64 has the order of a uint64. */
     const uint64_t sign = comparer->golden->dtype == ASCQ_INT64 ? UINT64_C(1) << 63 : 0;
@@ -57,17 +57,17 @@ static void compare_words(const comparer *comparer, span elements, tally *tally)
         const uint64_t distance = actual > golden ? actual - golden : golden - actual;
         if (distance)
             count_difference(comparer,
-                             &(difference){.ulps = (int64_t)min_size(distance, INT64_MAX - 1)},
-                             (double)distance, i, tally);
+                             &(compared_pair){.ulps = (int64_t)min_size(distance, INT64_MAX - 1)},
+                             (double)distance, i, sums);
     }
 }
 
 static void compare_element(const comparer *comparer, const format *format, size_t index,
-                            float actual, float golden, tally *tally)
+                            float actual, float golden, comparison_sums *sums)
 {
-    difference element = {load_code(comparer->actual->data, format->bits, index),
-                          load_code(comparer->golden->data, format->bits, index), actual, golden,
-                          INT64_MAX};
+    compared_pair element = {load_code(comparer->actual->data, format->bits, index),
+                             load_code(comparer->golden->data, format->bits, index), actual, golden,
+                             INT64_MAX};
     if (element.actual_code == element.golden_code || (isnan(actual) && isnan(golden)))
         return;
     double error = INFINITY;
@@ -75,10 +75,10 @@ static void compare_element(const comparer *comparer, const format *format, size
         element.ulps = ulps_between(format, element.actual_code, element.golden_code);
         error = format->kind == FORMAT_INTEGER ? (double)element.ulps : fabsf(actual - golden);
     }
-    count_difference(comparer, &element, error, index, tally);
+    count_difference(comparer, &element, error, index, sums);
 }
 
-static void compare_run(const comparer *comparer, size_t first, size_t count, tally *tally)
+static void compare_run(const comparer *comparer, size_t first, size_t count, comparison_sums *sums)
 {
     const format *format = format_of(comparer->golden->dtype);
     const size_t start = first * (size_t)format->bits / 8;
@@ -93,28 +93,28 @@ static void compare_run(const comparer *comparer, size_t first, size_t count, ta
     decode_run(comparer->isa, format->dtype, comparer->actual->data, first, count, actual);
     decode_run(comparer->isa, format->dtype, comparer->golden->data, first, count, golden);
     for (size_t i = 0; differs && i < count; i++)
-        compare_element(comparer, format, first + i, actual[i], golden[i], tally);
+        compare_element(comparer, format, first + i, actual[i], golden[i], sums);
     for (size_t i = 0; wants_cosine && i < count; i++) {
-        tally->dot += (double)actual[i] * golden[i];
-        tally->actual_squares += (double)actual[i] * actual[i];
-        tally->golden_squares += (double)golden[i] * golden[i];
+        sums->dot += (double)actual[i] * golden[i];
+        sums->actual_squares += (double)actual[i] * actual[i];
+        sums->golden_squares += (double)golden[i] * golden[i];
     }
 }
 
 static ascq_status compare_piece(void *context, span elements)
 {
     comparer *comparer = context;
-    tally tally = empty_tally;
+    comparison_sums sums = no_sums;
     if (dtype_in(comparer->golden->dtype, PACKED_DTYPES))
-        compare_words(comparer, elements, &tally);
+        compare_words(comparer, elements, &sums);
     else
         for (size_t first = elements.begin; first < elements.end; first += RUN)
-            compare_run(comparer, first, min_size(RUN, elements.end - first), &tally);
-    comparer->tallies[elements.begin / comparer->grain] = tally;
+            compare_run(comparer, first, min_size(RUN, elements.end - first), &sums);
+    comparer->pieces[elements.begin / comparer->grain] = sums;
     return ASCQ_OK;
 }
 
-static void add_tally(tally *sum, const tally *next)
+static void add_sums(comparison_sums *sum, const comparison_sums *next)
 {
     ascq_comparison *counts = &sum->counts;
     if (counts->worst < 0 || next->counts.max_ulps > counts->max_ulps) {
@@ -136,9 +136,9 @@ static void add_tally(tally *sum, const tally *next)
 
 static ascq_comparison conclude(const comparer *comparer, size_t count)
 {
-    tally sum = empty_tally;
+    comparison_sums sum = no_sums;
     for (size_t i = 0; i < ceil_div(count, comparer->grain); i++)
-        add_tally(&sum, &comparer->tallies[i]);
+        add_sums(&sum, &comparer->pieces[i]);
     ascq_comparison comparison = sum.counts;
     comparison.used = comparer->used;
     if (comparer->used.criterion == ASCQ_CRITERION_MIXED_V2 && comparer->used.max_error < 0)

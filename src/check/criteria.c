@@ -176,7 +176,8 @@ static bool is_next_code(uint32_t actual, uint32_t golden)
 }
 
 /* Codes are read as int8. A wider float fails only if it is too far, which a NaN never is. */
-static bool is_within_one(const ascq_tolerance *used, ascq_dtype dtype, const difference *element)
+static bool is_within_one(const ascq_tolerance *used, ascq_dtype dtype,
+                          const compared_pair *element)
 {
     if (dtype_in(dtype, WIDE_FLOAT_DTYPES))
         return !(rounded(dtype, fabsf(element->actual - element->golden)) > used->atol);
@@ -184,7 +185,7 @@ static bool is_within_one(const ascq_tolerance *used, ascq_dtype dtype, const di
     return step == 1 || step == -1;
 }
 
-bool is_within(const ascq_tolerance *used, ascq_dtype dtype, const difference *element)
+bool is_within(const ascq_tolerance *used, ascq_dtype dtype, const compared_pair *element)
 {
     switch (used->criterion) {
     case ASCQ_CRITERION_MIXED:

@@ -11,14 +11,14 @@ typedef struct {
     float actual;
     float golden;
     int64_t ulps;
-} difference;
+} compared_pair;
 
 /* Completes the caller's tolerance, which may be NULL, for tensors of `dtype`. The default
  * `max_error` of mixed_v2 depends on the data, and stays negative. */
 ascq_status resolve_tolerance(const ascq_tolerance *given, ascq_dtype dtype, ascq_tolerance *used,
                               ascq_error *error);
 
-bool is_within(const ascq_tolerance *used, ascq_dtype dtype, const difference *element);
+bool is_within(const ascq_tolerance *used, ascq_dtype dtype, const compared_pair *element);
 
 /* mixed_v2's limit, for the golden of the first element that has the largest error. */
 double growing_error_limit(ascq_dtype dtype, float golden);

@@ -203,9 +203,9 @@ ascq_status look_into_pass(const checker *checker)
     if (diagnosis.status == ASCQ_OK && diagnosis.cause_count)
         diagnosis = try_bugs_on_pass(checker, checker->checks->others_tried);
     if (diagnosis.status == ASCQ_OK && diagnosis.cause_count)
-        add_caveat(checker->evidence, "suspect_pass",
-                   "each difference from the golden is admissible, but together they are just "
-                   "those of a bug: %s [%s]",
-                   diagnosis.causes->words.chars, diagnosis.causes->id);
+        warn_of(checker->evidence, "suspect_pass",
+                "each difference from the golden is admissible, but together they are just "
+                "those of a bug: %s [%s]",
+                diagnosis.causes->words.chars, diagnosis.causes->id);
     return diagnosis.status;
 }

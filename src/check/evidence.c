@@ -32,7 +32,7 @@ text percent_text(double share)
     return number;
 }
 
-void add_caveat(ascq_evidence *evidence, const char *id, const char *words, ...)
+void warn_of(ascq_evidence *evidence, const char *id, const char *words, ...)
 {
     ascq_warning *warning = &evidence->warnings[evidence->warning_count++];
     snprintf(warning->id, sizeof warning->id, "%s", id);
@@ -102,7 +102,7 @@ static void warn_of_ranges(const ascq_output_verdict *output, double tested,
     if (tested < 1)
         text_append(&untested, " (%s of the elements may have either sign)",
                     percent_text(1 - tested).chars);
-    add_caveat(
+    warn_of(
         evidence, "wide_ranges",
         "%s: ranges this wide test little, and a wrong output may pass%s; use exact data (--data "
         "exact)",
@@ -117,7 +117,7 @@ static void warn_of_golden(const char *name, const sample_survey *survey, ascq_e
     const bool is_plain = survey->plain[kind] >= NEARLY_ALL;
     if (!is_plain && (survey->commonest < NEARLY_ALL || survey->count < FEWEST_ALIKE))
         return;
-    add_caveat(
+    warn_of(
         evidence, "constant_golden",
         "%s: the golden is nearly constant (%s of it is %s), so it tests little; use other data",
         name, percent_text(is_plain ? survey->plain[kind] : survey->commonest).chars,
@@ -177,7 +177,7 @@ ascq_status weigh_evidence(const checker *checker)
         has_judged = true;
     }
     if (!has_judged)
-        add_caveat(
+        warn_of(
             evidence, "nothing_judged",
             "no element was judged: the outputs are empty, or the kernel leaves them unwritten");
     return ASCQ_OK;

@@ -11,7 +11,7 @@ ascq_status weigh_evidence(const checker *checker);
 /* As much of it as follows from a verdict alone. */
 void evidence_of_verdict(const ascq_verdict *verdict, ascq_evidence *evidence);
 
-void add_caveat(ascq_evidence *evidence, const char *id, const char *words, ...) PRINTF_LIKE(3);
+void warn_of(ascq_evidence *evidence, const char *id, const char *words, ...) PRINTF_LIKE(3);
 
 /* With two significant digits, but a whole number from 10 up. */
 text percent_text(double share);

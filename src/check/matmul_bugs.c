@@ -166,8 +166,7 @@ static bool narrow_early(steps *s, int variant, text *words)
 {
     const bool likes_bfloat16 = s->job->plan.outputs[0].dtype == ASCQ_BFLOAT16;
     const ascq_dtype dtype = variant % 2 == likes_bfloat16 ? ASCQ_FLOAT16 : ASCQ_BFLOAT16;
-    step rounding = step_of(ROUND, ABSENT, ABSENT, ABSENT);
-    rounding.to = (encoding){format_of(dtype), ASCQ_RINT, false};
+    const step rounding = rounding_step(dtype, ASCQ_RINT);
     bool has_narrowed = false;
     for (value at = s->count - 1; has_matmul(s) && at >= 0; at--) {
         const step *own = &s->list[at];

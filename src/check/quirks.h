@@ -11,14 +11,14 @@ typedef struct {
     float golden;
     float device;
     float amax; /* The golden's first reduction over its unit; 0 if it has none. */
-} suspect;
+} wrong_element;
 
 typedef struct op_quirks {
     /* Bugs of its own, which are tried before those of step_bugs.c. Most are a rebuild_with. */
     const bug *bugs;
     size_t bug_count;
     /* The inferred step by which the device's value is wrong, or NULL. */
-    const char *(*inferred_step)(const job *job, suspect wrong);
+    const char *(*inferred_step)(const job *job, wrong_element wrong);
     /* For an element of a product: appends what it comes from. */
     void (*describe)(const job *job, position at, text *inputs);
     /* Calls `consider` with the faults of its product, which finds each in its step. */

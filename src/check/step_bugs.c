@@ -27,8 +27,7 @@ static bool narrow_arithmetic(steps *s, int variant, text *words)
     if ((s->product != ABSENT && !has_matmul(s)) || s->count <= 2 ||
         (reach == ONLY_V && v == ABSENT) || (reach == V_AND_SCALED && s->statistics[0] == ABSENT))
         return false;
-    step rounding = step_of(ROUND, ABSENT, ABSENT, ABSENT);
-    rounding.to = (encoding){format_of(dtype), ASCQ_RINT, false};
+    const step rounding = rounding_step(dtype, ASCQ_RINT);
     for (value at = s->count - 1; at >= 0; at--) {
         const step *own = &s->list[at];
         const bool leads_to_v =
@@ -184,7 +183,7 @@ static bool loosen_exp(steps *s, int variant, text *words)
 }
 
 /* clang-format off */
-const bug step_bugs[] = {
+const bug precision_bugs[] = {
     {"missing_clamp",             drop_clamp,           1,               NULL},
     {"wrong_clamp",               change_clamp,         7,               NULL},
     {"unrounded_intermediate",    skip_rounding,        MAX_STEPS + 1,   NULL},

@@ -5,7 +5,7 @@
 #include "check/bugs.h"
 
 /* Each ends with a row that has no id. */
-extern const bug reading_bugs[], operand_bugs[], step_bugs[], scale_bugs[];
+extern const bug reading_bugs[], operand_bugs[], precision_bugs[], scale_bugs[];
 
 /* Makes a bias that is a term of a sum a step of its own, in float32. False if there is none. */
 bool detach_bias(struct steps *s, int scales_passed);
@@ -14,7 +14,9 @@ bool detach_bias(struct steps *s, int scales_passed);
 void take_device_scales(struct steps *s);
 
 /* Some edits only mark the scales' store, with one of these as its variant. For a lost scale, its
- * amount is 1 for the tensor's last, and 0 for the last of each row or column. */
+ * amount is 1 for the tensor's last, and 0 for the last of each row or column. trial.c goes by
+ * their order: the four losses come first, and of those, the two that the data follows come last.
+ */
 typedef enum {
     UNMARKED,
     STORES_ZERO,

@@ -13,7 +13,8 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     consider_cast_faults(diagnosis, s->list[s->stores[0]].to);
     for (size_t i = 0; i < quirks->bug_count; i++)
         try_edit(diagnosis, &quirks->bugs[i]);
-    const bug *const tables[] = {reading_bugs, operand_bugs, matmul_bugs, step_bugs, scale_bugs};
+    const bug *const tables[] = {reading_bugs, operand_bugs, matmul_bugs, precision_bugs,
+                                 scale_bugs};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         try_edits(diagnosis, tables[i]);
     consider_sum_faults(diagnosis, s);
@@ -86,7 +87,7 @@ static const char *inferred_step(const checker *checker, position at, float gold
         return "hybrid rounding moves a value that HiFloat8 holds exactly up one code";
     const float amax = e && store->stage != BEFORE_UNIT ? e->points[s->statistics[0]] : 0.0f;
     const char *own = quirks->inferred_step
-                          ? quirks->inferred_step(s->job, (suspect){at, golden, device, amax})
+                          ? quirks->inferred_step(s->job, (wrong_element){at, golden, device, amax})
                           : NULL;
     /* A cast on its own is told whether to saturate. */
     return own || s->job->options.soc == ASCQ_DEFAULT_SOC
@@ -94,10 +95,25 @@ static const char *inferred_step(const checker *checker, position at, float gold
                : inferred_saturation(checker, at, golden, device);
 }
 
-const op_checks step_checks = {judge_steps,      trial_bytes, describe, inferred_step, list_bugs,
-                               predict_by_trial, KEPT_ERRORS, 1 << 13,  open_trial,    close_trial};
+const op_checks step_checks = {.judge = judge_steps,
+                               .memory_bytes = trial_bytes,
+                               .describe = describe,
+                               .inferred_step = inferred_step,
+                               .list_bugs = list_bugs,
+                               .predict = predict_by_trial,
+                               .errors_tried = KEPT_ERRORS,
+                               .others_tried = 1 << 13,
+                               .open_edit = open_trial,
+                               .close_edit = close_trial};
 
 /* Each element that is tried costs a whole sum. */
-const op_checks matmul_checks = {judge_matmul, trial_bytes,      describe,    inferred_step,
-                                 list_bugs,    predict_by_trial, KEPT_ERRORS, 1 << 11,
-                                 open_trial,   close_trial};
+const op_checks matmul_checks = {.judge = judge_matmul,
+                                 .memory_bytes = trial_bytes,
+                                 .describe = describe,
+                                 .inferred_step = inferred_step,
+                                 .list_bugs = list_bugs,
+                                 .predict = predict_by_trial,
+                                 .errors_tried = KEPT_ERRORS,
+                                 .others_tried = 1 << 11,
+                                 .open_edit = open_trial,
+                                 .close_edit = close_trial};

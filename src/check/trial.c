@@ -400,7 +400,7 @@ ascq_status predict_by_trial(const checker *checker, fault fault, probe *probes,
 {
     trial *self = trial_of(checker);
     give_to_product(self, checker, fault);
-    self->screens = count < SCREENED;
+    self->screens = count < SCREENED && !(count && probes->is_weighed);
     /* A matmul's check takes longer too, the more products it has. */
     const steps *s = &self->s;
     const double total =

@@ -49,10 +49,6 @@ ascq_status set_case_input(test_case *test, const char *name, const ascq_tensor 
 /* The same from "NAME=DTYPE:SHAPE", "NAME=FILE" or "ATTR=VALUE". */
 ascq_status set_case_argument(test_case *test, const char *argument, ascq_error *error);
 
-/* set_case_attr from a JSON string, number or boolean. null leaves the default. */
-ascq_status set_case_attr_json(test_case *test, const char *name, const json_t *value,
-                               ascq_error *error);
-
 /* From JSON in memory. Touches no file. */
 ascq_status parse_case(const char *json, size_t bytes, test_case *test, ascq_error *error);
 
@@ -80,9 +76,6 @@ ascq_status try_plan(const test_case *test, ascq_plan *plan, ascq_error *error);
 
 /* The name of the overflow mode; NULL if it is the chip's own, or the call has no chip. */
 const char *unusual_overflow_mode(const test_case *test);
-
-/* The whole case, as case.json has it. */
-json_t *case_json(const test_case *test);
 
 /* The operator, chip, key, kernel and outputs, and the warnings: as JSON, and as text. */
 json_t *plan_json(const test_case *test);
@@ -114,8 +107,6 @@ typedef struct {
     int first;
     int count;
 } rank_range;
-
-rank_range own_ranks(const test_case *test, const team *team);
 
 /* A case's inputs in memory, ready for ascq_run or ascq_check. */
 typedef struct {

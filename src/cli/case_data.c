@@ -41,7 +41,7 @@ ascq_status open_input_file(const test_case *test, int input, const char *name, 
     return ASCQ_OK;
 }
 
-rank_range own_ranks(const test_case *test, const team *team)
+static rank_range own_ranks(const test_case *test, const team *team)
 {
     return team->size > 1 ? (rank_range){team->rank, 1} : (rank_range){0, test->ranks};
 }

@@ -111,8 +111,9 @@ static ascq_status read_tensors(json_t *object, const char *what, const ascq_ten
     return ASCQ_OK;
 }
 
-ascq_status set_case_attr_json(test_case *test, const char *name, const json_t *value,
-                               ascq_error *error)
+/* set_case_attr from a JSON string, number or boolean. null leaves the default. */
+static ascq_status set_case_attr_json(test_case *test, const char *name, const json_t *value,
+                                      ascq_error *error)
 {
     int index = 0;
     TRY(ascq_op_attr(test->op, name, &index, error));

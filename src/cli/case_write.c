@@ -85,7 +85,7 @@ const char *unusual_overflow_mode(const test_case *test)
                : ascq_overflow_mode_name(mode);
 }
 
-json_t *case_json(const test_case *test)
+static json_t *case_json(const test_case *test)
 {
     const ascq_options *options = &test->options;
     return json_pack("{s:i, s:s, s:s*, s:s*, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:o*}", "format",

@@ -79,10 +79,8 @@ typedef struct {
     const matmul *product;
     size_t tile_rows;
     size_t tile_columns;
-    void *out; /* Either these two, */
+    void *out;
     size_t stride;
-    matmul_sink *sink; /* or these. */
-    void *context;
 } tiling;
 
 static size_t tile_count(const tiling *tiles)
@@ -143,12 +141,6 @@ static size_t result_bytes(const matmul *product, size_t count)
     return count * (size_t)format_of(product->result)->bits / 8;
 }
 
-static size_t held_tile_bytes(const tiling *tiles)
-{
-    const size_t count = tiles->sink ? tiles->tile_rows * tiles->tile_columns : 0;
-    return round_up(result_bytes(tiles->product, count), CACHE_LINE);
-}
-
 static ascq_status run_tile(const tiling *tiles, size_t index, char *scratch)
 {
     const matmul *product = tiles->product;
@@ -158,13 +150,8 @@ static ascq_status run_tile(const tiling *tiles, size_t index, char *scratch)
     const matmul_tile tile = {row, column, min_size(tiles->tile_rows, product->rows - row),
                               min_size(tiles->tile_columns, product->columns - column)};
     const matmul part = matmul_window(product, tile);
-    if (!tiles->sink) {
-        char *out = (char *)tiles->out + result_bytes(product, row * tiles->stride + column);
-        return multiply_tile(tiles->isa, &part, out, tiles->stride, scratch);
-    }
-    TRY(multiply_tile(tiles->isa, &part, scratch, tile.columns, scratch + held_tile_bytes(tiles)));
-    tiles->sink(tiles->context, tile, scratch);
-    return ASCQ_OK;
+    char *out = (char *)tiles->out + result_bytes(product, row * tiles->stride + column);
+    return multiply_tile(tiles->isa, &part, out, tiles->stride, scratch);
 }
 
 static ascq_status run_tiles(void *context, span indices)
@@ -186,28 +173,18 @@ size_t matmul_scratch_bytes(ascq_dtype operand, size_t rows, size_t columns, siz
     return max_size(integers.used, floats.used);
 }
 
-static ascq_status share_tiles(const runner *runner, tiling tiles)
-{
-    if (tiles.product->rows == 0 || tiles.product->columns == 0)
-        return ASCQ_OK;
-    choose_tiles(&tiles, runner->threads);
-    size_t scratch = held_tile_bytes(&tiles);
-    if (tuned[tiles.isa])
-        scratch += matmul_scratch_bytes(tiles.product->a.dtype, tiles.tile_rows, tiles.tile_columns,
-                                        tiles.product->depth);
-    return explain_blas_fault(
-        runner->error, parallel_for(runner, tile_count(&tiles), 1, scratch, run_tiles, &tiles));
-}
-
 ascq_status matmul_run(const runner *runner, const matmul *product, void *out, size_t stride)
 {
-    return share_tiles(runner, (tiling){runner->isa, product, .out = out, .stride = stride});
-}
-
-ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
-                          void *context)
-{
-    return share_tiles(runner, (tiling){runner->isa, product, .sink = sink, .context = context});
+    if (product->rows == 0 || product->columns == 0)
+        return ASCQ_OK;
+    tiling tiles = {runner->isa, product, .out = out, .stride = stride};
+    choose_tiles(&tiles, runner->threads);
+    const size_t scratch = tuned[tiles.isa]
+                               ? matmul_scratch_bytes(product->a.dtype, tiles.tile_rows,
+                                                      tiles.tile_columns, product->depth)
+                               : 0;
+    return explain_blas_fault(
+        runner->error, parallel_for(runner, tile_count(&tiles), 1, scratch, run_tiles, &tiles));
 }
 
 ascq_status matmul_in_task(ascq_isa isa, const matmul *product, void *out, size_t stride,

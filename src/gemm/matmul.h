@@ -40,13 +40,6 @@ matmul matmul_window(const matmul *whole, matmul_tile window);
 /* Writes the product to `out`, whose rows are `stride` elements apart. */
 ascq_status matmul_run(const runner *runner, const matmul *product, void *out, size_t stride);
 
-/* Takes a finished tile, row-major without gaps. It is called on many threads. */
-typedef void matmul_sink(void *context, matmul_tile tile, const void *values);
-
-/* Hands the product over tile by tile, in no stated order. */
-ascq_status matmul_stream(const runner *runner, const matmul *product, matmul_sink *sink,
-                          void *context);
-
 /* The rows and columns of the tiles into which a product is best cut for so many threads. One takes
  * a fraction of a second at most. It reads no data. */
 matmul_tile best_tile(ascq_isa isa, const matmul *product, int threads);

@@ -260,7 +260,7 @@ static bool ignore_max_low_bound(steps *s, int variant, text *words)
     return rebuild_with(s, "max_low_bound", "0");
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     const mx_call call = call_of(job);
     if (call.x_dtype == ASCQ_FLOAT16 && !isfinite(wrong.amax))

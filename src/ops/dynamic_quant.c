@@ -313,7 +313,7 @@ static bool close_gap(steps *s, int variant, text *words)
     return false;
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     if (wrong.at.output == Y)
         return NULL;

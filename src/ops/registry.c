@@ -1,11 +1,6 @@
 /* One row an operator. Its names, attributes, defaults and entry points are in its own files. */
-#include "ops/ascend_quant_v2/op.h"
-#include "ops/cast/op.h"
-#include "ops/flat_quant/op.h"
-#include "ops/mc2/op.h"
+#include "call/job.h"
 #include "ops/operators.h"
-#include "ops/quant_all_reduce/op.h"
-#include "ops/swiglu_group_quant/op.h"
 
 static const ascq_op *const operators[] = {
     &cast_op,

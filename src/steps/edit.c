@@ -14,7 +14,8 @@ value insert_step(steps *s, value at, step added)
     return at;
 }
 
-void reroute(steps *s, value from, value to)
+/* Makes the steps after `to` take it in place of `from`. */
+static void reroute(steps *s, value from, value to)
 {
     for (value later = to + 1; later < s->count && later < MAX_STEPS; later++)
         for (int i = 0; i < MAX_OPERANDS; i++)
@@ -69,6 +70,13 @@ void insert_before_store(steps *s, int output, step added)
 static float at_least(float a, const step *own)
 {
     return max_or_nan(a, own->constant);
+}
+
+step rounding_step(ascq_dtype dtype, ascq_rounding rounding)
+{
+    step own = step_of(ROUND, ABSENT, ABSENT, ABSENT);
+    own.to = (encoding){format_of(dtype), rounding, false};
+    return own;
 }
 
 step lower_bound(float least)

@@ -7,9 +7,6 @@
 /* Puts a step at `at`, and moves the later ones on. Its operands are numbered as before. */
 value insert_step(steps *s, value at, step added);
 
-/* Makes the steps after `to` take it in place of `from`. */
-void reroute(steps *s, value from, value to);
-
 /* Inserts a step of one operand after `at`, and lets it stand for `at` from there on. */
 value follow_with(steps *s, value at, step added);
 
@@ -23,6 +20,7 @@ static inline step named(const named_step *trick, float parameter)
 }
 
 step lower_bound(float least);
+step rounding_step(ascq_dtype dtype, ascq_rounding rounding);
 
 /* Whether `at`, which may be ABSENT, reads an input that has this role. */
 bool reads(const steps *s, value at, tensor_role role);

@@ -96,6 +96,13 @@ static void read_group_ends(const ascq_tensor *list, tensor_role role, size_t *e
     }
 }
 
+/* The ranges know only how an amax may move. A bug's list needs none. */
+static bool has_free_extreme(const steps *s)
+{
+    const value first = s->statistics[0];
+    return first != ABSENT && s->list[first].is_free && s->list[first].kind != MAX_ABS;
+}
+
 ascq_status open_steps(const job *job, steps *s)
 {
     const int list = group_input(job);
@@ -106,7 +113,7 @@ ascq_status open_steps(const job *job, steps *s)
             return ASCQ_NO_MEMORY;
         read_group_ends(job->in[list], input_role(job, list), s->group_ends);
     }
-    if (!rebuild_steps(job, s))
+    if (!rebuild_steps(job, s) || has_free_extreme(s))
         return refuse(job->error, "the library cannot evaluate the steps of this call");
     return ASCQ_OK;
 }

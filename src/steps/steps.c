@@ -169,10 +169,10 @@ value narrow_to(steps *s, value a, ascq_dtype dtype)
     return at;
 }
 
-value cast_to(steps *s, value a, ascq_dtype dtype, cast_mode mode)
+value cast_to(steps *s, value a, ascq_dtype dtype, bool saturates)
 {
     const value at = narrow_to(s, a, dtype);
-    s->list[at].to.saturate |= mode.saturate;
+    s->list[at].to.saturate |= saturates;
     return at;
 }
 

@@ -84,8 +84,8 @@ value choose(steps *s, value condition, value yes, value no);
 /* The nearest float16 or bfloat16. It saturates only if the device is in saturation mode. */
 value narrow_to(steps *s, value a, ascq_dtype dtype);
 
-/* The same, saturating if the mode says so too. */
-value cast_to(steps *s, value a, ascq_dtype dtype, cast_mode mode);
+/* The same, saturating also if asked to. */
+value cast_to(steps *s, value a, ascq_dtype dtype, bool saturates);
 
 /* An odd bit trick. The function finds `parameter` in its step's `constant`. */
 value apply(steps *s, const named_step *trick, value a, float parameter);
@@ -93,8 +93,8 @@ value apply(steps *s, const named_step *trick, value a, float parameter);
 /* a / (exp(a * -alpha) + 1), with divide or vector_divide. */
 value swish(steps *s, value a, float alpha, value (*division)(steps *, value, value));
 
-/* ---- Reductions: at most two, over the same units. Each is NaN if an element is. Only max_abs may
- * depend on a step in which a device is free. */
+/* ---- Reductions: at most two, and the last one's units hold for both. Each is NaN if an element
+ * is. Only a first max_abs may depend on a step in which a device is free. */
 
 #define WHOLE_ROW ((unit_shape){ALONG_ROWS, 0, 0})
 #define ROW_BLOCKS(size) ((unit_shape){ALONG_ROWS, size, 0}) /* A multiple of 32. */
@@ -122,7 +122,8 @@ value in_chunks(steps *s, value reduction, size_t columns);
  * that e8m0 holds; see mx.h. */
 void store(steps *s, int output, value a, cast_mode mode);
 
-/* Names a value for reports. A source has its input's name by itself. */
+/* Names a value for reports. A source has its input's name by itself. "v" is the value
+ * that is quantized, which `half_precision_arithmetic` also narrows alone. */
 value called(steps *s, const char *name, value a);
 
 #endif

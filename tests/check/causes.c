@@ -1,7 +1,7 @@
 /* Causes that need no knowledge of the operator, on random calls of each. */
-#include "check/judged.h"
 #include "formats/element.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 enum {
     CALLS = 16

@@ -1,6 +1,6 @@
 /* A verdict says how much it proves. */
 #include "ascq/generate.h"
-#include "check/judged.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* ascq_explain against ascq_run and ascq_check, on seeded calls that reach every key. */
 #include "call/signature.h"
 #include "check/checker.h"
-#include "check/judged.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What ascq_check says of a golden with one changed element. */
-#include "check/judged.h"
 #include "formats/element.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 static void flip_bit(const ascq_tensor *tensor, size_t bit)
 {

@@ -1,6 +1,6 @@
 /* A quantizer's failure names the inferred step that it rests on, and no other failure does. */
-#include "check/judged.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 /* `step` is a part of the words, or NULL if there must be none. */
 static void expect_step(const char *call, const char *y, const char *scale, const char *step)

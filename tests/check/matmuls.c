@@ -1,7 +1,7 @@
 /* The statistical test, against a device that adds in float32 under the CPU's rounding modes. */
 #include "ascq/generate.h"
-#include "check/judged.h"
 #include "formats/bulk.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <fenv.h>

@@ -1,8 +1,8 @@
 /* Verdicts on the operators whose list has a matmul. */
 #include "ascq/generate.h"
-#include "check/judged.h"
 #include "core/cpu.h"
 #include "core/tensor.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 /* Folded gives 2^-17 in both rows, and chained 3 * 2^-18. */

@@ -1,6 +1,6 @@
 /* Properties of ascq_check on seeded random calls of every operator. */
 #include "ascq/generate.h"
-#include "check/judged.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The edges of ascq_check's ranges and thresholds, which only a call made for each can tell. */
-#include "check/judged.h"
 #include "ops/mc2/bounds_ranks.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 #define PAIR "flat_quant kronecker_p1=bfloat16[1,1]{1} kronecker_p2=bfloat16[2,2]{1,0,0,1} "
 

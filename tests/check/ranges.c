@@ -1,7 +1,7 @@
 /* Ranges that were worked out on paper. For a >= 20, exp(-a) + 1 is 1, so the gate is a, 1 ulp up
  * or down. */
-#include "check/judged.h"
 #include "range/sums.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The freedom that each way of adding ranks has, and the names of their bugs. */
-#include "check/judged.h"
 #include "core/util.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #define FOUR " no_hardware_limits=1 ranks=4 "

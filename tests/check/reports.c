@@ -1,5 +1,5 @@
 /* What a verdict says, and what ascq_check refuses. */
-#include "check/judged.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A 910B in saturation mode: its goldens, and what else it may give. */
-#include "check/judged.h"
 #include "formats/element.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 #define SATURATING " soc=ascend910b overflow_mode=saturation "
 #define IDENTITY "kronecker_p1=float16[2,2]{1,0,0,1} "

@@ -2,10 +2,10 @@
 #include "steps/tile_ranges.h"
 
 #include "ascq/generate.h"
-#include "check/judged.h"
 #include "check/scale_ranges.h"
 #include "core/memory.h"
 #include "steps/units.h"
+#include "support/judged.h"
 #include "support/testing.h"
 
 #include <stdlib.h>

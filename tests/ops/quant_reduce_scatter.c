@@ -1,6 +1,6 @@
 /* Plans, values and verdicts of quant_reduce_scatter, worked out by hand. */
-#include "check/judged.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 #define INT8 "quant_reduce_scatter ranks=2 x=int8[8,1024] scales=float32[8,8] "
 #define SUM "quant_reduce_scatter no_hardware_limits=1 output_dtype=float32 "

@@ -1,6 +1,6 @@
 /* Words, plans and verdicts of trans_quant_param, worked out by hand. */
-#include "check/judged.h"
 #include "support/expect.h"
+#include "support/judged.h"
 
 #define PACK "trans_quant_param "
 #define ROUND PACK "round_mode=1 "

@@ -165,13 +165,6 @@ static bool advance(steps *s, int variant, text *words)
     return true;
 }
 
-static step rounding_step(ascq_dtype dtype, ascq_rounding rounding)
-{
-    step own = step_of(ROUND, ABSENT, ABSENT, ABSENT);
-    own.to = (encoding){format_of(dtype), rounding, false};
-    return own;
-}
-
 enum {
     TO_OUTPUT = 4, /* The ways before are float16 and bfloat16, rounded and truncated. */
     NARROWINGS

@@ -23,13 +23,13 @@ typedef enum {
 /* Of two causes that explain as much, the earlier kind says more. */
 typedef enum {
     KNOWN_BUG,
-    EDITED_STEP,
-    SOLVED,
+    EDITED_STEP, /* Or a rule for the scales, which names a step as well. */
+    SOLVED,      /* A number or a move that holds throughout. */
     FILLED,
-    IN_PART,
+    IN_PART, /* It holds around the errors, but not elsewhere. */
     IN_ONE_OUTPUT,
-    FITTED,
-    DESCRIBED
+    FITTED,   /* It gives the errors, but not where they lie. */
+    DESCRIBED /* It predicts no value. */
 } standing;
 
 typedef struct {
@@ -48,8 +48,9 @@ struct diagnosis {
     const ascq_transport *transport;
     /* If set, `consider` only hands each fault's id to it. */
     const struct bug_visitor *visitor;
-    bool is_of_pass; /* The admissible elements then stand for the errors. */
-    standing tried;  /* Of what `consider` is given now. */
+    bool is_of_pass;  /* The admissible elements then stand for the errors. */
+    bool is_weighing; /* A prediction that has passed its screening. */
+    standing tried;   /* Of what `consider` is given now. */
     size_t starts[SAMPLES + 1];
     probe *probes;
     probe *sound;                    /* The same elements, without a fault. */

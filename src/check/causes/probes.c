@@ -29,8 +29,10 @@ bool goes_on(diagnosis *diagnosis)
 void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t count)
 {
     const checker *checker = diagnosis->checker;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         probes[i] = untold_probe(probes[i].at);
+        probes[i].is_weighed = diagnosis->is_weighing;
+    }
     if (diagnosis->status == ASCQ_OK && (count || checker->job->options.transport))
         diagnosis->status = checker->checks->predict(checker, fault, probes, count);
 }

@@ -8,10 +8,17 @@
 #define SETTLED_SHARE 0.97
 #define RIVAL_MERIT 0.02 /* What lies farther behind the best is no rival to it. */
 
+/* Beside the share of the errors that a cause explains: an absent error speaks against it more than
+ * a present one for it, and the other two only part causes that explain about as much. */
+#define ABSENT_WEIGHT 4.0
+#define MATCH_WEIGHT (1.0 / 16)
+#define STANDING_WEIGHT (1.0 / 128)
+
 static double merit(const cause *own)
 {
-    return own->share - 4 * own->absent + (own->standing < DESCRIBED ? own->matches / 16 : 0) -
-           own->standing / 128.0;
+    const double matches = own->standing < DESCRIBED ? own->matches : 0;
+    return own->share - ABSENT_WEIGHT * own->absent + MATCH_WEIGHT * matches -
+           STANDING_WEIGHT * own->standing;
 }
 
 /* Of two that fit alike, the earlier stays ahead. */

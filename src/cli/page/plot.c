@@ -8,7 +8,7 @@ enum {
     TICK = 4
 };
 
-void add_label(html *page, const char *classes, double x, double y, const char *words)
+static void add_label(html *page, const char *classes, double x, double y, const char *words)
 {
     open_tag(page, "text", classes);
     add_attribute(page, "x", "%.1f", x);

@@ -20,7 +20,6 @@ void open_box(html *page, const char *tag, const char *classes, plot box);
 
 void add_line(html *page, const char *classes, double x1, double y1, double x2, double y2);
 void add_circle(html *page, const char *classes, double x, double y, double radius);
-void add_label(html *page, const char *classes, double x, double y, const char *words);
 
 /* A mark on an axis, a part of the way from the left or from the top. */
 void tick_below(html *page, plot area, double part, const char *words);

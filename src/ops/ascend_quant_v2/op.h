@@ -4,6 +4,7 @@
 #include "ascq/ascend_quant_v2.h"
 #include "call/plan.h"
 #include "formats/element.h"
+#include "ops/operators.h"
 
 enum {
     QUANT_X,
@@ -16,7 +17,6 @@ enum {
     QUANT_NZ_OUTPUT_STRIP = 64
 };
 
-extern const ascq_op ascend_quant_v2_op;
 extern const op_internals ascend_quant_v2_internals;
 extern const op_signature ascend_quant_v2_signature;
 extern const char *const quant_round_modes[];

@@ -4,8 +4,8 @@
 #include "ascq/cast.h"
 #include "call/plan.h"
 #include "formats/element.h"
+#include "ops/operators.h"
 
-extern const ascq_op cast_op;
 extern const op_internals cast_internals;
 extern const op_signature cast_signature;
 extern const struct op_data cast_data;

@@ -132,7 +132,7 @@ static bool ignore_glu_attribute(steps *s, int is_bias, text *words)
     return is_bias ? rebuild_with(s, "glu_bias", "0") : rebuild_with(s, "glu_alpha", "1");
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     const dequant_call call = dequant_call_of(job);
     const bool is_near = fabsf(wrong.device - wrong.golden) <= fabsf(wrong.golden) * 0x1p-20f;

@@ -162,7 +162,7 @@ static void describe(const job *job, position at, text *inputs)
                     float_text(call.attrs.clip_ratio).chars);
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     if (wrong.at.output != FLAT_QUANT_SCALE ||
         job->plan.outputs[FLAT_QUANT_SCALE].dtype != ASCQ_FLOAT32)

@@ -4,6 +4,7 @@
 #include "ascq/flat_quant.h"
 #include "call/plan.h"
 #include "formats/mx.h"
+#include "ops/operators.h"
 
 enum {
     FLAT_X,
@@ -23,7 +24,6 @@ enum {
 
 #define FLAT_INT4_TOP 7.0f
 
-extern const ascq_op flat_quant_op;
 extern const op_internals flat_quant_internals;
 extern const op_signature flat_quant_signature;
 extern const struct op_data flat_quant_data;

@@ -202,7 +202,7 @@ static tensor_role group_role(const job *job)
     return ATTRS_OF(attrs_type, job).group_list_type == ASCQ_GROUP_COUNTS ? ROLE_COUNTS : ROLE_ENDS;
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     return inferred_nan_scale(job, wrong.golden);
 }

@@ -288,7 +288,7 @@ static bool take_other_version(steps *s, int variant, text *words)
     return kernel_of(s->job) <= V2 && rebuild_with(s, "version", other);
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     const bool is_near = fabsf(wrong.device - wrong.golden) <= fabsf(wrong.golden) * 0x1p-20f;
     return kernel_of(job) == V1 && wrong.at.output == Y_SCALE && is_near

@@ -133,7 +133,7 @@ static bool take_other_kernel(steps *s)
     return true;
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     const bool is_largest = fabsf(wrong.golden) == largest_value(job->plan.outputs[Y].dtype);
     if (kernel_of(job) == FIXPIPE_KERNEL && !runs_on(job, SOC_950) && is_largest &&

@@ -142,7 +142,7 @@ static bool add_dropped_bias(steps *s, int variant, text *words)
     (void)variant;
     if (!(s->job->plan.ignored_inputs & BIT(MC2_BIAS)))
         return false;
-    const value v = cast_to(s, s->list[--s->count].operands[0], ASCQ_FLOAT16, SATURATING);
+    const value v = cast_to(s, s->list[--s->count].operands[0], ASCQ_FLOAT16, true);
     store(s, MC2_C, add(s, v, per_column(s, MC2_BIAS)), NEAREST);
     text_append(words,
                 "the bias is added, which the kernel drops with a packed scale and no x1_scale");
@@ -190,7 +190,7 @@ static void list_bugs(const checker *checker, diagnosis *diagnosis)
     if (has_free_product(&self->sound))
         consider_narrow_accumulators(diagnosis, call->k, call->dtype);
     try_edits(diagnosis, matmul_bugs);
-    try_edits(diagnosis, step_bugs);
+    try_edits(diagnosis, precision_bugs);
 }
 
 /* ---- What they give. */
@@ -419,6 +419,13 @@ static const char *inferred_step(const checker *checker, position at, float gold
                : NULL;
 }
 
-const op_checks mc2_checks = {mc2_judge_call, memory_bytes, describe,     inferred_step,
-                              list_bugs,      predict,      ERRORS_TRIED, OTHERS_TRIED,
-                              open_edit,      close_edit};
+const op_checks mc2_checks = {.judge = mc2_judge_call,
+                              .memory_bytes = memory_bytes,
+                              .describe = describe,
+                              .inferred_step = inferred_step,
+                              .list_bugs = list_bugs,
+                              .predict = predict,
+                              .errors_tried = ERRORS_TRIED,
+                              .others_tried = OTHERS_TRIED,
+                              .open_edit = open_edit,
+                              .close_edit = close_edit};

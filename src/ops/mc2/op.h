@@ -8,6 +8,7 @@
 #include "call/plan.h"
 #include "formats/element.h"
 #include "gemm/exact_dot.h"
+#include "ops/operators.h"
 
 /* The inputs. shmem's operators have the first two. */
 enum {
@@ -52,8 +53,6 @@ typedef enum {
     INT8_SUM
 } mc2_sum_kind;
 
-extern const ascq_op matmul_all_reduce_op, all_gather_matmul_op, matmul_reduce_scatter_op,
-    mm_all_reduce_op, all_gather_mm_op, mm_reduce_scatter_op;
 extern const struct op_data mc2_data, mc2_aclnn_data;
 extern const struct op_checks mc2_checks;
 extern const char *const mc2_comm_modes[];

@@ -18,7 +18,7 @@ static matmul_result add_late(steps *s, matmul_result v, ascq_dtype dtype,
 {
     if (addend == ABSENT)
         return v;
-    const value stored = cast_to(s, v.v, dtype, v.mode);
+    const value stored = cast_to(s, v.v, dtype, v.mode.saturate);
     return (matmul_result){add(s, stored, source(s, addend)), NEAREST};
 }
 
@@ -30,7 +30,7 @@ static matmul_result twice(steps *s, quantized_matmul call)
     const matmul_result v = dequantized_product(s, &first, FIXPIPE_KERNEL);
     if (call.token_scale == ABSENT)
         return v;
-    const value stored = cast_to(s, v.v, ASCQ_FLOAT16, v.mode);
+    const value stored = cast_to(s, v.v, ASCQ_FLOAT16, v.mode.saturate);
     epilogue_terms terms = {per_row(s, call.token_scale), ABSENT, ABSENT};
     if (call.bias != ABSENT)
         terms.bias = per_column(s, call.bias);

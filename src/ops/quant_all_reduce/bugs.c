@@ -238,6 +238,11 @@ static void describe(const checker *checker, position at, text *inputs)
     }
 }
 
-const op_checks reduce_checks = {reduce_judge, memory_bytes, describe,    inferred_saturation,
-                                 list_bugs,    predict,      KEPT_ERRORS, PROBES,
-                                 NULL,         NULL};
+const op_checks reduce_checks = {.judge = reduce_judge,
+                                 .memory_bytes = memory_bytes,
+                                 .describe = describe,
+                                 .inferred_step = inferred_saturation,
+                                 .list_bugs = list_bugs,
+                                 .predict = predict,
+                                 .errors_tried = KEPT_ERRORS,
+                                 .others_tried = PROBES};

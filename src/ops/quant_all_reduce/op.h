@@ -6,6 +6,7 @@
 #include "call/plan.h"
 #include "call/window.h"
 #include "formats/mx.h"
+#include "ops/operators.h"
 
 enum {
     REDUCE_X,
@@ -28,8 +29,6 @@ extern const char *const reduce_ops[];
 ascq_status check_reduce_arguments(const job *job, ascq_dtype *output_dtype);
 ascq_status check_reduce_limits(const job *job);
 
-extern const ascq_op quant_all_reduce_op;
-extern const ascq_op quant_reduce_scatter_op;
 extern const op_internals quant_all_reduce_internals;
 extern const op_signature quant_all_reduce_signature;
 extern const struct op_data quant_all_reduce_data;

@@ -4,6 +4,7 @@
 #include "ascq/swiglu_group_quant.h"
 #include "call/plan.h"
 #include "formats/mx.h"
+#include "ops/operators.h"
 
 enum {
     SWIGLU_X,
@@ -22,7 +23,6 @@ enum {
     SWIGLU_FP8_BLOCK = 128
 };
 
-extern const ascq_op swiglu_group_quant_op;
 extern const op_internals swiglu_group_quant_internals;
 extern const op_signature swiglu_group_quant_signature;
 extern const struct op_data swiglu_group_quant_data;

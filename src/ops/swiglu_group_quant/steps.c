@@ -153,7 +153,7 @@ static bool flip_round_scale(steps *s, int is_true, text *words)
            rebuild_with(s, "round_scale", setting);
 }
 
-static const char *inferred_step(const job *job, suspect wrong)
+static const char *inferred_step(const job *job, wrong_element wrong)
 {
     const swiglu_call call = swiglu_call_of(job);
     const bool drops_nan =

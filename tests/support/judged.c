@@ -1,4 +1,4 @@
-#include "check/judged.h"
+#include "support/judged.h"
 
 ascq_verdict verdict;
 ascq_evidence evidence = ASCQ_EVIDENCE_INIT;
