@@ -331,6 +331,26 @@ def test_the_bits_of_a_word_are_counted_through_both_halves(mask, words):
     assert words in cause(ascq.check("trans_quant_param", inputs, y | np.uint64(mask)))
 
 
+def test_an_amax_of_one_tile_is_not_blamed_on_an_experts_weight():
+    counts = np.array([20, 6, 27, 11])
+    group = np.repeat(np.arange(4), counts)
+    x, weight = int8(64, 256), int8(4, 256, 768, seed=1)
+    x_scale, weight_scale = positive(F32, 64) / 128, positive(F32, 4, 768) / 1024
+    sums = np.concatenate([F32(x[group == g]) @ F32(weight[g]) for g in range(4)])
+    a, b = np.split(sums * weight_scale[group] * x_scale[:, None], 2, axis=1)
+    v = silu(a) * b
+    scale = np.abs(v[:, -128:]).max(1) * F32(1 / 127)
+    inputs = {"x": x, "weight": weight, "x_scale": x_scale, "weight_scale": weight_scale}
+    verdict = ascq.check(
+        "grouped_matmul_swiglu_quant",
+        inputs | {"group_list": counts.cumsum()},
+        {"y": to_int8(v / scale[:, None]), "y_scale": scale},
+        {"version": 2},
+    )
+    assert cause(verdict).startswith("wrong_scales: ")
+    assert "what the amax misses" in cause(verdict)
+
+
 def test_stretches_of_k_that_count_wrongly_are_found():
     assert cause(check_matmul(times=np.repeat([1, 0, 2, 1], 64))) == (
         "miscounted_terms: around y[0, 0], K from 64 to 127 is missing, "

@@ -141,6 +141,23 @@ static bool is_by_group(const input_search *self)
     return all && self->base->groups > 1;
 }
 
+static bool is_move(const input_search *self, size_t place, size_t source)
+{
+    return is_by_group(self) ? row_group(self->base, place) != row_group(self->base, source)
+                             : place != source;
+}
+
+/* A whole row has moved, so the scale that it gives must be the device's. */
+static bool explains_scale_too(input_search *self, size_t place, size_t source, const probe *near,
+                               size_t count, size_t stride)
+{
+    self->diagnosis->is_weighing = true;
+    const bool fits =
+        move_inputs(self, place, source, true) && explains_all(self, near, count, stride);
+    self->diagnosis->is_weighing = false;
+    return fits;
+}
+
 static bool solve_anchor(input_search *self, position anchor)
 {
     const checker *checker = self->diagnosis->checker;
@@ -165,12 +182,11 @@ static bool solve_anchor(input_search *self, position anchor)
     for (size_t turn = 0;
          count > 1 && turn < turns && self->work_left > 0 && goes_on(self->diagnosis); turn++) {
         const size_t source = source_at(self, place, turn);
-        if (source >= length || source == place || !move_inputs(self, place, source, false) ||
-            !explains_all(self, near, count, stride))
+        if (source >= length || !is_move(self, place, source) ||
+            !move_inputs(self, place, source, false) || !explains_all(self, near, count, stride))
             continue;
-        /* A whole row has moved, so its scale must come right too. */
         if (!self->is_along_row && s->units.kind == ALONG_ROWS &&
-            !(move_inputs(self, place, source, true) && explains_all(self, near, count, stride)))
+            !explains_scale_too(self, place, source, near, count, stride))
             continue;
         self->places[self->count] = place;
         self->sources[self->count++] = source;
