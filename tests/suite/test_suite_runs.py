@@ -159,6 +159,15 @@ def outcomes(file):
     }
 
 
+def test_a_folder_is_judged_on_the_data_that_the_device_was_given(ascq, tmp_path):
+    ascq("gen", "ascend_quant_v2", "x=float16:16x64", "scale=float16:64", "--out", "list/a")
+    ascq("suite", "list", "--data", "edges", "--out", "out")
+    shutil.copytree(tmp_path / "out", tmp_path / "device")
+    check = ["list", "--out", "out", "--actual"]
+    assert "1 passed" in totals(ascq, *check, "device")
+    assert ascq.json("suite", *check, "list", status=1)["rows"][0]["verdict"] == "failed"
+
+
 @pytest.mark.parametrize("source", ["list", "folder"])
 def test_a_tree_of_outputs_is_judged_into_one_junit_file(ascq, tmp_path, source):
     ascq("suite", write_ttk(tmp_path, named(3)), "--out", "out", "--seed", 5, "--data", "edges")

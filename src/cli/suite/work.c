@@ -142,6 +142,14 @@ static ascq_status load_made_case(work *work, ascq_error *error)
     return plan_case(test, NULL, error);
 }
 
+/* Whether --data has given the case in --out other inputs than its own. */
+static bool was_made_with_other_data(const work *work)
+{
+    const char *data =
+        json_string_value(json_object_get(json_object_get(work->stamp, "recipe"), "data"));
+    return data && strcmp(data, "own") != 0;
+}
+
 static void record_verdict(work *work, const check_report *report)
 {
     const ascq_verdict *verdict = &report->verdict;
@@ -194,7 +202,7 @@ static ascq_status judge_case(work *work, const row_task *task, ascq_error *erro
 {
     if (!has_own_inputs(work) && !work->suite->out)
         return refuse(error, "the case has no inputs of its own, so --out must say where they are");
-    if (!has_own_inputs(work))
+    if (!has_own_inputs(work) || was_made_with_other_data(work))
         TRY(load_made_case(work, error));
     path outputs;
     TRY(join_path(work->suite->actual, task->folder, &outputs, error));
