@@ -21,7 +21,9 @@ static const struct {
 } shared_options[] = {
     {TAKES_NAMING, {"format", "F", "of the files written: bin (the default), npy or safetensors"}},
     {TAKES_NAMING, {"name", "TENSOR=FILE", "names a written file; {rank} stands for the rank"}},
-    {TAKES_CALL, {"soc", "CHIP", "the chip whose kernel is modelled, such as ascend950"}},
+    {TAKES_CALL,
+     {"soc", "CHIP",
+      "the chip; by default ascend910b, or ascend950 for an operator that only it has"}},
     {TAKES_CALL, {"overflow-mode", "MODE", "inf_nan or saturation; by default the chip's own"}},
     {TAKES_CALL, {"ranks", "R", "the number of ranks of a collective"}},
     {TAKES_CALL, {"key", "K", "forces a tiling key; one that cannot serve the call is refused"}},

@@ -142,6 +142,8 @@ void print_plan(const test_case *test)
         printf(", %d rank%s", test->ranks, test->ranks == 1 ? "" : "s");
     if (test->plan.key != ASCQ_ANY_KEY)
         printf(": tiling key %d, %s", test->plan.key, test->plan.kernel);
+    else if (test->plan.soc != ASCQ_DEFAULT_SOC)
+        printf(": %s", test->plan.kernel);
     putchar('\n');
     for (int i = 0; i < op->input_count; i++)
         if (test->inputs[i].given)

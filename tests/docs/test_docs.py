@@ -55,8 +55,8 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
     """A line of `...` stands for output that is left out."""
     (tmp_path / "scripts").symlink_to(PROGRAM.parent)
     for block in blocks(page, "console"):
-        for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.M)[1:]:
-            command, *shown = step.splitlines()
+        for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
+            command, *shown = re.split(r"(?<!\\)\n", step.rstrip())
             done = run(["bash", "-c", command], tmp_path)
             assert done.returncode in (0, 1), f"{command}\n{done.stdout}"
             for line in shown:

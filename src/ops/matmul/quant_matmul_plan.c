@@ -105,6 +105,8 @@ static ascq_status check_dtypes(const job *job)
     if (!results)
         return require_presence(job, PERTOKEN_SCALE, true, when.chars);
     text_append(&when, ", %s pertoken_scale,", token_scale ? "and a" : "without");
+    if (scale == ASCQ_FLOAT32 && !token_scale && dtype_in(ASCQ_UINT64, scales))
+        text_append(&when, " unless trans_quant_param packs the scale,");
     TRY(require_dtype("dtype", y, results, when.chars, job->error));
     text_append(&when, " to %s,", ascq_dtype_name(y));
     TRY(require_input_dtype(job, BIAS, biases, when.chars));
