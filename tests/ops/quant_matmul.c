@@ -204,7 +204,8 @@ TEST(refusals_name_their_cause)
     expect_refusal(PLAIN "x2=int8[6,8]", "its K must be 8, not 6");
     expect_refusal(PLAIN "x2=int4[8,6]", "int8 by int4 is not modelled");
     expect_refusal(PLAIN "x1=hifloat8[4,8]", "floats need the 950");
-    expect_refusal(PLAIN "dtype=float16", "without pertoken_scale, it must be bfloat16 or int32");
+    expect_refusal(PLAIN "dtype=float16",
+                   "unless trans_quant_param packs the scale, it must be bfloat16 or int32");
     expect_refusal(PLAIN "scale=float32[4]", "it must be [6] or [1]");
     expect_refusal(PLAIN "bias=float16[6]", "bias is float16");
     expect_refusal(PLAIN "offset=float32[1]", "unless dtype is int8");
