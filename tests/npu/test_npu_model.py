@@ -55,11 +55,13 @@ def evaluate(monkeypatch, capsys, tiny_model):
 
 
 def test_every_scheme_agrees_with_its_fake(evaluate):
-    table = evaluate("--tokens", 256)
+    text = EXAMPLE.parents[1] / "LICENSE"  # Unlike the manual, it never changes.
+    table = evaluate("--tokens", 256, "--text", text, "--calibration", text)
     assert list(table) == ["float32", "bfloat16", *SCHEMES]
     for name in SCHEMES:
         perplexity, faked, *speeds = map(float, table[name])
-        assert perplexity == pytest.approx(faked, rel=0.01), name
+        # FlatQuant's kernel rounds to float16 on its way, which moves some int4 codes.
+        assert perplexity == pytest.approx(faked, rel=0.04 if name == "W4A4" else 0.01), name
         assert table[name][0] != table["bfloat16"][0] and min(speeds) > 0
 
 
