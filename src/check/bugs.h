@@ -31,16 +31,18 @@ typedef struct {
     bool is_unwritten;    /* With the fault, the kernel does not write it. */
     float uncast;         /* `likeliest` before the last cast, or NaN. */
     float rank_roundings; /* What the roundings of a sum over ranks add to `likeliest`. */
-    bool is_weighed;      /* A cause rests on its prediction, so a guess will not do. */
+    float sort_key;       /* While a sample is drawn. */
 } probe;
 
-enum {
-    SCREENED = 12 /* A fault is first tried on this many errors at most, where a guess will do. */
-};
+/* What is asked of a prediction. */
+typedef enum {
+    IN_FULL,  /* A cause may rest on it. */
+    SCREENING /* It only sorts hopeless faults out, so a guess will do. */
+} effort;
 
 static inline probe untold_probe(position at)
 {
-    return (probe){at, NAN, NO_VALUE, false, NAN, 0.0f, false};
+    return (probe){.at = at, .likeliest = NAN, .allowed = NO_VALUE, .uncast = NAN};
 }
 
 static inline void predict_exactly(probe *probe, float value)

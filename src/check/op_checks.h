@@ -19,7 +19,8 @@ typedef struct op_checks {
     /* Calls `consider` for each fault that the call could have, the commonest first. */
     void (*list_bugs)(const checker *checker, diagnosis *diagnosis);
     /* Fills in the probes. With a transport, all ranks call this together, each with its own. */
-    ascq_status (*predict)(const checker *checker, fault fault, probe *probes, size_t count);
+    ascq_status (*predict)(const checker *checker, fault fault, effort effort, probe *probes,
+                           size_t count);
     /* How many of the wrong elements, and how many others, to try at most. */
     size_t errors_tried;
     size_t others_tried;

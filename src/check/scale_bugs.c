@@ -25,14 +25,16 @@ static bool lose_last_scale(steps *s, int variant, text *words)
     const bool is_each_row = variant % 2;
     if (scale_output(s) == ABSENT || (is_each_row && s->scales_per_line == 1))
         return false;
-    step *own = &s->list[s->stores[scale_output(s)]];
-    own->variant = STORES_ZERO + variant / 2;
-    own->amount = !is_each_row;
+    const int fate = variant / 2;
+    s->faulty_scales =
+        (scale_faults){.last = fate == 1 || fate == 2 ? LOST_TO_PREVIOUS : LOST_TO_ZERO,
+                       .is_last_of_tensor = !is_each_row,
+                       .data_follows_loss = fate >= 2};
     text_append(words, "the last scale%s is lost: %s",
                 !is_each_row                  ? ""
                 : s->units.kind == ALONG_ROWS ? " of each row"
                                               : " of each column",
-                fates[variant / 2]);
+                fates[fate]);
     return true;
 }
 
@@ -198,7 +200,7 @@ static bool fill_spare_scales(steps *s, int variant, text *words)
     (void)variant;
     if (!spare_count(s))
         return false;
-    s->list[s->stores[scale_output(s)]].variant = FILLS_SPARES;
+    s->faulty_scales.fills_spares = true;
     text_append(words, "the spare scale of a last pair does not have the code 0");
     return true;
 }
@@ -208,16 +210,9 @@ static bool unpair_scales(steps *s, int variant, text *words)
     (void)variant;
     if (!s->has_pairs || s->units.kind != DOWN_COLUMNS)
         return false;
-    s->list[s->stores[scale_output(s)]].variant = UNPAIRED;
+    s->faulty_scales.are_unpaired = true;
     text_append(words, "the scales lie block after block: those of a pair are not interleaved");
     return true;
-}
-
-void take_device_scales(steps *s)
-{
-    for (step *own = s->list; own < s->list + s->count; own++)
-        if (own->kind == STORE && own->stage == PER_UNIT)
-            own->variant = OF_DEVICE;
 }
 
 /* clang-format off */

@@ -10,14 +10,6 @@
 /* One ulp of a quotient below this is a large part of it. */
 #define COARSE 0x1p-136f
 
-int scale_output(const steps *s)
-{
-    for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++)
-        if (is_scale_output(s, output))
-            return output;
-    return ABSENT;
-}
-
 static value reduced_value(const steps *s)
 {
     return s->list[s->statistics[0]].operands[0];

@@ -7,9 +7,6 @@
 
 #define ANY_AMAX ((range){0.0f, INFINITY, true})
 
-/* The output that has the units' scales: the first, if there are several. Or ABSENT. */
-int scale_output(const steps *s);
-
 static inline bool has_free_amax(const steps *s)
 {
     return s->statistics[0] != ABSENT && s->list[s->statistics[0]].is_free;

@@ -2,7 +2,6 @@
 
 #include "check/faulty_matmul.h"
 #include "check/scale_ranges.h"
-#include "check/step_bugs.h"
 #include "core/memory.h"
 #include "steps/run.h"
 #include "steps/units.h"
@@ -233,45 +232,32 @@ static bool enter_device_unit(trial *self, unit part)
     return true;
 }
 
-static scale_mark mark_of(const steps *s, int output)
+static bool loses_scale(const steps *s, unit part)
 {
-    return output != ABSENT && is_scale_output(s, output)
-               ? (scale_mark)s->list[s->stores[output]].variant
-               : UNMARKED;
-}
-
-static scale_mark loss_at(const steps *s, unit part)
-{
-    const int output = scale_output(s);
-    const scale_mark mark = mark_of(s, output);
-    if (mark == UNMARKED || mark > USES_ZERO)
-        return UNMARKED;
+    if (s->faulty_scales.last == NOT_LOST)
+        return false;
     const window own = part.elements;
-    const bool is_last = s->list[s->stores[output]].amount
-                             ? part.scale + 1 == written_count(s, output)
-                         : s->units.kind == DOWN_COLUMNS ? (own.row + own.rows) % s->units.slab == 0
-                                                         : own.column + own.columns == s->columns;
-    return is_last ? mark : UNMARKED;
+    return s->faulty_scales.is_last_of_tensor ? part.scale + 1 == written_count(s, scale_output(s))
+           : s->units.kind == DOWN_COLUMNS    ? (own.row + own.rows) % s->units.slab == 0
+                                              : own.column + own.columns == s->columns;
 }
 
 static bool enter_faulty_unit(trial *self, unit part, bool is_scale)
 {
     const steps *s = &self->s;
-    if (mark_of(s, scale_output(s)) == OF_DEVICE)
+    if (s->faulty_scales.are_the_devices)
         return !is_scale && enter_device_unit(self, part);
     /* A costly amax is worth finding only for a fault that fits under the device's scale. */
     if (self->screens && self->edition > 1 && is_costly(self, part) && !is_scale &&
         enter_device_unit(self, part))
         return true;
-    scale_mark loss = loss_at(s, part);
-    if (!is_scale && loss < USES_PREVIOUS)
-        loss = UNMARKED;
+    const bool is_lost = (is_scale || s->faulty_scales.data_follows_loss) && loses_scale(s, part);
     const unit previous = unit_of_scale(s, part.scale - (part.scale > 0));
     const bool takes_previous =
-        (loss == STORES_PREVIOUS || loss == USES_PREVIOUS) && window_size(previous.elements);
+        is_lost && s->faulty_scales.last == LOST_TO_PREVIOUS && window_size(previous.elements);
     if (!enter_unit(self, takes_previous ? previous : part))
         return false;
-    for (value at = 0; (loss == STORES_ZERO || loss == USES_ZERO) && at < s->count; at++)
+    for (value at = 0; is_lost && s->faulty_scales.last == LOST_TO_ZERO && at < s->count; at++)
         if (s->list[at].stage == PER_UNIT) {
             self->e.points[at] = 0.0f;
             self->e.ranges[at] = only(0.0f);
@@ -329,7 +315,7 @@ static float multiplier_freedom(const trial *self)
     if (output != ABSENT &&
         (s->has_pairs || sound->list[stored_value_of(sound, output)].kind == NAMED))
         return 0.0f;
-    return fmaxf(amax_freedom(s), mark_of(s, scale_output(s)) == OF_DEVICE ? 0x1p-21f : 0.0f);
+    return fmaxf(amax_freedom(s), s->faulty_scales.are_the_devices ? 0x1p-21f : 0.0f);
 }
 
 static range widened(range set, float part)
@@ -348,12 +334,12 @@ static void predict_one(trial *self, fault fault, probe *probe)
 {
     const steps *s = &self->s;
     position at = probe->at;
-    if (mark_of(s, at.output) == UNPAIRED)
+    if (s->faulty_scales.are_unpaired && is_scale_output(s, at.output))
         at.index = paired_index(s, at.index);
     if (!is_computed(s, at)) {
         const bool is_spare = s->has_pairs && at.index < written_count(s, at.output);
         predict_exactly(probe, is_spare ? 0x1p-127f : 0.0f);
-        if (is_spare && mark_of(s, at.output) == FILLS_SPARES) {
+        if (is_spare && s->faulty_scales.fills_spares) {
             probe->likeliest = 1.0f;
             probe->allowed = (range){0x1p-126f, INFINITY, true};
         }
@@ -396,11 +382,12 @@ static void give_to_product(trial *self, const checker *checker, fault fault)
     start_list(self, checker);
 }
 
-ascq_status predict_by_trial(const checker *checker, fault fault, probe *probes, size_t count)
+ascq_status predict_by_trial(const checker *checker, fault fault, effort effort, probe *probes,
+                             size_t count)
 {
     trial *self = trial_of(checker);
     give_to_product(self, checker, fault);
-    self->screens = count < SCREENED && !(count && probes->is_weighed);
+    self->screens = effort == SCREENING;
     /* A matmul's check takes longer too, the more products it has. */
     const steps *s = &self->s;
     const double total =

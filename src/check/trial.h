@@ -10,7 +10,8 @@
 size_t trial_bytes(const checker *checker);
 steps *open_trial(const checker *checker);
 bool close_trial(const checker *checker);
-ascq_status predict_by_trial(const checker *checker, fault fault, probe *probes, size_t count);
+ascq_status predict_by_trial(const checker *checker, fault fault, effort effort, probe *probes,
+                             size_t count);
 
 /* The rest is of the sound list. NULL if the steps do not compute the element. */
 const evaluation *evaluate_sound(const checker *checker, position at);

@@ -29,6 +29,12 @@ void text_append_choice(text *to, const char *item, size_t index, size_t count)
     text_append(to, "%s%s", index == 0 ? "" : index + 1 == count ? " or " : ", ", item);
 }
 
+void text_append_member(text *to, const char *name, int index, uint32_t set)
+{
+    const bool is_first = __builtin_ctz(set) == index;
+    text_append(to, "%s%s", is_first ? "" : set >> index == 1 ? " and " : ", ", name);
+}
+
 printout printout_in(char *buffer, size_t size)
 {
     if (buffer && size)

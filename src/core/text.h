@@ -18,6 +18,9 @@ void text_join(text *into, const char *const parts[]);
 /* Appends item `index` of `count`, as in "a, b or c". */
 void text_append_choice(text *to, const char *item, size_t index, size_t count);
 
+/* Appends the name of bit `index` of `set`, as in "a, b and c". */
+void text_append_member(text *to, const char *name, int index, uint32_t set);
+
 /* Text of any length in a caller's buffer, as snprintf writes it: what does not fit is counted. */
 typedef struct {
     char *buffer;

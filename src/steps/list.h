@@ -209,6 +209,20 @@ typedef ascq_status hand_kernel(const steps *s, const window_run *run);
  * BULK_STEP. */
 typedef void hand_activation(const steps *s, size_t row, size_t column, size_t count, float *v);
 
+/* What a faulty kernel does with its scales that no edit of the steps can say. */
+typedef struct {
+    enum {
+        NOT_LOST,
+        LOST_TO_ZERO,
+        LOST_TO_PREVIOUS
+    } last;
+    bool is_last_of_tensor; /* Else that of each row or column. */
+    bool data_follows_loss;
+    bool fills_spares;
+    bool are_unpaired;
+    bool are_the_devices; /* The data follows those that the device stored, whatever the amax. */
+} scale_faults;
+
 struct steps {
     /* These first five are for an operator to set, if they apply. */
     hand_kernel *by_hand;
@@ -225,6 +239,7 @@ struct steps {
     size_t *group_ends; /* NULL without groups. They may lie past the last row. */
     unit_shape units;
     matmul_layout matmul; /* Its depth is 0 if the list has none. */
+    scale_faults faulty_scales;
     int count;
     step list[MAX_STEPS];
 
@@ -301,6 +316,15 @@ static inline bool has_free_product(const steps *s)
 static inline bool is_scale_output(const steps *s, int output)
 {
     return s->stores[output] != ABSENT && s->list[s->stores[output]].stage == PER_UNIT;
+}
+
+/* The output that has the units' scales: the first, if there are several. Or ABSENT. */
+static inline int scale_output(const steps *s)
+{
+    for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++)
+        if (is_scale_output(s, output))
+            return output;
+    return ABSENT;
 }
 
 #endif

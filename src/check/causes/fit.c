@@ -177,12 +177,12 @@ fit weigh(diagnosis *diagnosis, predictor *predictor, const void *context, uint3
     fit fit = {0};
     if (!goes_on(diagnosis))
         return fit;
+    diagnosis->effort = SCREENING;
     try_part(&self, ERRORS, 0, FIRST_TRIED);
     try_part(&self, ERRORS, FIRST_TRIED, is_hopeful(&self) ? SCREENED : 0);
-    /* The first few were only screened, perhaps by a short cut. */
+    diagnosis->effort = IN_FULL;
     const bool is_tried = is_hopeful(&self);
     memset(self.counts, 0, sizeof self.counts);
-    diagnosis->is_weighing = true;
     try_part(&self, ERRORS, 0, is_tried ? SIZE_MAX : 0);
     for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++) {
         const hit_counts *errors = &self.counts[ERRORS][output];
@@ -195,7 +195,6 @@ fit weigh(diagnosis *diagnosis, predictor *predictor, const void *context, uint3
         fit.refuted |= is_refuted(&self, output) ? BIT(output) : 0;
     for (sample_kind side = BESIDE; side <= BELOW; side++)
         try_part(&self, side, 0, fit.refuted & fit.explained ? SIZE_MAX : 0);
-    diagnosis->is_weighing = false;
 
     for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++) {
         const hit_counts *errors = &self.counts[ERRORS][output];

@@ -85,9 +85,9 @@ static bool move_inputs(input_search *self, size_t place, size_t source, bool ha
         s->matmul.weight_taken = chosen_weight;
         s->matmul.other_weight = slab_of_row(s, source).weight_matrix;
     }
-    if (!has_own_scales && checker->steps && scale_output(s) != ABSENT &&
-        actual_data(checker, scale_output(s), 0))
-        take_device_scales(s);
+    s->faulty_scales.are_the_devices = !has_own_scales && checker->steps &&
+                                       scale_output(s) != ABSENT &&
+                                       actual_data(checker, scale_output(s), 0);
     self->work_left -=
         4096 + (double)s->matmul.depth * (s->matmul.rows_moved ? 8 : checker->verdict->ranks);
     return checker->checks->close_edit(checker);
@@ -147,14 +147,14 @@ static bool is_move(const input_search *self, size_t place, size_t source)
                              : place != source;
 }
 
-/* A whole row has moved, so the scale that it gives must be the device's. */
-static bool explains_scale_too(input_search *self, size_t place, size_t source, const probe *near,
-                               size_t count, size_t stride)
+/* A screening goes by the device's scales. In full, a row must also give the one that it has. */
+static bool explains_by_move(input_search *self, size_t place, size_t source, effort effort,
+                             const probe *near, size_t count, size_t stride)
 {
-    self->diagnosis->is_weighing = true;
-    const bool fits =
-        move_inputs(self, place, source, true) && explains_all(self, near, count, stride);
-    self->diagnosis->is_weighing = false;
+    self->diagnosis->effort = effort;
+    const bool fits = move_inputs(self, place, source, effort == IN_FULL) &&
+                      explains_all(self, near, count, stride);
+    self->diagnosis->effort = IN_FULL;
     return fits;
 }
 
@@ -183,10 +183,10 @@ static bool solve_anchor(input_search *self, position anchor)
          count > 1 && turn < turns && self->work_left > 0 && goes_on(self->diagnosis); turn++) {
         const size_t source = source_at(self, place, turn);
         if (source >= length || !is_move(self, place, source) ||
-            !move_inputs(self, place, source, false) || !explains_all(self, near, count, stride))
+            !explains_by_move(self, place, source, SCREENING, near, count, stride))
             continue;
         if (!self->is_along_row && s->units.kind == ALONG_ROWS &&
-            !explains_scale_too(self, place, source, near, count, stride))
+            !explains_by_move(self, place, source, IN_FULL, near, count, stride))
             continue;
         self->places[self->count] = place;
         self->sources[self->count++] = source;
@@ -200,17 +200,13 @@ static text moves_words(const input_search *self)
     const steps *s = self->base;
     const char *noun = self->is_along_row ? "column" : "row";
     text words = {""};
-    for (int input = 0; input <= FIRST_FACTOR; input++)
-        if (self->inputs & BIT(input))
-            text_append(&words, "%s%s",
-                        !*words.chars                ? ""
-                        : self->inputs >> input == 1 ? " and "
-                                                     : ", ",
-                        s->job->op
-                            ->inputs[input == WEIGHT         ? s->matmul.weight.input
-                                     : input == FIRST_FACTOR ? s->matmul.x.input
-                                                             : input]
-                            .name);
+    for (int bit = 0; bit <= FIRST_FACTOR; bit++) {
+        const int input = bit == WEIGHT         ? s->matmul.weight.input
+                          : bit == FIRST_FACTOR ? s->matmul.x.input
+                                                : bit;
+        if (self->inputs & BIT(bit))
+            text_append_member(&words, s->job->op->inputs[input].name, bit, self->inputs);
+    }
     text_append(&words, " %s read at the wrong place:",
                 __builtin_popcount(self->inputs) > 1 ? "are" : "is");
     for (size_t i = 0, shown = 0; i < self->count && shown < 3; i++) {

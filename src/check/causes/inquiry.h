@@ -8,7 +8,8 @@
 #define LEAST_SHARE 0.9
 
 enum {
-    FAR_BITS = 4 /* An error with so many bits of chance is no near miss. */
+    FAR_BITS = 4, /* An error with so many bits of chance is no near miss. */
+    SCREENED = 12 /* A fault is first tried on this many errors at most. */
 };
 
 /* The samples. Those beside and below are the errors' neighbours. */
@@ -48,9 +49,9 @@ struct diagnosis {
     const ascq_transport *transport;
     /* If set, `consider` only hands each fault's id to it. */
     const struct bug_visitor *visitor;
-    bool is_of_pass;  /* The admissible elements then stand for the errors. */
-    bool is_weighing; /* A prediction that has passed its screening. */
-    standing tried;   /* Of what `consider` is given now. */
+    bool is_of_pass; /* The admissible elements then stand for the errors. */
+    effort effort;   /* Of the predictions that are made now. */
+    standing tried;  /* Of what `consider` is given now. */
     size_t starts[SAMPLES + 1];
     probe *probes;
     probe *sound;                    /* The same elements, without a fault. */

@@ -29,12 +29,11 @@ bool goes_on(diagnosis *diagnosis)
 void predict(diagnosis *diagnosis, fault fault, probe *probes, size_t count)
 {
     const checker *checker = diagnosis->checker;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         probes[i] = untold_probe(probes[i].at);
-        probes[i].is_weighed = diagnosis->is_weighing;
-    }
     if (diagnosis->status == ASCQ_OK && (count || checker->job->options.transport))
-        diagnosis->status = checker->checks->predict(checker, fault, probes, count);
+        diagnosis->status =
+            checker->checks->predict(checker, fault, diagnosis->effort, probes, count);
 }
 
 static size_t count_of(const checker *checker, int output)
@@ -102,13 +101,12 @@ bool find_anchor(const checker *checker, int output, size_t number, position *an
     return true;
 }
 
-/* Until a probe is predicted, its `uncast` is free to hold its place in a sort. */
 static int by_key(const void *a, const void *b)
 {
     const probe *first = a;
     const probe *second = b;
-    if (first->uncast != second->uncast)
-        return first->uncast > second->uncast ? 1 : -1;
+    if (first->sort_key != second->sort_key)
+        return first->sort_key > second->sort_key ? 1 : -1;
     return first->at.output != second->at.output ? first->at.output - second->at.output
            : first->at.index != second->at.index ? (first->at.index > second->at.index ? 1 : -1)
                                                  : first->at.rank - second->at.rank;
@@ -118,7 +116,7 @@ static int by_key(const void *a, const void *b)
 static void sort_by_place(const checker *checker, probe *probes, size_t count)
 {
     for (probe *own = probes; own < probes + count; own++)
-        own->uncast = (float)own->at.index / (float)count_of(checker, own->at.output);
+        own->sort_key = (float)own->at.index / (float)count_of(checker, own->at.output);
     qsort(probes, count, sizeof *probes, by_key);
 }
 
@@ -146,7 +144,7 @@ static size_t draw_errors(diagnosis *diagnosis, probe *drawn)
         const size_t part = (size_t)((double)most * counted_errors(diagnosis, output) / total);
         const size_t taken = min_size(kept->count, max_size(part, most / 16));
         for (size_t i = 0; i < taken; i++)
-            drawn[count++] = (probe){kept->items[i].at, .uncast = (float)(i + 1) / (float)taken};
+            drawn[count++] = (probe){kept->items[i].at, .sort_key = (float)(i + 1) / (float)taken};
     }
     qsort(drawn, count, sizeof *drawn, by_key);
     return count;

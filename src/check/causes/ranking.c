@@ -80,10 +80,6 @@ text output_names(const checker *checker, uint32_t outputs)
     text names = {""};
     for (int output = 0; output < ASCQ_MAX_OUTPUTS; output++)
         if (outputs & BIT(output))
-            text_append(&names, "%s%s",
-                        !*names.chars            ? ""
-                        : outputs >> output == 1 ? " and "
-                                                 : ", ",
-                        checker->verdict->outputs[output].name);
+            text_append_member(&names, checker->verdict->outputs[output].name, output, outputs);
     return names;
 }

@@ -1,7 +1,6 @@
 /* Which of the scales and the data is right, and the rule by which the device found its scales. */
 #include "check/causes/solving.h"
 #include "check/scale_ranges.h"
-#include "check/step_bugs.h"
 #include "check/trial.h"
 #include "steps/units.h"
 
@@ -262,7 +261,7 @@ static text where_still_wrong(diagnosis *diagnosis)
 static bool data_follows_scales(diagnosis *diagnosis, text *where)
 {
     const checker *checker = diagnosis->checker;
-    take_device_scales(checker->checks->open_edit(checker));
+    checker->checks->open_edit(checker)->faulty_scales.are_the_devices = true;
     checker->checks->close_edit(checker);
     const fit fit = weigh(diagnosis, predict_fault, &(fault){0}, BIT(0));
     *where = where_still_wrong(diagnosis);

@@ -351,8 +351,10 @@ static void predict_reduced(const checker *checker, const faulty_call *faulty, p
                                                 actual_value(checker, probe->at));
 }
 
-static ascq_status predict(const checker *checker, fault fault, probe *probes, size_t count)
+static ascq_status predict(const checker *checker, fault fault, effort effort, probe *probes,
+                           size_t count)
 {
+    (void)effort;
     const faulty_call faulty = {part_trial_of(checker), fault};
     contribution *parts = (contribution *)(faulty.trial + 1);
     give_fault(&faulty.trial->faulty, fault);

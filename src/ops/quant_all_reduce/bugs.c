@@ -202,8 +202,10 @@ static float faulty_sum(fault fault, const contribution *terms, size_t stride, i
     return sum;
 }
 
-static ascq_status predict(const checker *checker, fault fault, probe *probes, size_t count)
+static ascq_status predict(const checker *checker, fault fault, effort effort, probe *probes,
+                           size_t count)
 {
+    (void)effort;
     const job *job = checker->job;
     void *memory = checker->memory;
     const faulty_call faulty = {reduce_call_of(job), fault};

@@ -149,8 +149,10 @@ static uint64_t faulty_word(const job *job, fault fault, size_t index)
     return fault.bug == &missing_sign_bit ? word & ~PACKED_SIGNED_RESULT : word;
 }
 
-static ascq_status predict(const checker *checker, fault fault, probe *probes, size_t count)
+static ascq_status predict(const checker *checker, fault fault, effort effort, probe *probes,
+                           size_t count)
 {
+    (void)effort;
     for (probe *probe = probes; probe < probes + count; probe++) {
         const uint64_t word = faulty_word(checker->job, fault, probe->at.index / HALVES);
         predict_exactly(
