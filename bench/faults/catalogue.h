@@ -66,7 +66,9 @@ const ascq_verdict *verdict_on(const sample *call, const outcome *actual, bool d
 /* What must not move on one call with one kind of data, from the seed 0. */
 typedef struct {
     uint64_t digest; /* Of the golden. */
-    int64_t caught;  /* Bugs, and their wrong elements together: these may only grow. */
+    /* These may only grow: the bugs caught, those of them named first, and their wrong elements. */
+    int64_t caught;
+    int64_t named;
     int64_t wrong;
 } pin;
 

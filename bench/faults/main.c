@@ -9,7 +9,7 @@
 #define CAUGHT_TARGET 0.99
 
 typedef struct {
-    int quick; /* Fewer calls, and no default data, diagnosis or timing. */
+    int quick; /* Fewer calls, and no bugs on default data, and no timing. */
     int by_bug;
     int misses;
     int reports; /* Of the misses. */
@@ -146,17 +146,18 @@ static void try_legal_device(const trial *trial, device device, scores *scores)
 
 static tally judge_faulty(const trial *trial, const injected_bug *bug, const outcome *actual)
 {
-    const ascq_verdict *verdict = verdict_on(trial->call, actual, !trial->settings->quick);
+    const ascq_verdict *verdict = verdict_on(trial->call, actual, true);
     const char *named = verdict->hypothesis_count ? verdict->hypotheses[0].id
                         : last_evidence.observation_count
                             ? last_evidence.observations[last_evidence.observation_count - 1].id
                             : "nothing";
     trial->found->caught += !verdict->passed;
+    trial->found->named += !strcmp(named, bug->id);
     for (int i = 0; i < verdict->output_count; i++)
         trial->found->wrong += verdict->outputs[i].wrong;
     if (verdict->passed)
         print_miss(trial, is_suspect() ? "only suspect" : "escaped", bug->words, "", verdict);
-    else if (!trial->settings->quick && strcmp(named, bug->id) != 0)
+    else if (strcmp(named, bug->id) != 0)
         print_miss(trial, "misnamed", bug->words, named, verdict);
     return (tally){1, !verdict->passed, fails_ttk(trial, actual), !strcmp(named, bug->id)};
 }
@@ -281,9 +282,7 @@ static bool print_table(const scores *scores, bool quick)
                share(scores->on_ties.flagged, scores->on_ties.outputs).chars);
     const int named = all.targeted.named + all.usual.named;
     const int caught = all.targeted.flagged + all.usual.flagged;
-    if (!quick)
-        printf("%-44s %s\n", "the right bug named first, of all caught",
-               share(named, caught).chars);
+    printf("%-44s %s\n", "the right bug named first, of all caught", share(named, caught).chars);
     return scores->legal.flagged == 0 && 1000 * scores->legal_suspect <= usual &&
            scores->unfaithful == 0 && scores->moved_pins == 0 && all.targeted.outputs > 0 &&
            catches_enough(all.targeted) && catches_enough(scores->quantizers) &&

@@ -1,4 +1,4 @@
-/* A line of pins.txt is a digest, two counts, a kind of data and a call. */
+/* A line of pins.txt is a digest, three counts, a kind of data and a call. */
 #include "catalogue.h"
 
 #include <inttypes.h>
@@ -11,6 +11,7 @@ static bool find_pin(FILE *from, const char *title, pin *pinned)
         char *rest = line;
         pinned->digest = strtoull(rest, &rest, 16);
         pinned->caught = strtoll(rest, &rest, 10);
+        pinned->named = strtoll(rest, &rest, 10);
         pinned->wrong = strtoll(rest, &rest, 10);
         if (!strcmp(rest, title))
             return true;
@@ -20,8 +21,8 @@ static bool find_pin(FILE *from, const char *title, pin *pinned)
 
 static void print_pin(const char *prefix, pin pin, const char *title)
 {
-    printf("%s%016" PRIx64 " %2" PRId64 " %6" PRId64 "%s", prefix, pin.digest, pin.caught,
-           pin.wrong, title);
+    printf("%s%016" PRIx64 " %2" PRId64 " %2" PRId64 " %6" PRId64 "%s", prefix, pin.digest,
+           pin.caught, pin.named, pin.wrong, title);
 }
 
 bool keeps_pin(const char *file, const char *words, ascq_data_kind kind, pin found)
@@ -39,7 +40,7 @@ bool keeps_pin(const char *file, const char *words, ascq_data_kind kind, pin fou
     const bool is_pinned = find_pin(from, title, &pinned);
     fclose(from);
     if (is_pinned && found.digest == pinned.digest && found.caught >= pinned.caught &&
-        found.wrong >= pinned.wrong)
+        found.named >= pinned.named && found.wrong >= pinned.wrong)
         return true;
     if (is_pinned)
         print_pin("pinned: ", pinned, title);
