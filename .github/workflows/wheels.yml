@@ -29,8 +29,8 @@ jobs:
           dnf install -y epel-release </dev/null
           dnf upgrade -y xz-libs </dev/null
           dnf reinstall -y xz-libs </dev/null
-          cp -r /source /work
-          PATH=/opt/python/cp312-cp312/bin:$PATH /work/scripts/wheel /dist </dev/null
+          cp -r /source /copy
+          PATH=/opt/python/cp312-cp312/bin:$PATH /copy/scripts/wheel /dist </dev/null
           END
       - name: Test
         run: sudo scripts/test-wheel dist/*.whl

@@ -1,6 +1,7 @@
-"""Changes one token of a model, a plan or a range at a time, and runs the tests on each.
+"""Changes one token of the library at a time, and runs the tests on each.
 
-Needs a Ninja build with the tests and compile_commands.json, as scripts/test leaves in build/.
+Needs a Ninja build with the tests and compile_commands.json, as scripts/test leaves in build/,
+and a Python that can run the tests, such as build/venv's.
 Fails if a mutant survives that equivalent.txt does not explain.
 """
 
@@ -10,20 +11,27 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from killers import tests_of
+
 ROOT = Path(__file__).resolve().parents[2]
-PINS = ROOT / "bench/faults/pins.txt"
+PYTHON_MODULE = "python/ascq/libascq_python.so"
 # Each part's files under src/, and the size of its sample.
 PARTS = {
     "models": (["ops/*/steps.c", "ops/*/reference.c", "ops/*quant*.c", "steps/mx.c"], 100),
     "plans": (["ops/*/plan.c"], 100),
     "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 50),
+    "steps": (["steps/*.c"], 100),
+    "check": (["check/*.c", "check/causes/*.c"], 150),
 }
 SWAPS = [
     (" + ", " - "),
@@ -94,80 +102,85 @@ def choose(patterns, count):
     return sorted(mutants, key=lambda mutant: hashlib.sha256(mutant.name.encode()).digest())[:count]
 
 
-class Builder:
-    """Compiles one file, and links a test with it, ahead of the library's archive."""
+@cache
+def compile_commands(build, source):
+    """A fast*.c has one for each instruction set."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    return [shlex.split(entry["command"]) for entry in entries if entry["file"] == str(source)]
+
+
+@cache
+def link_command(build, target):
+    line = subprocess.check_output(["ninja", "-t", "commands", "-s", target], cwd=build, text=True)
+    return next(step for step in map(shlex.split, line.split("&&")) if "-o" in step)
+
+
+class MutantBuild:
+    """A scratch folder, laid out like the build, whose programs have one file replaced."""
 
     def __init__(self, build, scratch):
         self.build = build
         self.scratch = scratch
-        self.entries = json.loads((build / "compile_commands.json").read_text())
-        self.commands = {}
-
-    def command_for(self, program):
-        if program not in self.commands:
-            subprocess.run(["ninja", program], cwd=self.build, check=True, capture_output=True)
-            query = ["ninja", "-t", "commands", "-s", f"bin/{program}"]
-            line = subprocess.check_output(query, cwd=self.build, text=True)
-            steps = [shlex.split(step) for step in line.split("&&")]
-            self.commands[program] = next(step for step in steps if "-o" in step)
-        return self.commands[program]
+        self.objects = {}  # The mutant's, by the name of the original.
+        (scratch / "bin").mkdir()
+        shutil.copytree(ROOT / "python", scratch / "python")
 
     def succeeds(self, command, output):
         command = list(command)
-        command[command.index("-o") + 1] = str(self.scratch / output)
-        return (
-            subprocess.run(command, cwd=self.build, capture_output=True, check=False).returncode
-            == 0
-        )
+        command[command.index("-o") + 1] = output
+        done = subprocess.run(command, cwd=self.build, capture_output=True, check=False)
+        return done.returncode == 0
 
     def compile(self, mutant):
-        entry = next(entry for entry in self.entries if entry["file"] == str(mutant.source))
-        command = shlex.split(entry["command"])
-        command[-1] = str(self.scratch / "mutant.c")
-        Path(command[-1]).write_text(mutant.text)
-        return self.succeeds([*command, "-O0", "-w"], "mutant.o")
+        source = self.scratch / "mutant.c"
+        source.write_text(mutant.text)
+        for number, command in enumerate(compile_commands(self.build, mutant.source)):
+            output = self.objects[command[command.index("-o") + 1]] = self.scratch / f"{number}.o"
+            if not self.succeeds([*command[:-1], source, "-O1", "-w"], output):
+                return False
+        return True
 
-    def link(self, program):
-        compiler, *rest = self.command_for(program)
-        if not self.succeeds([compiler, self.scratch / "mutant.o", *rest], program):
-            sys.exit(f"{program} does not link")
-        return self.scratch / program
+    def link(self, target):
+        """The mutant comes first, so the linker leaves the original in its archive."""
+        compiler, *rest = link_command(self.build, target)
+        rest = [word for word in rest if word not in self.objects]
+        output = self.scratch / target
+        if not (
+            output.exists() or self.succeeds([compiler, *self.objects.values(), *rest], output)
+        ):
+            sys.exit(f"{target} does not link")
+        return output
 
-
-def tests_of(source):
-    """Each is a program and its arguments; the quickest come first."""
-    family = source.stem if source.parent.name == "ops" else source.parent.name
-    if source.name.startswith("bounds") or family in ("range", "check"):
-        quick = ["steps_forms", "check_ranges", "check_reports", "check_range_ends"]
-        slow = ["check_findings", "check_saturation", "check_random"]
-        slow += ["check_rank_sums", "rank_verdicts", "check_matmuls"] if family == "mc2" else []
-        own = ["--family", family] if source.name.startswith("bounds") else []
-        devices = ["bench_faults", "--quick", "--pins", PINS, *own]
-        return [*([f"test_{name}"] for name in quick), devices, *([f"test_{n}"] for n in slow)]
-    checks = [[f"test_{name}"] for name in ("steps_windows", "check_range_ends", "check_findings")]
-    if family == "steps":
-        users = ("swiglu_values", "flat_quant", "dynamic_mx_quant")
-        return [*([f"test_{name}"] for name in users), *checks, ["bench_faults", "--quick"]]
-    own = ["swiglu_plans", "swiglu_values"] if family.startswith("swiglu") else [family]
-    if family == "mc2":
-        own += ["mc2_aclnn_plans", "mc2_aclnn_values", "check_rank_sums", "distributed"]
-    tests = [[f"test_{name}"] for name in [*own, "typed_functions"]]
-    tests.append(["test_same_bits", "*matmul*" if family == "mc2" else family])
-    if source.name == "plan.c":
-        return tests
-    return [*tests, *checks, ["bench_faults", "--quick", "--family", family, "--pins", PINS]]
-
-
-def fate(builder, mutant):
-    if not builder.compile(mutant):
-        return "not compiled"
-    environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
-    for program, *arguments in tests_of(mutant.source):
+    def passes(self, program, *arguments):
+        environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
+        if program == "pytest":
+            environment["ASCQ"] = self.link("bin/ascq")
+            environment["PYTHONPATH"] = self.link(PYTHON_MODULE).parents[1]
+            command = [sys.executable, "-m", "pytest", "-x", "-p", "no:cacheprovider", *arguments]
+        else:
+            command = [self.link(f"bin/{program}"), *arguments]
         # A limit on CPU time ends a mutant that loops, however busy the machine is.
-        limited = ["prlimit", "--cpu=30", "--core=0", builder.link(program), *arguments]
-        if subprocess.run(limited, env=environment, capture_output=True, check=False).returncode:
-            return "killed"
-    return "survived"
+        limited = ["prlimit", "--cpu=60", "--core=0", f"--data={8 << 30}", *command]
+        done = subprocess.run(limited, cwd=ROOT, env=environment, capture_output=True, check=False)
+        return done.returncode == 0
+
+
+def fate(build, mutant):
+    with tempfile.TemporaryDirectory() as scratch:
+        mutated = MutantBuild(build, Path(scratch))
+        if not mutated.compile(mutant):
+            return "not compiled"
+        return (
+            "survived"
+            if all(mutated.passes(*test) for test in tests_of(mutant.source))
+            else "killed"
+        )
+
+
+def unchanged(mutants):
+    """One mutant without an edit for each list of tests, which a sound library must pass."""
+    sources = {str(tests_of(mutant.source)): mutant.source for mutant in mutants}.values()
+    return [Mutant(source, source.read_text(), str(source)) for source in sources]
 
 
 def main():
@@ -179,19 +192,19 @@ def main():
     options = parser.parse_args()
     explained = set(Path(__file__).with_name("equivalent.txt").read_text().splitlines())
 
+    subprocess.run(["ninja", "--quiet"], cwd=options.build, check=True)
+    fate_of = partial(fate, options.build.resolve())
+
     survivors = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        builder = Builder(options.build.resolve(), Path(scratch))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         for part in options.part or PARTS:
             patterns, count = PARTS[part]
             chosen = choose(patterns, options.count or count)
             mutants = [mutant for mutant in chosen if re.search(options.matching, mutant.name)]
-            for source in {mutant.source.parent: mutant.source for mutant in mutants}.values():
-                if fate(builder, Mutant(source, source.read_text(), "")) != "survived":
-                    sys.exit(f"the tests fail with {source} unchanged")
+            if set(pool.map(fate_of, unchanged(mutants))) - {"survived"}:
+                sys.exit(f"{part}: the tests fail without a mutant")
             fates = Counter()
-            for mutant in mutants:
-                result = fate(builder, mutant)
+            for mutant, result in zip(mutants, pool.map(fate_of, mutants)):
                 if result == "survived" and mutant.name in explained:
                     result = "equivalent"
                 elif result == "survived":

@@ -95,24 +95,28 @@ static const ascq_tensor_info all_gather_outputs[] = {
 const char *const mc2_comm_modes[] = {"ai_cpu", "aiv", "ccu", NULL};
 static const char *const reduce_ops[] = {"sum", NULL};
 
-#define COMMON_ATTRS(type)                                                                         \
+#define COMMON_ATTRS(type, about_mode, about_dtype)                                                \
     ATTR(type, is_trans_a, ASCQ_ATTR_BOOL, NULL, "must be false"),                                 \
         ATTR(type, is_trans_b, ASCQ_ATTR_BOOL, NULL, "x2 is stored transposed"),                   \
         ATTR(type, comm_turn, ASCQ_ATTR_INT, NULL, "must be 0"),                                   \
-        ATTR(type, comm_mode, ASCQ_ATTR_CHOICE, mc2_comm_modes,                                    \
-             "aiv: the 910's gather and scatter; ccu: the 950"),                                   \
-        ATTR(                                                                                      \
-            type, y_dtype, ASCQ_ATTR_DTYPE, NULL,                                                  \
-            "with a float32 x2_scale, bfloat16 (the default) or float16; else the inputs decide"), \
-        ACCUMULATE_ATTR(type)
+        ATTR(type, comm_mode, ASCQ_ATTR_CHOICE, mc2_comm_modes, about_mode),                       \
+        ATTR(type, y_dtype, ASCQ_ATTR_DTYPE, NULL, about_dtype), ACCUMULATE_ATTR(type)
+#define BAND_ATTRS(type)                                                                           \
+    COMMON_ATTRS(                                                                                  \
+        type, "aiv: the 910B and 910_93; ccu: the 950",                                            \
+        "with a float32 x2_scale, bfloat16 (the default) or float16; else the inputs decide")
+#define REDUCE_OP_ATTR                                                                             \
+    ATTR(ascq_mm_reduce_attrs, reduce_op, ASCQ_ATTR_CHOICE, reduce_ops, "the kernels have no other")
 
-static const ascq_attr_info reduce_attributes[] = {
-    COMMON_ATTRS(ascq_mm_reduce_attrs),
-    ATTR(ascq_mm_reduce_attrs, reduce_op, ASCQ_ATTR_CHOICE, reduce_ops,
-         "the kernels have no other"),
+static const ascq_attr_info all_reduce_attributes[] = {
+    COMMON_ATTRS(ascq_mm_reduce_attrs, "not aiv; ccu: the 950",
+                 "if given, the dtype that the inputs decide"),
+    REDUCE_OP_ATTR,
 };
+static const ascq_attr_info reduce_scatter_attributes[] = {BAND_ATTRS(ascq_mm_reduce_attrs),
+                                                           REDUCE_OP_ATTR};
 static const ascq_attr_info gather_attributes[] = {
-    COMMON_ATTRS(ascq_all_gather_mm_attrs),
+    BAND_ATTRS(ascq_all_gather_mm_attrs),
     ATTR(ascq_all_gather_mm_attrs, gather_index, ASCQ_ATTR_INT, NULL, "must be 0"),
     ATTR(ascq_all_gather_mm_attrs, is_gather_out, ASCQ_ATTR_BOOL, NULL,
          "false leaves gather_out out; not with aiv"),
@@ -178,7 +182,7 @@ const ascq_op mm_all_reduce_op = {
     ASCQ_ASCEND910B,
     TABLE(all_reduce_inputs),
     TABLE(all_reduce_outputs),
-    TABLE(reduce_attributes),
+    TABLE(all_reduce_attributes),
     &all_reduce};
 
 const ascq_op all_gather_mm_op = {
@@ -198,7 +202,7 @@ const ascq_op mm_reduce_scatter_op = {
     ASCQ_ASCEND910B,
     TABLE(band_inputs),
     TABLE(reduce_scatter_outputs),
-    TABLE(reduce_attributes),
+    TABLE(reduce_scatter_attributes),
     &reduce_scatter};
 
 ascq_call ascq_mm_all_reduce_call(int ranks, const ascq_tensor x1[], const ascq_tensor x2[],
