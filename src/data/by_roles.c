@@ -144,7 +144,7 @@ static void solve_values(const outline *o, double values[])
 static void make_values(const batch *batch)
 {
     outline o;
-    draw_outline(batch, &o);
+    find_outline(batch, &o);
     if (draw_values(&o))
         return;
     double solved[BATCH_SIZE];
@@ -156,7 +156,7 @@ static void make_values(const batch *batch)
 static void make_int32(const batch *batch, int32_t values[])
 {
     outline o;
-    draw_outline(batch, &o);
+    find_outline(batch, &o);
     double solved[BATCH_SIZE] = {0};
     const bool is_drawn = draw_values(&o);
     if (!is_drawn)
@@ -168,7 +168,7 @@ static void make_int32(const batch *batch, int32_t values[])
 static size_t group_entry(const batch *batch, size_t index)
 {
     outline o;
-    draw_outline(batch, &o);
+    find_outline(batch, &o);
     return signature_of(batch->job->op)->inputs[batch->input] == ROLE_ENDS
                ? group_start(&o.groups, index + 1)
                : group_size(&o.groups, index);

@@ -87,7 +87,7 @@ static grouping groups_of(const batch *batch, const steps *s)
     return groups;
 }
 
-void draw_outline(const batch *batch, outline *o)
+void find_outline(const batch *batch, outline *o)
 {
     const job *job = batch->job;
     *o = (outline){.batch = batch,

@@ -3,7 +3,10 @@
  *
  *     d = (x + an int32 bias) * column scale * row scale + a float bias     only before a gate
  *     v = gate(a) * (b + glu_bias), with a and b from d; or else x
- *     y = v * scale, by a unit's own scale; or without units, v / scale + offset */
+ *     y = v * scale, by a unit's own scale; or without units, v / scale + offset
+ *
+ * It reads that from the list's form, such as the order of a step's operands, and from what the
+ * plan ignores; tests/data/digests.txt tells if a change there has moved a seed. */
 #ifndef ASCQ_DATA_OUTLINE_H
 #define ASCQ_DATA_OUTLINE_H
 
@@ -54,7 +57,7 @@ enum {
 /* A float attribute, if the call has one that counts. */
 float attribute_or(const job *job, const char *name, float otherwise);
 
-void draw_outline(const batch *batch, outline *o);
+void find_outline(const batch *batch, outline *o);
 
 /* Of the batch's own input. */
 table_use use_of_batch(const outline *o);

@@ -135,7 +135,7 @@ static float deviation_of_d(const product_outline *o)
     return o->limit > 0.0f ? fminf(fmaxf(o->limit * 0.75f, 0x1p-6f), 8.0f) : 1.5f;
 }
 
-void draw_product_outline(const batch *batch, product_outline *o)
+void find_product_outline(const batch *batch, product_outline *o)
 {
     const job *job = batch->job;
     steps s;

@@ -4,7 +4,8 @@
  *     d   = sum * column scale * row scale + a late bias
  *     y   = d; or quantized, gate(a) * b, with a and b the halves of d
  *
- * It evaluates no step, so a corrected model changes no seed. */
+ * It evaluates no step, so corrected arithmetic changes no seed. But it reads the list's form, such
+ * as the order of a step's operands; tests/data/digests.txt tells if a seed has moved. */
 #ifndef ASCQ_DATA_PRODUCT_OUTLINE_H
 #define ASCQ_DATA_PRODUCT_OUTLINE_H
 
@@ -64,7 +65,7 @@ typedef struct {
     size_t share;  /* Exact data: the integer that a part stays within. */
 } product_outline;
 
-void draw_product_outline(const batch *batch, product_outline *o);
+void find_product_outline(const batch *batch, product_outline *o);
 
 static inline bool has_depth_scales(const product_outline *o)
 {

@@ -21,7 +21,7 @@ static bool has_line_scales(const factor_outline *f)
 bool product_has_ties(const batch *batch)
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     return o.is_gated && o.depth >= DIGITS && o.bias == ABSENT && !has_packed_scales(&o) &&
            ascq_dtype_bits(o.x.dtype) == 8 && ascq_dtype_bits(o.weight.dtype) == 8 &&
            has_line_scales(&o.x) && has_line_scales(&o.weight);

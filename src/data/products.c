@@ -6,7 +6,7 @@
 void make_product_values(const batch *batch)
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     if (batch->input == o.x.input || batch->input == o.weight.input)
         make_factor(&o, batch->input == o.x.input ? &o.x : &o.weight);
     else if (batch->input == o.x.scales || batch->input == o.weight.scales)
@@ -21,7 +21,7 @@ void make_product_values(const batch *batch)
 void make_product_int32(const batch *batch, int32_t values[])
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     for (size_t i = 0; i < batch->count; i++)
         values[i] = (int32_t)bias_at(&o, batch->first + i);
 }
@@ -29,7 +29,7 @@ void make_product_int32(const batch *batch, int32_t values[])
 void make_product_packed(const batch *batch, uint64_t words[])
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     for (size_t i = 0; i < batch->count; i++)
         words[i] = packed_scale_at(&o, batch->first + i);
 }
@@ -37,7 +37,7 @@ void make_product_packed(const batch *batch, uint64_t words[])
 void make_part_addends(const batch *batch)
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     if (o.is_drawn)
         draw_bell(batch, o.deviation / 2);
     else
@@ -48,14 +48,14 @@ void make_part_addends(const batch *batch)
 float part_deviation(const batch *batch)
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     return o.deviation;
 }
 
 static size_t group_entry(const batch *batch, size_t index)
 {
     product_outline o;
-    draw_product_outline(batch, &o);
+    find_product_outline(batch, &o);
     return input_role(batch->job, batch->input) == ROLE_ENDS ? group_start(&o.groups, index + 1)
                                                              : group_size(&o.groups, index);
 }

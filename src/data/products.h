@@ -1,4 +1,5 @@
-/* The data of every operator whose list has a matmul. product_outline.h says what it can follow. */
+/* The data of the operators whose list has a matmul, but for shmem's. product_outline.h says what
+ * it can follow. */
 #ifndef ASCQ_DATA_PRODUCTS_H
 #define ASCQ_DATA_PRODUCTS_H
 

@@ -113,7 +113,7 @@ double scaled_value_at(const code_matrix *matrix, size_t row, size_t column);
 bool decode_line(ascq_isa isa, const code_matrix *matrix, size_t row, size_t column, bool goes_down,
                  size_t count, float *values);
 
-/* Its halves, which go along a row: element by element, and tuned from the row's start. */
+/* Its two paths, which go along a row: element by element, and tuned from the row's start. */
 bool decode_plainly(const code_matrix *matrix, size_t row, size_t column, size_t count,
                     float *values);
 typedef bool row_decoder(const code_matrix *matrix, size_t row, size_t count, float *values);

@@ -1,4 +1,4 @@
-/* The tuned half of decode_line. */
+/* The tuned path of decode_line. */
 #include "formats/vector_decode.h"
 #include "gemm/code_matrix.h"
 

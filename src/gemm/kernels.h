@@ -1,4 +1,4 @@
-/* The tuned halves of panel.h and matmul.h. */
+/* The tuned parts of panel.h and matmul.h. */
 #ifndef ASCQ_GEMM_KERNELS_H
 #define ASCQ_GEMM_KERNELS_H
 

@@ -1,4 +1,5 @@
-/* The exact matmul, for the library's own use. All instruction sets give exact_dot's bits. */
+/* The exact matmul, for the library's own use. All instruction sets give exact_dot's bits, unless
+ * `accumulate` is float32. */
 #ifndef ASCQ_GEMM_MATMUL_H
 #define ASCQ_GEMM_MATMUL_H
 

@@ -63,6 +63,14 @@ def test_coverage_keeps_to_the_chips_of_the_list(ascq, tmp_path):
     assert {"axis=-1", "y=int8"} in pairs(coverage, "reached")
 
 
+def test_a_key_is_reached_only_on_the_chip_that_took_it(ascq, tmp_path):
+    per_tensor = {**QUANT, "testcase_name": "one", "input_shapes": ((4, 64), (1,), None)}
+    rows = [{**QUANT, "soc_series": "Ascend310P"}, {**per_tensor, "soc_series": "Ascend910B"}]
+    printed = ascq("suite", write_ttk(tmp_path, rows), "--plan-only").stdout
+    assert "keys on ascend310p: 1 of 4; reached 0 (" in printed
+    assert "keys on ascend910b: 1 of 8; reached 1 (" in printed
+
+
 @pytest.mark.parametrize("op", [*KEYS, "dynamic_mx_quant", "dequant_swiglu_quant"])
 def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     ascq("suite", "--cover", op, "--out", "all.csv")
@@ -75,6 +83,7 @@ def test_a_covering_list_is_short_misses_nothing_and_runs(ascq, op):
     assert {row["message"] for row in report["rows"]} <= {"", required_but_ignored}
     (coverage,) = report["coverage"]
     assert coverage["keys"]["on_other_chips"] == []
+    assert len(set().union(*pairs(coverage, "reached"))) < 50  # MAX_FEATURES is 64.
     assert [coverage[part]["missed"] for part in ("keys", "dtypes", "pairs")] == [[], [], []]
 
 

@@ -169,3 +169,60 @@ def test_an_atk_list_of_a_collective_goes_by_names(ascq, tmp_path):
     ]
     (row,) = plan(ascq, write_atk(tmp_path, "AllGatherMatmul", inputs), "--ranks", "2")
     assert (row["status"], row["message"]) == ("ok", "")
+
+
+def made_input(ascq, tmp_path, tensors, name, dtype, **columns):
+    row = kernel_row("quant_matmul", tensors, "float16") | columns
+    (made,) = ascq.json("suite", write_ttk(tmp_path, [row]), "--out", "out")["rows"]
+    return np.fromfile(tmp_path / f"out/row/{name}.bin", dtype), made["message"]
+
+
+def integer_matmul(k, n):
+    return [("int8", (2, k)), ("int8", (k, n)), ("uint64", (n,)), None, ("int32", (n,))]
+
+
+NZ_WEIGHT = ("ND", "FRACTAL_NZ", "ND", "ND", "ND")
+
+
+@pytest.mark.parametrize(("k", "n"), [(2, 3), (16, 64)])
+def test_given_values_go_to_their_places_in_fractals(ascq, tmp_path, k, n):
+    weight = np.arange(k * n).reshape(k, n) % 127 + 1
+    columns = {"attributes": {"x2": weight.tolist()}, "input_formats": NZ_WEIGHT}
+    stored, _ = made_input(ascq, tmp_path, integer_matmul(k, n), "x2", np.int8, **columns)
+    padded = np.pad(weight, ((0, -k % 16), (0, -n % 32)))
+    assert stored.tolist() == padded.reshape(16, -1, 32).transpose(1, 0, 2).ravel().tolist()
+
+
+def test_the_values_of_a_range_are_not_lost_in_the_padding(ascq, tmp_path):
+    ranges = ((1, 2), (1, 2, 50, 60, 70), (1, 2), None, (1, 2))
+    columns = {"input_data_ranges": ranges, "input_formats": NZ_WEIGHT}
+    stored, _ = made_input(ascq, tmp_path, integer_matmul(4, 3), "x2", np.int8, **columns)
+    assert {50, 60, 70} < set(stored.reshape(16, 32)[:4, :3].ravel())
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "values"),
+    [("bias", np.int32, [2**24 + 1, -(2**31)]), ("scale", np.uint64, [2**46 + 0x3F800000] * 2)],
+)
+def test_wide_integers_are_stored_as_they_are_given(ascq, tmp_path, name, dtype, values):
+    stored, _ = made_input(
+        ascq, tmp_path, integer_matmul(16, 2), name, dtype, attributes={name: values}
+    )
+    assert stored.tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("x2", 300), ("x2", 1.5), ("bias", 2**31), ("scale", 0.5)]
+)
+def test_a_given_value_that_an_integer_does_not_hold_is_refused(ascq, tmp_path, name, value):
+    row = kernel_row("quant_matmul", integer_matmul(1, 2), "float16", **{name: [1, value]})
+    (refused,) = plan(ascq, write_ttk(tmp_path, [row]), status=2)
+    assert f"{name} has the value {value}, but each must be an integer" in refused["message"]
+
+
+def test_such_a_value_of_a_range_gets_a_note(ascq, tmp_path):
+    ranges = ((1, 2), (1, 2), (1, 2, 0.5), None, (1, 2))
+    _, note = made_input(
+        ascq, tmp_path, integer_matmul(16, 2), "scale", np.uint64, input_data_ranges=ranges
+    )
+    assert "scale is uint64, which does not hold the value 0.5 of its range" in note

@@ -55,6 +55,26 @@ def test_further_values_of_a_range_each_appear(ascq, tmp_path):
     assert set(values_of(tmp_path / "out/plain", "scale")) == {5}
 
 
+def test_a_lone_range_may_start_at_infinity_and_one_that_starts_with_none_gets_a_note(
+    ascq, tmp_path
+):
+    rows = [
+        {**QUANT, "input_data_ranges": "(float('-inf'), 1)"},
+        {**QUANT, "testcase_name": "open", "input_data_ranges": (None, 1, None)},
+    ]
+    report = ascq.json("suite", write_ttk(tmp_path, rows), "--out", "out")
+    assert np.isinf(values_of(tmp_path / "out/plain", "x")).sum() == 1
+    assert "are read as one for each input" in report["rows"][1]["message"]
+
+
+def test_ranks_may_be_an_attribute_on_the_command_line(ascq, tmp_path):
+    (tmp_path / "shapes.csv").write_text("M,K,N\n8,256,8\n")
+    options = ["--op", "mm_reduce_scatter", "--dtype", "bf16", "--ranks", 4, "world_size=4"]
+    ascq("suite", "shapes.csv", *options, "--out", "out")
+    (case,) = (tmp_path / "out").glob("*/case.json")
+    assert case_in(case.parent)["ranks"] == 4
+
+
 def test_group_counts_are_valid_whatever_their_range_or_else_as_listed(ascq, tmp_path):
     attributes = {**SWIGLU["attributes"], "group_index": [1, 0, 4]}
     rows = [SWIGLU, {**SWIGLU, "testcase_name": "listed", "attributes": attributes}]

@@ -159,6 +159,27 @@ def outcomes(file):
     }
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"op_name": "dynamic_quant", "input_shapes": ((4, 64),), "attributes": {}},
+        {"input_shapes": ((2, 64), (64,), None)},
+        {"attributes": {"round_mode": "ceil"}},
+        {"soc_series": "Ascend950"},
+    ],
+)
+def test_a_case_without_its_stamp_is_judged_only_for_its_own_row(ascq, tmp_path, change):
+    ascq("suite", write_ttk(tmp_path, [QUANT]), "--out", "out")
+    (tmp_path / "out/plain/.finished").unlink()
+    shutil.copytree(tmp_path / "out", tmp_path / "device")
+    check = ["--out", "out", "--actual", "device"]
+    (own,) = ascq.json("suite", "list.csv", *check)["rows"]
+    assert own["verdict"] == "passed"
+    assert "its data may not be the row's" in own["message"]
+    (other,) = ascq.json("suite", write_ttk(tmp_path, [QUANT | change]), *check, status=2)["rows"]
+    assert "was made from another row" in other["message"]
+
+
 def test_a_folder_is_judged_on_the_data_that_the_device_was_given(ascq, tmp_path):
     ascq("gen", "ascend_quant_v2", "x=float16:16x64", "scale=float16:64", "--out", "list/a")
     ascq("suite", "list", "--data", "edges", "--out", "out")

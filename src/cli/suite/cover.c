@@ -56,7 +56,7 @@ static void add_candidates(candidate_list *list, ascq_soc soc)
 /* A key outweighs all pairs, since each key needs a row of its own anyway. */
 static int gain(const reach *reached, const candidate *of)
 {
-    int sum = reached->key_rows[of->key_row] ? 0 : MAX_FEATURES * MAX_FEATURES;
+    int sum = reached->key_rows[of->key_row] & BIT(of->soc) ? 0 : MAX_FEATURES * MAX_FEATURES;
     for (uint64_t left = of->features; left; left &= left - 1)
         sum += __builtin_popcountll(of->features & ~reached->pairs[__builtin_ctzll(left)]);
     return sum;

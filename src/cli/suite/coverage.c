@@ -94,9 +94,9 @@ uint64_t features_of(const coverage *coverage, const planned_call *call)
     return bits;
 }
 
-static void mark(reach *reach, int key_row, uint64_t features)
+static void mark(reach *reach, const ascq_plan *plan, uint64_t features)
 {
-    reach->key_rows[key_row] = true;
+    reach->key_rows[plan->key_row] |= BIT(plan->soc);
     for (int i = 0; i < MAX_FEATURES; i++)
         reach->pairs[i] |= features >> i & 1 ? features : 0;
 }
@@ -114,7 +114,7 @@ static void add_possible(void *context, int line, const sample_point *point,
     for (int i = 0; i < count && coverage->feature_count < MAX_FEATURES; i++)
         if (find_feature(coverage, found[i]) == coverage->feature_count)
             coverage->features[coverage->feature_count++] = found[i];
-    mark(&coverage->possible, call->plan.key_row, features_of(coverage, call));
+    mark(&coverage->possible, &call->plan, features_of(coverage, call));
 }
 
 void add_chip(coverage *coverage, ascq_soc soc)
@@ -124,14 +124,14 @@ void add_chip(coverage *coverage, ascq_soc soc)
     coverage->socs |= BIT(soc);
     coverage->inputs_of_several_dtypes = inputs_of_several_dtypes(coverage->op);
     for (int i = 0; ascq_op_key(coverage->op, i); i++)
-        coverage->possible.key_rows[i] |= (ascq_op_key(coverage->op, i)->socs & BIT(soc)) != 0;
+        coverage->possible.key_rows[i] |= ascq_op_key(coverage->op, i)->socs & BIT(soc);
     visit_samples(coverage->op, soc, add_possible, coverage, NULL);
 }
 
 void add_call(coverage *coverage, const planned_call *call)
 {
     add_chip(coverage, call->plan.soc);
-    mark(&coverage->reached, call->plan.key_row, features_of(coverage, call));
+    mark(&coverage->reached, &call->plan, features_of(coverage, call));
 }
 
 static text attr_label(const ascq_op *op, feature of)
@@ -208,8 +208,9 @@ static json_t *keys_json(const coverage *coverage)
     const bool has_kernels = coverage->op->default_soc != ASCQ_DEFAULT_SOC;
     for (int i = 0; has_kernels && (row = ascq_op_key(coverage->op, i)); i++) {
         json_t *key = row->key == ASCQ_ANY_KEY ? json_null() : json_integer(row->key);
-        json_t *item = json_pack("{sossssso}", "key", key, "kernel", row->kernel, "condition",
-                                 row->condition, "socs", socs_json(row->socs));
+        json_t *item = json_pack("{sosssssoso}", "key", key, "kernel", row->kernel, "condition",
+                                 row->condition, "socs", socs_json(row->socs), "reached_on",
+                                 socs_json(coverage->reached.key_rows[i]));
         if (coverage->possible.key_rows[i])
             tally(keys, coverage->reached.key_rows[i], item);
         else

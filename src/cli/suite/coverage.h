@@ -26,8 +26,8 @@ typedef struct {
 } feature;
 
 typedef struct {
-    bool key_rows[MAX_KEY_ROWS];
-    uint64_t pairs[MAX_FEATURES]; /* Bit j of [i]: one call has features i and j; i may be j. */
+    uint32_t key_rows[MAX_KEY_ROWS]; /* The chips of each, as bits. */
+    uint64_t pairs[MAX_FEATURES];    /* Bit j of [i]: one call has features i and j; i may be j. */
 } reach;
 
 /* Starts zeroed, but for `op`. */
@@ -54,14 +54,15 @@ bool packs_int4_in_int32(const planned_call *call);
 /* A bit for each known feature that the call has. */
 uint64_t features_of(const coverage *coverage, const planned_call *call);
 
-/* {"op", "socs", "keys", "dtypes", "pairs"}. Each of the last three has "reached" and "missed". */
+/* {"op", "socs", "keys", "dtypes", "pairs"}. Each of the last three has "reached" and "missed".
+ * A key's "reached_on" has those of its "socs" on which a call took it. */
 json_t *coverage_json(const coverage *coverage);
 
 /* Takes what coverage_json gives. */
 void print_coverage(const json_t *coverage);
 
 /* Writes a short list in TTK's kernel form that reaches all that the chip offers, or with
- * ASCQ_DEFAULT_SOC all that any chip does. */
+ * ASCQ_DEFAULT_SOC all that the default chip, the 950 and the 910B do. */
 ascq_status write_covering_list(FILE *out, const ascq_op *op, ascq_soc soc, ascq_error *error);
 
 #endif

@@ -62,16 +62,24 @@ static void print_tally(const char *name, const json_t *tally, size_t most_reach
     putchar('\n');
 }
 
-static json_t *keys_of_chip(const json_t *keys, const json_t *soc)
+static bool lists_chip(const json_t *key, const char *field, const json_t *soc)
 {
-    json_t *own = json_array();
+    const json_t *socs = json_object_get(key, field);
+    bool is_listed = false;
+    for (size_t i = 0; i < json_array_size(socs); i++)
+        is_listed |= json_equal(json_array_get(socs, i), soc);
+    return is_listed;
+}
+
+static void tally_keys_of_chip(const json_t *keys, const json_t *soc, const json_t *tally)
+{
     for (size_t i = 0; i < json_array_size(keys); i++) {
-        const json_t *socs = json_object_get(json_array_get(keys, i), "socs");
-        for (size_t s = 0; s < json_array_size(socs); s++)
-            if (json_equal(json_array_get(socs, s), soc))
-                json_array_append(own, json_array_get(keys, i));
+        json_t *key = json_array_get(keys, i);
+        if (lists_chip(key, "socs", soc))
+            json_array_append(
+                json_object_get(tally, lists_chip(key, "reached_on", soc) ? "reached" : "missed"),
+                key);
     }
-    return own;
 }
 
 void print_coverage(const json_t *coverage)
@@ -81,9 +89,9 @@ void print_coverage(const json_t *coverage)
     const json_t *socs = json_object_get(coverage, "socs");
     for (size_t i = 0; i < json_array_size(socs); i++) {
         const json_t *soc = json_array_get(socs, i);
-        json_t *tally =
-            json_pack("{soso}", "reached", keys_of_chip(json_object_get(keys, "reached"), soc),
-                      "missed", keys_of_chip(json_object_get(keys, "missed"), soc));
+        json_t *tally = json_pack("{s[]s[]}", "reached", "missed");
+        tally_keys_of_chip(json_object_get(keys, "reached"), soc, tally);
+        tally_keys_of_chip(json_object_get(keys, "missed"), soc, tally);
         text name = {"keys on "};
         text_append(&name, "%s", json_string_value(soc));
         print_tally(name.chars, tally, SIZE_MAX, SIZE_MAX);

@@ -1,7 +1,9 @@
 #include "cli/suite/inputs.h"
 
+#include "ascq/layout.h"
 #include "call/signature.h"
 #include "cli/suite/names.h"
+#include "core/memory.h"
 #include "formats/element.h"
 
 #include <stdlib.h>
@@ -24,6 +26,20 @@ static ascq_distribution drawn_range(list_row *row, int input)
     return (ascq_distribution){ASCQ_LAW_UNIFORM, top / 1000, top};
 }
 
+static void note_changed_value(list_row *row, int index)
+{
+    const row_input *input = &row->inputs[index];
+    for (size_t i = 0; i < json_array_size(input->planted); i++) {
+        const json_t *value = json_array_get(input->planted, i);
+        if (!takes_value(input->tensor.dtype, value)) {
+            note_row(row, "%s is %s, which does not hold the value %s of its range",
+                     row->op->inputs[index].name, ascq_dtype_name(input->tensor.dtype),
+                     literal_text(value).chars);
+            return;
+        }
+    }
+}
+
 row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
 {
     row_data data = {row, ASCQ_RECIPE_INIT, false};
@@ -40,51 +56,69 @@ row_data data_of_row(list_row *row, uint64_t seed, const ascq_data_kind *kind)
         }
         data.recipe.inputs[i] = drawn_range(row, i);
         data.uses_ranges = true;
+        note_changed_value(row, i);
     }
     return data;
 }
 
-static ascq_status put_count(const ascq_tensor *tensor, size_t index, const json_t *value,
-                             ascq_error *error)
+static void put_value(const ascq_tensor *tensor, size_t index, const json_t *value)
 {
-    const int64_t count = json_integer_value(value);
-    const size_t bytes = (size_t)ascq_dtype_bits(tensor->dtype) / 8;
-    if (!json_is_integer(value) || (bytes < sizeof count && count != (int32_t)count))
-        return refuse(error, "a count is %s, but it must be an integer that %s holds",
-                      literal_text(value).chars, ascq_dtype_name(tensor->dtype));
-    memcpy((char *)tensor->data + index * bytes, &count, bytes);
-    return ASCQ_OK;
-}
-
-static ascq_status put_value(const ascq_tensor *tensor, size_t index, const json_t *value,
-                             ascq_error *error)
-{
+    const int bits = ascq_dtype_bits(tensor->dtype);
+    const bool is_taken = takes_value(tensor->dtype, value);
+    if (bits == 64) {
+        const int64_t word = json_integer_value(value);
+        if (is_taken)
+            memcpy((char *)tensor->data + index * sizeof word, &word, sizeof word);
+        return;
+    }
     double number = 0;
     uint32_t code = 0;
     literal_number(value, &number);
-    TRY(ascq_encode(tensor->dtype, (float)number, ASCQ_DEFAULT_ROUNDING, false, &code, error));
-    const int bits = ascq_dtype_bits(tensor->dtype);
+    if (tensor->dtype == ASCQ_INT32 && is_taken) /* A float would round it. */
+        code = (uint32_t)(int32_t)number;
+    else
+        ascq_encode(tensor->dtype, (float)number, ASCQ_DEFAULT_ROUNDING, false, &code, NULL);
     const size_t neighbour = bits == 4 ? index | 1 : index;
     const uint32_t kept = load_code(tensor->data, bits, neighbour);
     store_code(tensor->data, bits, index, code);
     if (neighbour != index)
         store_code(tensor->data, bits, neighbour, kept);
-    return ASCQ_OK;
 }
 
 /* Each value goes to a random place in its own stretch of the tensor, so that a full set of values
  * lands in order. */
-static ascq_status plant(const json_t *values, const ascq_tensor *tensor, tensor_role role,
-                         uint64_t seed, ascq_error *error)
+static void plant(const json_t *values, const ascq_tensor *tensor, uint64_t seed)
 {
     const size_t count = min_size(json_array_size(values), element_count(tensor));
     for (size_t i = 0; i < count; i++) {
         const size_t stretch = element_count(tensor) / count;
-        TRY((lists_groups(role) ? put_count
-                                : put_value)(tensor, i * stretch + mix_name(seed + i, "") % stretch,
-                                             json_array_get(values, i), error));
+        put_value(tensor, i * stretch + mix_name(seed + i, "") % stretch,
+                  json_array_get(values, i));
     }
-    return ASCQ_OK;
+}
+
+/* By way of ND, but for a range's values in whole fractals: a seed's places for those are fixed. */
+static ascq_status plant_in_fractals(const json_t *values, const ascq_tensor *tensor, int strip,
+                                     uint64_t seed, ascq_error *error)
+{
+    ascq_tensor plain = *tensor;
+    plain.layout = ASCQ_ND;
+    plain.bytes = storage_bytes(&plain);
+    size_t padded = 0;
+    TRY(ascq_nz_bytes(tensor, strip, &padded, error));
+    if (padded == plain.bytes && json_array_size(values) < element_count(tensor)) {
+        plant(values, tensor, seed);
+        return ASCQ_OK;
+    }
+    plain.data = allocate(plain.bytes, error);
+    ascq_status status =
+        plain.data ? ascq_convert_layout(tensor, &plain, strip, error) : ASCQ_NO_MEMORY;
+    if (status == ASCQ_OK) {
+        plant(values, &plain, seed);
+        status = ascq_convert_layout(&plain, tensor, strip, error);
+    }
+    free(plain.data);
+    return status;
 }
 
 ascq_status make_row_inputs(void *context, const ascq_call *call, const ascq_options *options,
@@ -96,11 +130,19 @@ ascq_status make_row_inputs(void *context, const ascq_call *call, const ascq_opt
     TRY(ascq_generate(call, &recipe, options, error));
     for (int i = 0; i < call->op->input_count; i++) {
         const row_input *input = &data->row->inputs[i];
-        const bool has_range = recipe.inputs[i].law != ASCQ_LAW_DEFAULT;
-        for (int rank = 0; call->inputs[i] && rank < ranks.count; rank++)
-            TRY(plant(has_range ? input->planted : input->elements, &call->inputs[i][rank],
-                      signature_of(call->op)->inputs[i],
-                      mix_name(recipe.seed, call->op->inputs[i].name), error));
+        const json_t *values =
+            recipe.inputs[i].law != ASCQ_LAW_DEFAULT ? input->planted : input->elements;
+        if (!call->inputs[i] || !json_array_size(values))
+            continue;
+        const uint64_t seed = mix_name(recipe.seed, call->op->inputs[i].name);
+        size_t bytes = 0;
+        int strip = 0;
+        TRY(ascq_input_storage(call, options, i, &bytes, &strip, error));
+        for (int rank = 0; rank < ranks.count; rank++)
+            if (strip)
+                TRY(plant_in_fractals(values, &call->inputs[i][rank], strip, seed, error));
+            else
+                plant(values, &call->inputs[i][rank], seed);
     }
     return ASCQ_OK;
 }

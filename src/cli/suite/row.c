@@ -3,6 +3,7 @@
 #include "cli/print.h"
 #include "core/tensor.h"
 #include "core/util.h"
+#include "formats/element.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -98,6 +99,18 @@ ascq_status read_range(list_row *row, json_t *range, row_input *input)
     return ASCQ_OK;
 }
 
+bool takes_value(ascq_dtype dtype, const json_t *value)
+{
+    if (ascq_dtype_bits(dtype) == 64)
+        return json_is_integer(value);
+    double number = 0;
+    literal_number(value, &number);
+    if (dtype == ASCQ_INT32)
+        return number == floor(number) && number >= INT32_MIN && number <= INT32_MAX;
+    return !dtype_in(dtype, INTEGER_DTYPES) ||
+           number == cast_value((encoding){format_of(dtype), ASCQ_RINT, true}, (float)number);
+}
+
 static ascq_status set_elements(list_row *row, int index, json_t *value)
 {
     row_input *input = &row->inputs[index];
@@ -107,17 +120,23 @@ static ascq_status set_elements(list_row *row, int index, json_t *value)
                       name);
     json_decref(input->elements);
     input->elements = json_array();
-    if (gather_numbers(value, input->elements) &&
-        (int64_t)json_array_size(input->elements) == ascq_tensor_count(&input->tensor))
-        return ASCQ_OK;
-    return refuse(&row->refusal, "%s is %s, but it must have one number for each element of %s",
-                  name, literal_text(value).chars, shape_text(&input->tensor).chars);
+    if (!gather_numbers(value, input->elements) ||
+        (int64_t)json_array_size(input->elements) != ascq_tensor_count(&input->tensor))
+        return refuse(&row->refusal, "%s is %s, but it must have one number for each element of %s",
+                      name, literal_text(value).chars, shape_text(&input->tensor).chars);
+    for (size_t i = 0; i < json_array_size(input->elements); i++)
+        if (!takes_value(input->tensor.dtype, json_array_get(input->elements, i)))
+            return refuse(&row->refusal,
+                          "%s has the value %s, but each must be an integer that %s holds", name,
+                          literal_text(json_array_get(input->elements, i)).chars,
+                          ascq_dtype_name(input->tensor.dtype));
+    return ASCQ_OK;
 }
 
 static ascq_status set_ranks(list_row *row, const char *name, const json_t *value)
 {
-    const json_int_t ranks = json_integer_value(value);
-    if (ranks < 1 || ranks > ASCQ_MAX_RANKS)
+    int64_t ranks = 0;
+    if (!parse_integer(literal_text(value).chars, &ranks) || ranks < 1 || ranks > ASCQ_MAX_RANKS)
         return refuse(&row->refusal, "%s is %s, but it must be from 1 to %d", name,
                       literal_text(value).chars, ASCQ_MAX_RANKS);
     row->ranks = (int)ranks;

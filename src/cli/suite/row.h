@@ -50,6 +50,9 @@ ascq_status read_row_dtype(list_row *row, const json_t *name, ascq_dtype *dtype)
 /* An array of the range's ends, and then of values to plant; or one value. */
 ascq_status read_range(list_row *row, json_t *range, row_input *input);
 
+/* False for a number that an integer dtype does not hold. A float dtype takes the nearest. */
+bool takes_value(ascq_dtype dtype, const json_t *value);
+
 /* Sets an attribute, or the elements of the input of that name. None leaves the default. */
 ascq_status set_row_attr(list_row *row, const char *name, json_t *value);
 

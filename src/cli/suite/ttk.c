@@ -55,8 +55,9 @@ static ascq_status read_literal(const ttk_row *in, const char *column, json_t **
 static ascq_status read_tuple(const ttk_row *in, const char *column, bool of_tuples, json_t **tuple)
 {
     TRY(read_literal(in, column, tuple));
+    double first = 0;
     const bool is_lone = json_is_array(*tuple)
-                             ? of_tuples && json_is_number(json_array_get(*tuple, 0))
+                             ? of_tuples && literal_number(json_array_get(*tuple, 0), &first)
                              : !is_none(*tuple);
     if (is_lone) {
         *tuple = json_pack("[O]", *tuple);
@@ -70,6 +71,12 @@ static ascq_status read_fields(const ttk_row *in, column_names columns, json_t *
 {
     for (int i = 0; i < FIELD_COUNT; i++)
         TRY(read_tuple(in, columns[i], i != DTYPES && i != FORMATS, &fields[i]));
+    const json_t *second = json_array_get(fields[RANGES], 1);
+    if (json_is_null(json_array_get(fields[RANGES], 0)) && second && !json_is_array(second) &&
+        !is_none(second))
+        note_row(in->row,
+                 "the ranges %s are read as one for each input; one range for all is (%s,)",
+                 literal_text(fields[RANGES]).chars, literal_text(fields[RANGES]).chars);
     return ASCQ_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/suite/suite.h"
 
 #include "ascq/version.h"
+#include "call/job.h"
 #include "cli/earlier.h"
 #include "cli/page/page.h"
 #include "cli/suite/inputs.h"
@@ -114,6 +115,31 @@ static bool stamp_differs_in(const work *work, const char *part)
                                       json_object_get(work->recipe, part));
 }
 
+/* As far as a case shows it. Its data and drawn attributes are known only to its stamp. */
+static bool is_of_row(const test_case *made, const test_case *planned, const list_row *row)
+{
+    const ascq_op *op = planned->op;
+    bool is_same = made->op == op && made->ranks == planned->ranks &&
+                   made->plan.soc == planned->plan.soc &&
+                   !unusual_overflow_mode(made) == !unusual_overflow_mode(planned);
+    for (int i = 0; is_same && i < op->input_count; i++)
+        is_same =
+            made->inputs[i].given == planned->inputs[i].given &&
+            (!made->inputs[i].given || !strcmp(tensor_text(&made->inputs[i].tensor).chars,
+                                               tensor_text(&planned->inputs[i].tensor).chars));
+    for (int i = 0; is_same && i < op->attr_count; i++)
+        is_same = row->attr_ranges[i] ||
+                  attr_bits(op, &made->attrs, i) == attr_bits(op, &planned->attrs, i);
+    return is_same;
+}
+
+static ascq_status refuse_made_case(const work *work, const char *source, ascq_error *error)
+{
+    return refuse(error,
+                  "%s was made from %s; make it anew without --actual, and run the device again",
+                  work->folder.chars, source);
+}
+
 /* The device ran on the case that is in the folder, so that case is never made anew. */
 static ascq_status load_made_case(work *work, ascq_error *error)
 {
@@ -125,21 +151,25 @@ static ascq_status load_made_case(work *work, ascq_error *error)
         json_decref(work->stamp);
         work->stamp = read_stamp(work->folder.chars);
     }
-    const char *change = stamp_differs_in(work, "row") ? "another row, chip or overflow mode"
-                         : work->suite->has_seed && stamp_differs_in(work, "seed")
-                             ? "another --seed"
-                         : work->suite->has_kind && stamp_differs_in(work, "data") ? "other --data"
-                                                                                   : NULL;
-    if (change)
-        return refuse(
-            error, "%s was made from %s; make it anew without --actual, and run the device again",
-            work->folder.chars, change);
+    static const char another_row[] = "another row, chip or overflow mode";
+    if (stamp_differs_in(work, "row"))
+        return refuse_made_case(work, another_row, error);
+    if (work->suite->has_seed && stamp_differs_in(work, "seed"))
+        return refuse_made_case(work, "another --seed", error);
+    if (work->suite->has_kind && stamp_differs_in(work, "data"))
+        return refuse_made_case(work, "other --data", error);
     test_case *test = work->test;
-    const ascq_options options = test->options;
+    const test_case planned = *test;
     TRY(read_case(file.chars, test, error));
-    test->options.isa = options.isa;
-    test->options.threads = options.threads;
-    return plan_case(test, NULL, error);
+    test->options.isa = planned.options.isa;
+    test->options.threads = planned.options.threads;
+    TRY(plan_case(test, NULL, error));
+    if (work->stamp)
+        return ASCQ_OK;
+    if (!is_of_row(test, &planned, work->row))
+        return refuse_made_case(work, another_row, error);
+    note_row(work->row, "its folder has no " STAMP_NAME ", so its data may not be the row's");
+    return ASCQ_OK;
 }
 
 /* Whether --data has given the case in --out other inputs than its own. */

@@ -1,4 +1,4 @@
-/* Which part and which sum an aclnn call takes, and what is refused. */
+/* Which part and which sum an aclnn call takes, and what is refused, by one rank or by all. */
 #include "comm/comm.h"
 #include "ops/matmul/epilogues.h"
 #include "ops/mc2/op.h"
@@ -7,6 +7,12 @@ enum {
     SHORTEST_K = 256,
     LONGEST_ROW = 65535
 };
+
+#define LIES_ALIKE(field)                                                                          \
+    (offsetof(ascq_mm_reduce_attrs, field) == offsetof(ascq_all_gather_mm_attrs, field))
+_Static_assert(LIES_ALIKE(is_trans_a) && LIES_ALIKE(is_trans_b) && LIES_ALIKE(comm_turn) &&
+                   LIES_ALIKE(comm_mode) && LIES_ALIKE(y_dtype) && LIES_ALIKE(accumulate),
+               "the gather's attributes are read as the reduce's");
 
 /* The fields that both structs of attributes start with. */
 static ascq_mm_reduce_attrs attrs_of(const job *job)
@@ -210,7 +216,8 @@ static ascq_status check_scales(const mc2_call *call)
     const job *job = call->job;
     const bool is_all_reduce = call->collective == ALL_REDUCE;
     const bool has_tokens = call->at.token_scale != ABSENT;
-    for (int i = MC2_X1_SCALE + is_all_reduce; !is_int8(call) && i < job->op->input_count; i++)
+    for (int i = is_all_reduce ? MC2_SCALE : MC2_X1_SCALE;
+         !is_int8(call) && i < job->op->input_count; i++)
         if (job->in[i])
             return refuse(job->error, "%s is given, but x1 is %s: only int8 takes scales",
                           name_of(job, i), ascq_dtype_name(call->a->dtype));

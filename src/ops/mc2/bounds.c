@@ -53,14 +53,15 @@ static ascq_status judge_gathered_remotely(mc2_judge *judge, void *rows)
 static ascq_status learn_shared_tile(void *context, span piece)
 {
     mc2_judge *judge = context;
-    tile_memory *memory = &judge->shared[piece.begin];
+    mc2_tile_memory *memory = &judge->shared[piece.begin];
     memory->facts.task = &piece;
     return mc2_learn_part(judge, memory, judge->call.job->options.transport->rank,
                           mc2_tile_at(judge, judge->first_tile + piece.begin));
 }
 
 /* Does nothing on the other ranks. */
-static ascq_status pass_fold(const mc2_judge *judge, const tile_memory *memory, int from, int to)
+static ascq_status pass_fold(const mc2_judge *judge, const mc2_tile_memory *memory, int from,
+                             int to)
 {
     const job *job = judge->call.job;
     const int own = job->options.transport->rank;
@@ -72,7 +73,8 @@ static ascq_status pass_fold(const mc2_judge *judge, const tile_memory *memory, 
 }
 
 /* The fold visits the ranks in the model's order, and then those that hold the tile. */
-static ascq_status fold_among_ranks(const mc2_judge *judge, tile tile, const tile_memory *memory)
+static ascq_status fold_among_ranks(const mc2_judge *judge, tile tile,
+                                    const mc2_tile_memory *memory)
 {
     const mc2_call *call = &judge->call;
     const int own = call->job->options.transport->rank;

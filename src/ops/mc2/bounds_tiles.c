@@ -16,12 +16,12 @@ tile mc2_tile_at(const mc2_judge *judge, size_t index)
                   (int)(index / judge->tiles_per_band)};
 }
 
-tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge)
+mc2_tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge)
 {
     const mc2_call *call = &judge->call;
     const size_t count = judge->tile_rows * judge->tile_columns;
     const size_t summed = call->collective == ALL_GATHER ? 0 : count;
-    tile_memory taken = {0};
+    mc2_tile_memory taken = {0};
     if (judge->knows_parts)
         taken.codes = arena_take(memory, count * PART_BYTES);
     else
@@ -39,7 +39,7 @@ tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge)
 }
 
 /* The rows are those of `tokens`, or without them the rank's own. */
-static ascq_status learn_window(const mc2_judge *judge, tile_memory *memory, int rank,
+static ascq_status learn_window(const mc2_judge *judge, mc2_tile_memory *memory, int rank,
                                 const token_rows *tokens, window at)
 {
     const mc2_call *call = &judge->call;
@@ -69,12 +69,12 @@ static window window_of(const mc2_judge *judge, tile tile)
                     tile.at.column, tile.at.columns};
 }
 
-ascq_status mc2_learn_part(const mc2_judge *judge, tile_memory *memory, int rank, tile tile)
+ascq_status mc2_learn_part(const mc2_judge *judge, mc2_tile_memory *memory, int rank, tile tile)
 {
     return learn_window(judge, memory, rank, NULL, window_of(judge, tile));
 }
 
-void mc2_fold_part(const mc2_judge *judge, const tile_memory *memory, int rank, tile tile)
+void mc2_fold_part(const mc2_judge *judge, const mc2_tile_memory *memory, int rank, tile tile)
 {
     const mc2_call *call = &judge->call;
     const window at = window_of(judge, tile);
@@ -170,13 +170,13 @@ static int past_holders(const mc2_judge *judge, tile tile)
     return judge->call.collective == ALL_REDUCE ? judge->call.ranks : tile.band + 1;
 }
 
-static uint32_t *agreement_at(const mc2_judge *judge, const tile_memory *memory, size_t element)
+static uint32_t *agreement_at(const mc2_judge *judge, const mc2_tile_memory *memory, size_t element)
 {
     return judge->call.collective == ALL_REDUCE ? &memory->agreed[element] : NULL;
 }
 
 static void judge_bounded_sums(const mc2_judge *judge, int worker, tile tile,
-                               const tile_memory *memory)
+                               const mc2_tile_memory *memory)
 {
     const int past = past_holders(judge, tile);
     bool lacks_term[ASCQ_MAX_RANKS];
@@ -233,7 +233,7 @@ static void note_known_width(const mc2_judge *judge, int worker, part_run run, s
 
 /* Ranges are worked out only where the device differs. */
 static void judge_known_row(const mc2_judge *judge, int worker, position start, part_run run,
-                            const tile_memory *memory, int past)
+                            const mc2_tile_memory *memory, int past)
 {
     uint16_t golden[SIDE];
     mc2_sum_run(&judge->call, run, golden);
@@ -258,7 +258,7 @@ static void judge_known_row(const mc2_judge *judge, int worker, position start, 
     }
 }
 
-void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const tile_memory *memory)
+void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const mc2_tile_memory *memory)
 {
     if (!judge->knows_parts) {
         judge_bounded_sums(judge, worker, tile, memory);
@@ -281,7 +281,7 @@ ascq_status mc2_judge_reduced_tile(void *context, span piece)
     const tile tile = mc2_tile_at(judge, piece.begin);
     if (judge->call.collective == REDUCE_SCATTER && !actual_data(judge->checker, MC2_C, tile.band))
         return ASCQ_OK;
-    tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
+    mc2_tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
     memory.facts.task = &piece;
     memset(memory.agreed, 0, memory.passed_bytes);
     for (int turn = 0; turn < judge->call.ranks; turn++) {
@@ -306,7 +306,7 @@ static bool shares_product(const mc2_judge *judge, int rank, int other)
 }
 
 static void judge_dots(const mc2_judge *judge, int worker, tile tile, int first_rank,
-                       const tile_memory *memory)
+                       const mc2_tile_memory *memory)
 {
     int ranks[ASCQ_MAX_RANKS];
     int count = 0;
@@ -333,7 +333,7 @@ static void judge_dots(const mc2_judge *judge, int worker, tile tile, int first_
     }
 }
 
-ascq_status mc2_judge_one_dot(const mc2_judge *judge, tile_memory *memory, position at,
+ascq_status mc2_judge_one_dot(const mc2_judge *judge, mc2_tile_memory *memory, position at,
                               element_bounds *bounds)
 {
     const mc2_call *call = &judge->call;
@@ -355,7 +355,7 @@ ascq_status mc2_judge_gathered_tile(void *context, span piece)
     const token_rows tokens = call->job->options.transport
                                   ? judge->gathered
                                   : mc2_tokens(call, tile.band, tile.at.row, tile.at.rows);
-    tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
+    mc2_tile_memory memory = mc2_take_tile_memory(&(arena){piece.scratch, 0}, judge);
     memory.facts.task = &piece;
     for (int rank = 0; rank < call->ranks; rank++) {
         const position stack = {MC2_GATHER_A, rank,

@@ -29,7 +29,7 @@ typedef struct {
     rank_sum *sums;
     uint16_t *parts; /* With int8, in place of the sums: each rank's codes. */
     size_t passed_bytes;
-} tile_memory;
+} mc2_tile_memory;
 
 typedef struct {
     const checker *checker;
@@ -45,7 +45,7 @@ typedef struct {
     const position *only; /* For `explain`: the one element that is noted. Else NULL. */
     /* With a transport: */
     size_t first_tile;
-    tile_memory shared[SHARED_TILES];
+    mc2_tile_memory shared[SHARED_TILES];
     token_rows gathered;
 } mc2_judge;
 
@@ -53,19 +53,19 @@ mc2_judge mc2_judge_of(const checker *checker);
 
 tile mc2_tile_at(const mc2_judge *judge, size_t index);
 
-tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge);
+mc2_tile_memory mc2_take_tile_memory(arena *memory, const mc2_judge *judge);
 
 /* Learns a tile of one rank's part. */
-ascq_status mc2_learn_part(const mc2_judge *judge, tile_memory *memory, int rank, tile tile);
+ascq_status mc2_learn_part(const mc2_judge *judge, mc2_tile_memory *memory, int rank, tile tile);
 
 /* Adds that to what is known of the tile's sums. */
-void mc2_fold_part(const mc2_judge *judge, const tile_memory *memory, int rank, tile tile);
+void mc2_fold_part(const mc2_judge *judge, const mc2_tile_memory *memory, int rank, tile tile);
 
 /* Judges the ranks that hold a tile, once all parts are folded. */
-void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const tile_memory *memory);
+void mc2_judge_sums(const mc2_judge *judge, int worker, tile tile, const mc2_tile_memory *memory);
 
 /* Judges one element of a gather's product of floats, and gives its bounds. */
-ascq_status mc2_judge_one_dot(const mc2_judge *judge, tile_memory *memory, position at,
+ascq_status mc2_judge_one_dot(const mc2_judge *judge, mc2_tile_memory *memory, position at,
                               element_bounds *bounds);
 
 /* Tasks that judge one tile wholly. Their context is the mc2_judge. */

@@ -13,7 +13,8 @@ typedef struct {
     told_step parts[ASCQ_MAX_RANKS];
 } story;
 
-/* The job as the list of `rank` reads it, with the tokens of `source`. */
+/* The job as the list of `rank` reads it, with the tokens of `source`. Unlike mc2_view_rank it
+ * keeps their shape, since an explanation names their indices. */
 static job job_of_rank(const mc2_call *call, int rank, int source)
 {
     job view = *call->job;
@@ -59,7 +60,7 @@ static void take_bounds(story *self, const element_bounds *bounds)
                                  : "-inf");
 }
 
-static ascq_status tell_gathered(story *self, tile_memory *memory, void *list_memory)
+static ascq_status tell_gathered(story *self, mc2_tile_memory *memory, void *list_memory)
 {
     explainer *to = self->explainer;
     const int rank = to->at.rank;
@@ -161,11 +162,11 @@ static void bound_known_sum(story *self, float golden)
                  float_text(all.low).chars, float_text(all.high).chars);
 }
 
-static ascq_status bound_sum(story *self, tile_memory *memory)
+static ascq_status bound_sum(story *self, mc2_tile_memory *memory)
 {
     const mc2_judge *judge = &self->judge;
     rank_sum all = {0};
-    tile_memory into = *memory;
+    mc2_tile_memory into = *memory;
     for (int turn = 0; turn < judge->call.ranks; turn++) {
         const int rank = mc2_rank_in_turn(&judge->call, self->element.band, turn);
         rank_sum alone = {0};
@@ -210,7 +211,7 @@ static ascq_status tell_story(void *context, span piece)
     explainer *to = self->explainer;
     const mc2_call *call = &self->judge.call;
     arena scratch = {piece.scratch, 0};
-    tile_memory memory = mc2_take_tile_memory(&scratch, &self->judge);
+    mc2_tile_memory memory = mc2_take_tile_memory(&scratch, &self->judge);
     void *list_memory = arena_take(&scratch, self->list_bytes);
     if (call->collective == ALL_GATHER)
         return tell_gathered(self, &memory, list_memory);
@@ -252,7 +253,6 @@ ascq_status mc2_explain(explainer *explainer)
         tell_copy(explainer, call);
         return ASCQ_OK;
     }
-    TRY(mc2_agree_on_scales(call));
     self.judge.only = &at;
     const size_t row = at.index / call->n;
     const bool gathers = call->collective == ALL_GATHER;

@@ -53,7 +53,7 @@ typedef enum {
     INT8_SUM
 } mc2_sum_kind;
 
-extern const struct op_data mc2_data, mc2_aclnn_data;
+extern const struct op_data mc2_shmem_data, mc2_aclnn_data;
 extern const struct op_checks mc2_checks;
 extern const char *const mc2_comm_modes[];
 

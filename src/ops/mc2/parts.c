@@ -127,8 +127,8 @@ static ascq_status bare_product(const mc2_call *call, int rank, const token_rows
 ascq_status mc2_part(const mc2_call *call, int rank, const token_rows *tokens, window at,
                      runner runner, void *codes)
 {
-    if (runner.isa != ASCQ_SCALAR && call->part <= LATE && call->at.bias == ABSENT &&
-        call->at.x3 == ABSENT)
+    const bool has_floats = call->part == CUBE || call->part == LATE;
+    if (runner.isa != ASCQ_SCALAR && has_floats && call->at.bias == ABSENT && call->at.x3 == ABSENT)
         return bare_product(call, rank, tokens, at, &runner, codes);
     rank_view view;
     mc2_view_rank(call, rank, tokens, &view);

@@ -141,7 +141,7 @@ static const op_signature signature = {.default_attrs = &defaults,
 #define INTERNALS(table)                                                                           \
     {                                                                                              \
         MC2_DRIVERS, .signature = &signature, .plan = plan, .keys = (table),                       \
-                     .key_count = COUNT_OF(table), .data = &mc2_data                               \
+                     .key_count = COUNT_OF(table), .data = &mc2_shmem_data                         \
     }
 
 static const op_internals all_reduce = INTERNALS(all_reduce_keys);

@@ -1,4 +1,7 @@
-/* Exact data and edges have the three stretches of stretches.h. All magnitudes add up to less than
+/* The data of shmem's operators. It stands beside data/product_factors.c since its seeds are
+ * released.
+ *
+ * Exact data and edges have the three stretches of stretches.h. All magnitudes add up to less than
  * 2^24 units, so float32 is exact in any order. */
 #include "data/draw.h"
 #include "data/grid.h"
@@ -188,4 +191,4 @@ static void make_values(const batch *batch)
         draw_bell(batch, deviation);
 }
 
-const op_data mc2_data = {.make_values = make_values};
+const op_data mc2_shmem_data = {.make_values = make_values};
