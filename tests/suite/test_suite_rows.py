@@ -69,7 +69,7 @@ def test_a_lone_range_may_start_at_infinity_and_one_that_starts_with_none_gets_a
 
 def test_ranks_may_be_an_attribute_on_the_command_line(ascq, tmp_path):
     (tmp_path / "shapes.csv").write_text("M,K,N\n8,256,8\n")
-    options = ["--op", "mm_reduce_scatter", "--dtype", "bf16", "--ranks", 4, "world_size=4"]
+    options = ["--op", "matmul_reduce_scatter", "--dtype", "bf16", "--ranks", 4, "world_size=4"]
     ascq("suite", "shapes.csv", *options, "--out", "out")
     (case,) = (tmp_path / "out").glob("*/case.json")
     assert case_in(case.parent)["ranks"] == 4
