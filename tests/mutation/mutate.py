@@ -2,7 +2,7 @@
 
 Needs a Ninja build with the tests and compile_commands.json, as scripts/test leaves in build/,
 and a Python that can run the tests, such as build/venv's.
-Fails if a mutant survives that equivalent.txt does not explain.
+Fails if a mutant survives that neither equivalent.txt nor tuning.txt explains.
 """
 
 import argparse
@@ -190,8 +190,11 @@ def main():
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--matching", default="", help="only mutants whose names match this regex")
     options = parser.parse_args()
-    explained = set(Path(__file__).with_name("equivalent.txt").read_text().splitlines())
-
+    explained = {
+        line: kind
+        for kind in ("equivalent", "tuning")
+        for line in Path(__file__).with_name(f"{kind}.txt").read_text().splitlines()
+    }
     subprocess.run(["ninja", "--quiet"], cwd=options.build, check=True)
     fate_of = partial(fate, options.build.resolve())
 
@@ -206,7 +209,7 @@ def main():
             fates = Counter()
             for mutant, result in zip(mutants, pool.map(fate_of, mutants)):
                 if result == "survived" and mutant.name in explained:
-                    result = "equivalent"
+                    result = explained[mutant.name]
                 elif result == "survived":
                     print("survived:", mutant.name, flush=True)
                 fates[result] += 1
