@@ -243,6 +243,18 @@ TEST(a_sum_is_free_to_round_only_if_its_last_terms_let_it)
     }
 }
 
+/* The sum is 8.5 and a little, in units of the least subnormal. */
+TEST(a_sum_under_block_scales_may_round_either_way_among_the_subnormals)
+{
+    static const char call[] = "quant_matmul soc=ascend950 dtype=float32 group_size=4303356032 "
+                               "scale=float32[1,1]{0x1p-75} "
+                               "pertoken_scale=float32[1,1]{0x1p-74} "
+                               "x1=float8_e5m2[1,3]{8,0.5,0x1p-16} x2=float8_e5m2[3,1]{1,1,0x1p-8}";
+    assert_true(judge_words(call, "float32[1,1]{#8}", NULL));
+    assert_true(judge_words(call, "float32[1,1]{#9}", NULL));
+    assert_false(judge_words(call, "float32[1,1]{#10}", NULL));
+}
+
 static void expect_only_the_last_to_be_wrong(const sample *sample, const outcome *device)
 {
     const ascq_tensor *y = device->tensors[0];
@@ -306,6 +318,7 @@ int main(void)
         cmocka_unit_test(a_fused_bias_is_named_across_the_copy_that_clears_a_sign),
         cmocka_unit_test(only_a_nan_scale_makes_a_nan_rest_on_that_inference),
         cmocka_unit_test(a_sum_is_free_to_round_only_if_its_last_terms_let_it),
+        cmocka_unit_test(a_sum_under_block_scales_may_round_either_way_among_the_subnormals),
         cmocka_unit_test(sums_in_float32_pass_where_one_wrong_element_does_not)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,3 @@
-foreach(part forms outputs windows)
+foreach(part forms outputs sources sum_ranges windows)
   ascq_add_test(steps_${part} SOURCES ${part}.c LIBRARIES ascq_test_support)
 endforeach()

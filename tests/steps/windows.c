@@ -1,8 +1,7 @@
 /* Every list gives the same bits in windows as whole, by tiles as by hand. */
+#include "listed.h"
 #include "steps/run.h"
 #include "steps/units.h"
-#include "support/sample.h"
-#include "support/testing.h"
 
 enum {
     CALLS = 48 / THINNING
@@ -55,6 +54,10 @@ static void compare_windows(const outcome *whole, const steps *s, size_t parts)
         round_up(max_size(size / parts, s->product == ABSENT ? 1 : s->columns), 128);
     size_t covered = 0;
     for (window part = {0}; next_units(s, &part, budget); covered += window_size(part)) {
+        /* The budget bounds a check's memory. Only a unit, or a pair of them, may pass it. */
+        const size_t unit_size =
+            s->units.kind == NO_UNITS ? 1 : window_size(unit_at(s, part.row, part.column).elements);
+        assert_in_range(window_size(part), 1, max_size(budget, 2 * unit_size));
         compare_window(whole, s, part, NULL, run_window);
         compare_window(whole, s, part, NULL, run_by_tiles);
     }
@@ -74,17 +77,12 @@ TEST(windows_and_parts_of_a_unit_give_the_wholes_bits)
     for (int i = 0; ascq_op_at(i); i++)
         for (uint64_t seed = 0; ascq_op_at(i)->internals->run == run_steps && seed < CALLS;
              seed++) {
-            sample *sample = random_call(ascq_op_at(i), seed, false);
-            outcome *whole = sample_run(sample, &sample->options);
-            const ascq_call call = sample_call(sample);
-            job job;
-            steps s;
-            assert_int_equal(plan_job(&call, &sample->options, &job, NULL), ASCQ_OK);
-            assert_int_equal(open_steps(&job, &s), ASCQ_OK);
-            compare_windows(whole, &s, 1 + seed % 7);
-            close_steps(&s);
+            listed_call call;
+            const steps *s = open_listed(&call, random_call(ascq_op_at(i), seed, false));
+            outcome *whole = sample_run(call.sample, &call.sample->options);
+            compare_windows(whole, s, 1 + seed % 7);
             outcome_free(whole);
-            sample_free(sample);
+            close_listed(&call);
         }
 }
 

@@ -208,6 +208,15 @@ def test_an_edit_of_one_step_is_found(activation, named):
     assert cause(check_swiglu(activation)) == named
 
 
+@pytest.mark.parametrize("way", [-1, 1])
+def test_an_exp_that_errs_by_up_to_a_thousandth_either_way_is_named(way):
+    def activation(a, b):
+        error = way * np.random.default_rng(0).uniform(0, 2.0**-10, a.shape)
+        return a / (F32(np.exp(-a.astype(float)) * (1 + error)) + F32(1)) * b
+
+    assert cause(check_swiglu(activation)).startswith("inaccurate_exp")
+
+
 def test_two_swapped_steps_are_found():
     late = check_swiglu(
         lambda a, b: silu(a).clip(None, 2) * b.clip(-2, 2), attrs={"clamp_limit": 2}
