@@ -48,6 +48,11 @@ TEST(a_lost_mx_element_rests_on_the_product_only_if_it_is_subnormal)
                 "float8_e8m0[1,1,2]{#00,#00}", "keeps subnormals");
     expect_step(MX "x=bfloat16[1,32]{128,0.125}", "float8_e4m3fn[1,32]{256,0}",
                 "float8_e8m0[1,1,2]{0.5,#00}", NULL);
+#define FLOORED                                                                                    \
+    "dynamic_mx_quant dst_type=float4_e2m1 round_mode=floor x=bfloat16[1,32]{4,-0x1p-130}"
+    expect_step(FLOORED, "float4_e2m1[1,32]{4,-0}", "float8_e8m0[1,1,2]{1,#00}",
+                "keeps subnormals");
+    expect_step(FLOORED, "float4_e2m1[1,32]{4,-1}", "float8_e8m0[1,1,2]{1,#00}", NULL);
 }
 
 TEST(a_dequantized_scale_rests_on_the_scalar_division_only_if_it_is_near)

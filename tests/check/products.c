@@ -117,6 +117,9 @@ TEST(a_scaled_element_past_float32_still_has_a_range)
        "pertoken_scale=float8_e8m0[1,1,2]{#FE} scale=float8_e8m0[1,1,2]{#00}"
     assert_false(judge_words(HUGE_BY_TINY, "float32[1,1]{449}", NULL));
     assert_false(judge_words(HUGE_BY_TINY, "float32[1,1]{0}", NULL));
+    /* 448 * 2^-16, and 2^-22 more: the range is as narrow as the one term is small. */
+    assert_false(judge_words(HUGE_BY_TINY " x2=float8_e5m2[1,1]{0x1p-16}",
+                             "float32[1,1]{0x1.c004p-8}", NULL));
 }
 
 TEST(blocks_keep_their_order_where_their_sums_are_exact)

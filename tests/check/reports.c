@@ -58,6 +58,25 @@ TEST(errors_are_placed_in_words)
     assert_string_equal(first_hypothesis(), "missing_rank");
 }
 
+TEST(an_output_that_is_not_in_fractals_is_said_to_be_in_nd)
+{
+    sample *sample =
+        parse_call("ascend_quant_v2 dst_type=int4 x=float32[2,16,128]nz{} scale=float32[1]{}");
+    const ascq_call call = sample_call(sample);
+    assert_int_equal(ascq_generate(&call, NULL, &sample->options, NULL), ASCQ_OK);
+    outcome *device = sample_run(sample, &sample->options);
+    ascq_tensor *y = device->tensors[0];
+    ascq_tensor plain = *y;
+    plain.layout = ASCQ_ND;
+    plain.data = pool_take(&sample->memory, y->bytes);
+    assert_int_equal(ascq_convert_layout(y, &plain, 0, NULL), ASCQ_OK);
+    memcpy(y->data, plain.data, y->bytes);
+    assert_false(judge_outputs(sample, device->outputs, false));
+    assert_string_equal(verdict.hypotheses[0].words, "y is written as ND, not as FRACTAL_NZ");
+    outcome_free(device);
+    sample_free(sample);
+}
+
 TEST(a_rank_that_is_not_given_is_listed_as_unchecked)
 {
     assert_true(
@@ -86,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_report_has_the_first_and_the_worst_error_and_their_cause),
         cmocka_unit_test(a_bug_is_not_named_if_its_errors_are_absent),
         cmocka_unit_test(errors_are_placed_in_words),
+        cmocka_unit_test(an_output_that_is_not_in_fractals_is_said_to_be_in_nd),
         cmocka_unit_test(a_rank_that_is_not_given_is_listed_as_unchecked),
         cmocka_unit_test(no_output_or_a_short_one_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);

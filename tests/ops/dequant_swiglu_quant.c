@@ -103,6 +103,8 @@ TEST(each_family_has_its_own_keys)
                "DequantSwigluQuantBase");
     expect_key(INT32 "group_index=int64[32] weight_scale=float32[32,128]", 110000000,
                "DequantSwigluQuantGroup");
+    expect_key(INT32 "group_index=int64[32] weight_scale=float32[32,128] x=int32[544,128]",
+               100000000, "DequantSwigluQuantBase");
     expect_key(INT32, 30006, "DequantSwigluQuantDynamicBiasFloat");
     expect_key(INT32 "activation_scale=float32[512]", 30013,
                "DequantSwigluQuantDynamicPerformance");
@@ -128,6 +130,7 @@ TEST(refusals_name_the_argument)
     expect_limit(OP DYNAMIC "x=bfloat16[8,64] group_index=int64[1]", "a multiple of 64 up to 5276");
     expect_limit(OP DYNAMIC "x=bfloat16[3,128] group_index=int64[1]", "512 elements or more");
     expect_limit(OP DYNAMIC "soc=ascend950 swiglu_mode=1 x=float16[1,48]", "1 to 8 above");
+    expect_limit(OP DYNAMIC "soc=ascend950 swiglu_mode=1 x=float16[1,34]", "1 to 8 above");
 }
 
 int main(void)
