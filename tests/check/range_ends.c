@@ -158,12 +158,12 @@ static dot_bound fill_cancelling(sample *call, size_t depth)
     return dot_bound_at(&facts, 0, 0);
 }
 
-TEST(the_statistical_range_has_the_spreads_for_a_chance_of_2_to_the_minus_32)
+/* The chance is 2 * 2^bits * exp(-spreads^2 / 2): two signs, and fewer than 2^bits sums. */
+static void expect_spreads(const char *words, int bits)
 {
-    sample *call = parse_call("all_gather_matmul a=float16[1,8192]{} b=float16[8192,1]{}");
+    sample *call = parse_call(words);
     const dot_bound dot = fill_cancelling(call, 8192);
-    /* 2 * 2 * exp(-spreads^2 / 2): two signs, and fewer than two sums. */
-    const double radius = dot.drift + sqrt(2 * 34 * M_LN2) * dot.spread;
+    const double radius = dot.drift + sqrt(2 * (33 + bits) * M_LN2) * dot.spread;
     outcome *device = sample_run(call, &call->options);
     store_value(device->tensors[0], 0, (float)(radius * 1.1));
     assert_false(judge_outputs(call, device->outputs, false));
@@ -171,6 +171,13 @@ TEST(the_statistical_range_has_the_spreads_for_a_chance_of_2_to_the_minus_32)
     assert_float_equal(verdict.outputs[0].first.high / radius, 1.0, 0x1p-10);
     outcome_free(device);
     sample_free(call);
+}
+
+TEST(the_statistical_range_has_the_spreads_for_a_chance_of_2_to_the_minus_32)
+{
+#define ONE_SUM_A_PAIR " a=float16[1,8192]{} b=float16[8192,1]{}"
+    expect_spreads("all_gather_matmul" ONE_SUM_A_PAIR, 1);
+    expect_spreads("all_gather_matmul ranks=4" ONE_SUM_A_PAIR, 5);
 }
 
 int main(void)

@@ -115,6 +115,18 @@ TEST(a_bias_that_is_counted_otherwise_is_named)
     assert_string_equal(first_hypothesis(), "bias_for_each_rank");
 }
 
+/* In bfloat16, the orders of 256, 1, 1 and 1 give from 256 to 260. */
+TEST(the_width_of_a_sum_of_known_parts_does_not_depend_on_its_scale)
+{
+#define SMALL_PARTS                                                                                \
+    REDUCE "x1=int8[4,1]{4*16|4*1|4*1|4*1} x2=int8[1,1]{16|1|1|1} dequant_scale=bfloat16"
+    assert_true(passes(SMALL_PARTS "[1]{1}", "bfloat16[4,1]{4*256}"));
+    const double width = verdict.outputs[0].range_width;
+    assert_true(width > 1.9 / 260 && width < 2.1 / 256);
+    assert_true(passes(SMALL_PARTS "[1]{0x1p40}", "bfloat16[4,1]{4*0x1p48}"));
+    assert_true(verdict.outputs[0].range_width == width);
+}
+
 TEST(exact_data_leaves_no_order_a_freedom)
 {
     static const char *const calls[] = {
@@ -144,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exact_data_leaves_no_order_a_freedom),
+        cmocka_unit_test(the_width_of_a_sum_of_known_parts_does_not_depend_on_its_scale),
         cmocka_unit_test(wide_has_no_freedom),
         cmocka_unit_test(a_wide_scatter_may_leave_its_sum_to_hccl),
         cmocka_unit_test(hccl_may_take_any_order_and_grouping),

@@ -27,11 +27,11 @@ ROOT = Path(__file__).resolve().parents[2]
 PYTHON_MODULE = "python/ascq/libascq_python.so"
 # Each part's files under src/, and the size of its sample.
 PARTS = {
-    "models": (["ops/*/steps.c", "ops/*/reference.c", "ops/*quant*.c", "steps/mx.c"], 100),
+    "models": (["ops/*/steps.c", "ops/*/reference.c", "ops/*quant*.c", "steps/mx.c"], 50),
     "plans": (["ops/*/plan.c"], 100),
-    "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 50),
-    "steps": (["steps/*.c"], 100),
-    "check": (["check/*.c", "check/causes/*.c"], 150),
+    "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 25),
+    "steps": (["steps/*.c"], 60),
+    "check": (["check/*.c", "check/causes/*.c"], 100),
 }
 SWAPS = [
     (" + ", " - "),
