@@ -121,9 +121,9 @@ def test_a_factor_has_the_digits_that_the_data_shows(factor):
 
 
 def test_an_offset_before_a_cast_to_16_bits_explains_each_error():
-    x = normal(F32, 16, 256) / 16 + 4
-    verdict = check_cast(x, (x - F32(4)).astype(BF16))
-    assert cause(verdict) == "constant_offset: y is 4 too low"
+    x = normal(F32, 16, 256) / 16 + F32(3.73)
+    verdict = check_cast(x, (x - F32(3.73)).astype(BF16))
+    assert cause(verdict) == "constant_offset: y is 3.73 too low"
     assert verdict.hypotheses[0].share == 1
 
 
