@@ -71,12 +71,12 @@ def test_errors_only_at_infinities_and_nans_are_said_to_be():
 
 
 def test_what_an_amax_misses_is_placed_within_a_row_that_ends_in_a_part_of_a_tile():
-    x = normal(BF16, 48, 600)
-    x[:, 80:100] = 30 * positive(BF16, 48, 20)
-    x[:, :80] = 0
-    amax = np.abs(F32(x[:, 100:])).max(1)
+    x = normal(BF16, 48, 576)
+    x[:, 310:330] = 0
+    amax = np.abs(F32(x)).max(1)
+    x[:, 310:330] = 30 * positive(BF16, 48, 20)
     actual = {"y": to_int8(F32(x) * (127 / amax)[:, None]), "scale": amax * F32(1 / 127)}
-    assert "lies in elements 80 to 99;" in cause(ascq.check("dynamic_quant", {"x": x}, actual))
+    assert "lies in elements 310 to 329;" in cause(ascq.check("dynamic_quant", {"x": x}, actual))
 
 
 @pytest.mark.parametrize(("rows", "is_named"), [(3, False), (4, True)])
