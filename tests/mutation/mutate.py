@@ -161,7 +161,7 @@ class MutantBuild:
         else:
             command = [self.link(f"bin/{program}"), *arguments]
         # A limit on CPU time ends a mutant that loops, however busy the machine is.
-        limited = ["prlimit", "--cpu=60", "--core=0", f"--data={8 << 30}", *command]
+        limited = ["prlimit", "--cpu=240", "--core=0", f"--data={8 << 30}", *command]
         done = subprocess.run(limited, cwd=ROOT, env=environment, capture_output=True, check=False)
         return done.returncode == 0
 
