@@ -161,7 +161,8 @@ class MutantBuild:
         else:
             command = [self.link(f"bin/{program}"), *arguments]
         # A limit on CPU time ends a mutant that loops, however busy the machine is.
-        limited = ["prlimit", "--cpu=240", "--core=0", f"--data={8 << 30}", *command]
+        seconds = 240 if program in ("bench_faults", "test_same_bits") else 60
+        limited = ["prlimit", f"--cpu={seconds}", "--core=0", f"--data={8 << 30}", *command]
         done = subprocess.run(limited, cwd=ROOT, env=environment, capture_output=True, check=False)
         return done.returncode == 0
 
