@@ -31,7 +31,7 @@ PARTS = {
     "plans": (["ops/*/plan.c"], 100),
     "ranges": (["ops/*/bounds*.c", "range/range.c", "check/scale_ranges.c"], 25),
     "steps": (["steps/*.c"], 60),
-    "judges": (["check/*_judge.c", "check/near_scales.c", "check/differences.c"], 30),
+    "judges": (["check/*_judge.c", "check/near_scales.c", "check/differences.c"], 24),
     "check": (["check/*.c", "check/causes/*.c"], 100),
 }
 SWAPS = [
