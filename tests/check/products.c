@@ -246,10 +246,12 @@ TEST(a_sum_is_free_to_round_only_if_its_last_terms_let_it)
     }
 }
 
-TEST(the_width_of_one_sum_is_that_of_the_range_which_its_error_shows)
+TEST(the_width_of_equal_sums_is_that_of_the_range_which_an_error_shows)
 {
-    assert_false(judge_words(MX "x1=float8_e5m2[1,2]{4096,0x1p-16} x2=float8_e5m2[2,1]{1,1}",
-                             "float32[1,1]{5000}", NULL));
+    assert_false(judge_words(
+        MX
+        "x1=float8_e5m2[1,2]{4096,0x1p-16} x2=float8_e5m2[2,2]{4*1} scale=float8_e8m0[1,2,2]{4*1}",
+        "float32[1,2]{5000,4096}", NULL));
     const ascq_finding *error = &verdict.outputs[0].first;
     /* The ends are rounded to float32, and lie a few ulps apart. */
     assert_float_equal(verdict.outputs[0].range_width * 4096 / (error->high - error->low), 0.5,
@@ -332,7 +334,7 @@ int main(void)
         cmocka_unit_test(only_a_nan_scale_makes_a_nan_rest_on_that_inference),
         cmocka_unit_test(a_sum_is_free_to_round_only_if_its_last_terms_let_it),
         cmocka_unit_test(a_sum_under_block_scales_may_round_either_way_among_the_subnormals),
-        cmocka_unit_test(the_width_of_one_sum_is_that_of_the_range_which_its_error_shows),
+        cmocka_unit_test(the_width_of_equal_sums_is_that_of_the_range_which_an_error_shows),
         cmocka_unit_test(sums_in_float32_pass_where_one_wrong_element_does_not)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
